@@ -1,0 +1,86 @@
+//! What a backend is.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use kir::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::host::{self, Scratch};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cpu {
+    /// Everything that the host's processor has.
+    #[default]
+    Native,
+    /// What every processor of the host's architecture has.
+    Baseline,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// 0 to 3. The program has been through KIR's own optimiser already.
+    pub level: u8,
+    /// Source lines and names for a debugger.
+    pub debug: bool,
+    /// Libraries with foreign externs, as [`kir_runtime::foreign::library_file`] reads them.
+    pub links: Vec<String>,
+    pub cpu: Cpu,
+    /// How many registers of each class the allocator may use.
+    pub regs: Option<u8>,
+    /// Steps of the backend to leave out, to measure what they are worth.
+    pub disabled: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { level: 2, debug: false, links: Vec::new(), cpu: Cpu::Native, regs: None, disabled: Vec::new() }
+    }
+}
+
+/// What a backend can do. An external backend prints this as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Description {
+    pub summary: String,
+    /// The kinds of `--emit`, with the default first. With `obj` among them, it can build a library.
+    pub emit: Vec<String>,
+    pub run: bool,
+    /// Whether it can make a file that runs by itself.
+    pub build: bool,
+    /// Whether programs call the host's C library: then they may have foreign externs, and the maths
+    /// functions agree to the bit with those of every other such backend.
+    pub native: bool,
+    /// Which of `-O`, `-g`, `--link`, `--cpu` and `--regs` it heeds.
+    pub options: Vec<String>,
+}
+
+/// Every program that a backend gets has been through [`kir::optimize`], if only at level 0, so no
+/// function calls itself in tail position. One that it is to run or build has an entry point.
+pub trait Backend: Send + Sync {
+    fn describe(&self) -> Result<Description>;
+
+    /// Fails, naming what to install, if a tool that [`Backend::run`] needs is missing.
+    fn check_tools(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The program as `kind`, which is one of [`Description::emit`].
+    fn emit(&self, _program: &Program, _options: &Options, kind: &str) -> Result<Vec<u8>> {
+        bail!("this target cannot emit {kind}")
+    }
+
+    /// Writes a file that runs by itself to `out`, in a scratch folder that has room for other files.
+    fn build(&self, _program: &Program, _options: &Options, _out: &Path) -> Result<()> {
+        bail!("this target cannot build an executable")
+    }
+
+    /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let scratch = Scratch::new()?;
+        let executable = scratch.join("program");
+        self.build(program, options, &executable)?;
+        host::run_attached(&mut Command::new(executable))
+    }
+}

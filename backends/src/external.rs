@@ -1,0 +1,146 @@
+//! A backend that is an executable, `kbackend-NAME`. `docs/writing-a-backend.md` gives the protocol:
+//!
+//! ```text
+//! kbackend-NAME --describe
+//! kbackend-NAME emit  IN.kir OUT KIND [OPTION...]
+//! kbackend-NAME build IN.kir OUT      [OPTION...]
+//! kbackend-NAME run   IN.kir          [OPTION...]
+//! ```
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, ensure};
+use kir::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::host::{self, Scratch};
+use crate::{Backend, Cpu, Description, Options};
+
+const PREFIX: &str = "kbackend-";
+pub const PROTOCOL_VERSION: u32 = 1;
+
+/// The answer to `--describe`.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub protocol: u32,
+    /// The versions of the text format that it reads.
+    pub kir: Vec<u32>,
+    #[serde(flatten)]
+    pub description: Description,
+}
+
+pub struct External {
+    name: String,
+    found: OnceLock<(PathBuf, Description)>,
+}
+
+/// Beside this executable first, so that an unpacked release finds its own.
+fn folders() -> Vec<PathBuf> {
+    let own = std::env::current_exe().ok().and_then(|path| Some(path.parent()?.to_owned()));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    own.into_iter().chain(std::env::split_paths(&path)).collect()
+}
+
+fn locate(name: &str) -> Option<PathBuf> {
+    folders()
+        .into_iter()
+        .find_map(|folder| which::which(Path::new(".").join(folder).join(format!("{PREFIX}{name}"))).ok())
+}
+
+impl External {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), found: OnceLock::new() }
+    }
+
+    /// The names of the external backends on this machine.
+    pub fn installed() -> BTreeSet<String> {
+        let entries =
+            folders().into_iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+        let names =
+            entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_prefix(PREFIX)?.to_owned()));
+        names.filter(|name| !name.is_empty() && locate(name).is_some()).collect()
+    }
+
+    fn found(&self) -> Result<&(PathBuf, Description)> {
+        if let Some(found) = self.found.get() {
+            return Ok(found);
+        }
+        let name = &self.name;
+        let path = locate(name).with_context(|| {
+            format!(
+                "the {name} target needs `{PREFIX}{name}`, which is neither beside this command nor on PATH"
+            )
+        })?;
+        let answer = host::run_tool(Command::new(&path).arg("--describe"))?;
+        let Greeting { protocol, kir, description } = serde_json::from_slice(&answer)
+            .with_context(|| format!("cannot read what `{PREFIX}{name} --describe` printed"))?;
+        ensure!(
+            protocol == PROTOCOL_VERSION,
+            "`{PREFIX}{name}` speaks protocol {protocol}, and this release speaks {PROTOCOL_VERSION}"
+        );
+        ensure!(
+            kir.contains(&kir::text::VERSION),
+            "`{PREFIX}{name}` does not read version {} of KIR",
+            kir::text::VERSION
+        );
+        Ok(self.found.get_or_init(|| (path, description)))
+    }
+
+    /// Writes the program into `scratch`, and gives the command that does `action` with it.
+    fn command(
+        &self,
+        action: &str,
+        program: &Program,
+        operands: &[&Path],
+        options: &Options,
+        scratch: &Scratch,
+    ) -> Result<Command> {
+        let (path, description) = self.found()?;
+        let input = scratch.join("program.kir");
+        File::create(&input)
+            .and_then(|mut file| kir::text::write(program, &mut file))
+            .with_context(|| format!("cannot write {}", input.display()))?;
+
+        let cpu = match options.cpu {
+            Cpu::Native => "native",
+            Cpu::Baseline => "baseline",
+        };
+        let mut flags = vec![("-O", options.level.to_string()), ("--cpu", format!("={cpu}"))];
+        flags.extend(options.debug.then(|| ("-g", String::new())));
+        flags.extend(options.regs.map(|count| ("--regs", format!("={count}"))));
+        flags.extend(options.links.iter().map(|library| ("--link", format!("={library}"))));
+        flags.retain(|(flag, _)| description.options.iter().any(|heeded| heeded == flag));
+
+        let mut command = Command::new(path);
+        command.arg(action).arg(input).args(operands).env("TMPDIR", scratch.path());
+        command.args(flags.into_iter().map(|(flag, value)| format!("{flag}{value}")));
+        Ok(command)
+    }
+}
+
+impl Backend for External {
+    fn describe(&self) -> Result<Description> {
+        Ok(self.found()?.1.clone())
+    }
+
+    fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        let scratch = Scratch::new()?;
+        let out = scratch.join("output");
+        host::run_tool(&mut self.command("emit", program, &[&out, kind.as_ref()], options, &scratch)?)?;
+        fs::read(&out).with_context(|| format!("`{PREFIX}{}` wrote no output", self.name))
+    }
+
+    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
+        let scratch = Scratch::new()?;
+        host::run_tool(&mut self.command("build", program, &[out], options, &scratch)?).map(drop)
+    }
+
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let scratch = Scratch::new()?;
+        host::run_attached(&mut self.command("run", program, &[], options, &scratch)?)
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds and runs other programs. No shell is involved, so the user's paths stay text.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use kir_runtime::foreign::library_file;
+
+use super::Scratch;
+use super::cleanup::{ENDING_SIGNALS, Supervised, die_of};
+
+/// A failing tool is quoted up to this many lines.
+const QUOTED_LINES: usize = 20;
+const QUOTED_LINE_CHARS: usize = 400;
+
+/// The tool called `name` on PATH, which Debian has in `package`.
+pub fn find_tool(name: &str, package: &str) -> Result<PathBuf> {
+    which::which(name)
+        .ok()
+        .with_context(|| format!("`{name}` is not on PATH; install it (Debian: {package})"))
+}
+
+/// The command in `CC`, or else `cc`. Its own temporary files go into `scratch`.
+pub fn c_compiler(scratch: &Scratch) -> Result<Command> {
+    let setting = std::env::var("CC").unwrap_or_default();
+    let mut words: Vec<&str> = setting.split_whitespace().collect();
+    if Path::new(&setting).is_file() {
+        words = vec![&setting];
+    }
+    let mut command = Command::new(find_tool(words.first().unwrap_or(&"cc"), "gcc")?);
+    command.args(words.iter().skip(1)).env("TMPDIR", scratch.path());
+    Ok(command)
+}
+
+/// What tells the C compiler to link `links` and the maths library, so that the executable finds
+/// them again when it runs.
+pub fn link_arguments(links: &[String]) -> Vec<OsString> {
+    let mut arguments = Vec::new();
+    for file in links.iter().map(|name| library_file(name)) {
+        match file.parent().filter(|_| file.is_absolute()) {
+            Some(folder) => {
+                arguments.extend(["-Xlinker", "-rpath", "-Xlinker"].map(OsString::from));
+                arguments.extend([folder.into(), file.clone().into()]);
+            }
+            None => {
+                // The compiler looks where the loader did when the externs were resolved.
+                let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+                for folder in std::env::split_paths(&folders).filter(|folder| folder.join(&file).is_file()) {
+                    arguments.extend(["-L".into(), Path::new(".").join(folder).into()]);
+                }
+                arguments.push(format!("-l:{}", file.display()).into());
+            }
+        }
+    }
+    arguments.push("-lm".into());
+    arguments
+}
+
+fn name_of(command: &Command) -> String {
+    let path = Path::new(command.get_program());
+    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
+}
+
+/// Runs a tool that needs no input, and gives its stdout. If it fails, the error quotes its stderr.
+pub fn run_tool(command: &mut Command) -> Result<Vec<u8>> {
+    let name = name_of(command);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (child, _supervised) =
+        Supervised::spawn_group(command).with_context(|| format!("cannot start `{name}`"))?;
+    let output = child.wait_with_output()?;
+    let quote = || -> String {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let lines = stderr.lines().take(QUOTED_LINES);
+        lines.flat_map(|line| ['\n'].into_iter().chain(line.chars().take(QUOTED_LINE_CHARS))).collect()
+    };
+    ensure!(output.status.success(), "`{name}` failed ({}){}", output.status, quote());
+    Ok(output.stdout)
+}
+
+/// Runs a program on our own stdin, stdout and stderr, and gives its exit status.
+pub fn run_attached(command: &mut Command) -> Result<u8> {
+    let name = name_of(command);
+    let (mut child, supervised) =
+        Supervised::spawn_attached(command).with_context(|| format!("cannot start `{name}`"))?;
+    let status = child.wait()?;
+    drop(supervised);
+    match (status.code(), status.signal()) {
+        (Some(code), _) => Ok(code as u8),
+        // Ctrl-C reaches the child and us at once, and the child may be first.
+        (_, Some(signal)) if ENDING_SIGNALS.contains(&signal) => die_of(signal),
+        _ => bail!("`{name}` was killed ({status})"),
+    }
+}

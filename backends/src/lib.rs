@@ -1,0 +1,14 @@
+//! Backends translate or run KIR. Every one gives the same output for the same program.
+
+mod backend;
+#[doc(hidden)]
+pub mod external;
+#[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
+pub mod interp;
+#[doc(hidden)]
+pub mod registry;
+
+#[doc(hidden)]
+pub use backend::{Backend, Cpu, Description, Options};

@@ -1,0 +1,88 @@
+//! The targets: ours, and every `kbackend-NAME` that is installed.
+
+use anyhow::{Result, bail, ensure};
+use kir::Program;
+
+use crate::external::External;
+use crate::{Backend, Description, interp};
+
+type Constructor = fn() -> Box<dyn Backend>;
+
+/// One line a backend. Every command finds it here.
+const BUILT_IN: &[(&str, Constructor)] = &[
+    ("interp", || Box::new(interp::Interp)),
+    // c
+
+    // llvm
+    ("llvm", || Box::new(External::named("llvm"))),
+    // x64
+
+    // wasm, lua
+];
+
+/// The plain interpreter, which the targets are checked against. It is found by name but not listed.
+pub const REFERENCE: &str = "reference";
+
+/// The target that is fastest from start to finish.
+pub const DEFAULT_FOR_RUN: &str = "interp";
+
+/// The target whose code is fastest.
+pub const DEFAULT_FOR_BUILD: &str = "c";
+
+pub struct Target {
+    pub name: String,
+    pub backend: Box<dyn Backend>,
+    pub description: Description,
+}
+
+pub fn names() -> Vec<String> {
+    let mut names: Vec<String> = BUILT_IN.iter().map(|(name, _)| name.to_string()).collect();
+    let installed =
+        External::installed().into_iter().filter(|name| name != REFERENCE && !names.contains(name));
+    names.extend(installed.collect::<Vec<_>>());
+    names
+}
+
+pub fn find(name: &str) -> Result<Target> {
+    let backend: Box<dyn Backend> = match BUILT_IN.iter().find(|(known, _)| *known == name) {
+        Some((_, construct)) => construct(),
+        None if name == REFERENCE => Box::new(interp::Reference),
+        None if External::installed().contains(name) => Box::new(External::named(name)),
+        None => bail!(UnknownTarget(name.into())),
+    };
+    Ok(Target { name: name.into(), description: backend.describe()?, backend })
+}
+
+impl Target {
+    /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.
+    pub fn accepts(&self, program: &Program) -> Result<()> {
+        if !self.description.native {
+            for id in program.reachable_externs() {
+                let item = &program.externs[id];
+                let name = kir::abridge(&item.name);
+                ensure!(
+                    item.is_portable(),
+                    "the {} target cannot call the foreign extern `{name}`",
+                    self.name
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+pub struct UnknownTarget(String);
+
+impl std::fmt::Display for UnknownTarget {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names = names();
+        write!(f, "unknown target `{}`; ", kir::abridge(&self.0))?;
+        if let Some(meant) = kir::closest_name(&self.0, names.iter().map(String::as_str)) {
+            write!(f, "did you mean `{meant}`? ")?;
+        }
+        write!(f, "the targets are {}", names.join(", "))
+    }
+}
+
+impl std::error::Error for UnknownTarget {}

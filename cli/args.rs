@@ -1,0 +1,94 @@
+//! Arguments that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum, ValueHint, value_parser};
+use kir_backends::{Cpu, Options};
+
+use crate::source::{Language, Source};
+
+#[derive(Args)]
+pub struct Input {
+    /// The program; stdin if it is `-` or left out
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+
+    /// The program's language [default: by the file's suffix]
+    #[arg(long, value_name = "LANGUAGE")]
+    pub from: Option<Language>,
+}
+
+impl Input {
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|path| *path != "-")
+    }
+
+    /// `usual` is the language of stdin, and of a file whose suffix names none.
+    pub fn read(&self, usual: Language) -> Result<Source> {
+        match self.path() {
+            Some(path) => Source::from_file(path, self.from.or(Language::of(path)).or(Some(usual))),
+            None => Source::from_stdin(self.from.unwrap_or(usual)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum CpuName {
+    /// Everything that this machine's processor has
+    Native,
+    /// What every processor of its architecture has
+    Baseline,
+}
+
+/// The options that hold at any optimisation level.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Code generation")]
+pub struct Machine {
+    /// A shared library with foreign externs: a path, or NAME for libNAME.so
+    #[arg(long = "link", value_name = "LIB")]
+    pub links: Vec<String>,
+
+    /// The processor that the code is for
+    #[arg(long, default_value = "native")]
+    pub cpu: CpuName,
+
+    /// Lets the x64 allocator use only K registers of each class, from 3
+    #[arg(long, value_name = "K", value_parser = value_parser!(u8).range(3..))]
+    pub regs: Option<u8>,
+}
+
+impl Machine {
+    pub fn options(&self, level: u8) -> Options {
+        let cpu = match self.cpu {
+            CpuName::Native => Cpu::Native,
+            CpuName::Baseline => Cpu::Baseline,
+        };
+        Options { level, links: self.links.clone(), cpu, regs: self.regs, ..Options::default() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Code generation")]
+pub struct Code {
+    /// The optimisation level, 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = value_parser!(u8).range(0..=3), overrides_with = "level")]
+    pub level: u8,
+
+    /// Keeps source lines and names for a debugger
+    #[arg(short = 'g')]
+    pub debug: bool,
+
+    #[command(flatten)]
+    pub machine: Machine,
+
+    /// Steps of the backend to leave out, for the benchmarks that measure their worth
+    #[arg(long, hide = true, value_delimiter = ',')]
+    pub disable: Vec<String>,
+}
+
+impl Code {
+    pub fn options(&self) -> Options {
+        Options { debug: self.debug, disabled: self.disable.clone(), ..self.machine.options(self.level) }
+    }
+}

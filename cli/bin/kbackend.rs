@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    kir_cli::main_with(kir_cli::commands::kbackend::execute)
+}

@@ -1,0 +1,23 @@
+//! `kir`, which only chooses a subcommand.
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Runs, builds, cross-checks and explains Kaleidoscope, EIR and KIR programs
+#[derive(Parser)]
+#[command(name = "kir", version, after_help = "Example:\n  kir run examples/mandelbrot.kal")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(super::run::Args),
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    match args.command {
+        Command::Run(args) => super::run::execute(args),
+    }
+}

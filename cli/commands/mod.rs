@@ -1,0 +1,7 @@
+//! One module a command, each with its `Args` and an `execute` that gives the exit status.
+
+pub mod kbackend;
+pub mod kfront;
+pub mod kir;
+
+mod run;

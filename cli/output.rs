@@ -1,0 +1,84 @@
+//! Where a command's result goes. A file appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use kir_backends::host::Scratch;
+
+/// Writes to the file at `path`, or to stdout if there is none or it is `-`.
+pub fn write(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_with(path, |sink| sink.write_all(bytes.as_ref()))
+}
+
+pub fn write_with(path: Option<&Path>, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let Some(path) = path.filter(|path| *path != "-") else {
+        let mut stdout = io::stdout().lock();
+        return produce(&mut stdout).and_then(|()| stdout.flush()).context("cannot write the output");
+    };
+    let staged = Staged::new(path)?;
+    let written = File::create(staged.path()).and_then(|mut file| {
+        fs::metadata(path)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+        produce(&mut file)
+    });
+    written.with_context(|| cannot_write(path))?;
+    staged.commit()
+}
+
+/// Refuses an output that would replace the command's own input.
+pub fn ensure_distinct(input: Option<&Path>, output: Option<&Path>) -> Result<()> {
+    if let (Some(input), Some(output)) = (input.filter(|input| input.is_file()), output) {
+        let is_same = fs::canonicalize(output)
+            .is_ok_and(|output| fs::canonicalize(input).is_ok_and(|input| input == output));
+        ensure!(!is_same, "the output would overwrite the input, {}", input.display());
+    }
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// A file that is made in a scratch folder, and takes its place only on [`Staged::commit`].
+pub struct Staged {
+    scratch: Scratch,
+    destination: PathBuf,
+    /// A device or a pipe must be written to, not replaced.
+    is_stream: bool,
+}
+
+impl Staged {
+    pub fn new(path: &Path) -> Result<Self> {
+        ensure!(!path.is_dir(), "{}: it is a directory", cannot_write(path));
+        let is_stream =
+            path.exists() && (!path.is_file() || path.starts_with("/dev") || path.starts_with("/proc"));
+        if is_stream {
+            return Ok(Self { scratch: Scratch::new()?, destination: path.into(), is_stream });
+        }
+        // A link stays a link, and the file behind it is replaced.
+        let destination = fs::canonicalize(path)
+            .or_else(|_| std::path::absolute(path))
+            .with_context(|| cannot_write(path))?;
+        let folder = destination.parent().unwrap_or(&destination);
+        // The kind alone, since the full error would name our scratch folder.
+        let scratch = Scratch::within(folder)
+            .map_err(|error| io::Error::from(error.kind()))
+            .with_context(|| cannot_write(path))?;
+        Ok(Self { scratch, destination, is_stream })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.scratch.join("output")
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let copy =
+            || io::copy(&mut File::open(self.path())?, &mut File::create(&self.destination)?).map(drop);
+        if self.is_stream { copy() } else { fs::rename(self.path(), &self.destination) }
+            .with_context(|| cannot_write(&self.destination))
+    }
+}

@@ -1,0 +1,65 @@
+//! Messages on stderr. They have colour only on a terminal, and never under `NO_COLOR`.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use kir::{Diagnostic, Severity};
+
+/// Past this many, a file is most likely not in the language at all.
+const MOST_SHOWN: usize = 1000;
+/// Of a long line, this many bytes are quoted on either side of the place.
+const CONTEXT_BYTES: usize = 60;
+
+fn show(groups: &[Group]) {
+    // A closed stderr is no reason to stop.
+    _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(groups));
+}
+
+pub fn error(message: impl Display) {
+    show(&[Group::with_title(Level::ERROR.primary_title(message.to_string()))]);
+}
+
+pub fn note(message: impl Display) {
+    show(&[Group::with_title(Level::NOTE.primary_title(message.to_string()))]);
+}
+
+/// Shows each diagnostic with its place, its line of `text` and a caret.
+pub fn diagnostics(name: &str, text: &str, diagnostics: &[Diagnostic]) {
+    let (mut line, mut counted_to) = (1, 0);
+    for diagnostic in diagnostics.iter().take(MOST_SHOWN) {
+        let start = text.floor_char_boundary(diagnostic.span.start);
+        if start < counted_to {
+            (line, counted_to) = (1, 0);
+        }
+        line += text[counted_to..start].matches('\n').count();
+        counted_to = start;
+        show_at(name, text, line, start, diagnostic);
+    }
+    if diagnostics.len() > MOST_SHOWN {
+        note(format_args!("{} more messages are not shown", diagnostics.len() - MOST_SHOWN));
+    }
+}
+
+fn show_at(name: &str, text: &str, line: usize, start: usize, diagnostic: &Diagnostic) {
+    let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+    let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
+    let column = text[line_start..start].chars().count() + 1;
+
+    let end = text.floor_char_boundary(diagnostic.span.end.clamp(start, line_end.min(start + CONTEXT_BYTES)));
+    let from = text.floor_char_boundary(line_start.max(start.saturating_sub(CONTEXT_BYTES)));
+    let to = text.floor_char_boundary(line_end.min(end + CONTEXT_BYTES));
+    let dots = |is_cut: bool| if is_cut { "..." } else { "" };
+    let before = format!("{}{}", dots(from > line_start), &text[from..start]);
+    let quoted = format!("{before}{}{}\n", &text[start..to], dots(to < line_end));
+    let caret = AnnotationKind::Primary.span(before.len()..before.len() + end - start);
+
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(format!("{name}:{line}:{column}: {}", diagnostic.message));
+    let group = title.element(Snippet::source(quoted).line_start(line).annotation(caret));
+    show(&[group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))]);
+}

@@ -1,0 +1,89 @@
+//! The way from a front end's KIR to a target: what is checked, and when the optimiser runs.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use kir::ir::Extern;
+use kir::{Diagnostic, Program};
+use kir_backends::Options;
+use kir_backends::registry::{REFERENCE, Target};
+use kir_runtime::foreign::{self, LinkError};
+
+use crate::exit::{Reported, Usage};
+use crate::report;
+use crate::source::Source;
+
+/// The program as `target` is to get it.
+pub fn prepare(program: Program, target: &Target, options: &Options) -> Result<Program> {
+    target.accepts(&program)?;
+    if target.name == REFERENCE {
+        return Ok(program);
+    }
+    // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
+    // target's own optimiser, which keeps such records, still runs at the level asked for.
+    Ok(kir::optimize(program, if options.debug { 0 } else { options.level }))
+}
+
+/// The kind that `--emit` asks for, or the target's default.
+pub fn emit_kind<'a>(target: &'a Target, asked: Option<&'a str>) -> Result<&'a str> {
+    let (name, kinds) = (&target.name, &target.description.emit);
+    match (asked, kinds.first()) {
+        (_, None) => bail!(Usage(format!("the {name} target runs programs and emits no code"))),
+        (None, Some(default)) => Ok(default),
+        (Some(kind), _) if kinds.iter().any(|known| known == kind) => Ok(kind),
+        (Some(kind), _) => {
+            bail!(Usage(format!("the {name} target cannot emit `{kind}`; it emits {}", kinds.join(", "))))
+        }
+    }
+}
+
+/// Runs the program on our own stdin and stdout, and gives its exit status.
+pub fn run(source: &Source, program: Program, target: &Target, options: &Options) -> Result<u8> {
+    ensure!(target.description.run, Usage(format!("the {} target cannot run programs", target.name)));
+    if !has_entry(source, &program) {
+        return Ok(0);
+    }
+    check_externs(source, &program, options)?;
+    target.backend.run(&prepare(program, target, options)?, options)
+}
+
+/// Whether there is anything to run. If not, the user is told.
+pub fn has_entry(source: &Source, program: &Program) -> bool {
+    if program.entry.is_none() {
+        report::note(format_args!(
+            "{} has no top-level expression or entry point, so there is nothing to run",
+            source.name
+        ));
+    }
+    program.entry.is_some()
+}
+
+/// Reports each extern that the program can reach and that is found nowhere. This comes before the
+/// optimiser, so that every level gives the same answer.
+pub fn check_externs(source: &Source, program: &Program, options: &Options) -> Result<()> {
+    let missing = match foreign::resolve(program, &options.links) {
+        Err(LinkError::NotFound(missing)) => missing,
+        other => return Ok(other.map(drop)?),
+    };
+    // KIR from a pipe or a file has locations in the source that it was made from.
+    let origin = program.source.as_deref().filter(|&path| path != source.name).map(Path::new);
+    let origin = origin.map(|path| path.is_file().then(|| Source::from_file(path, None).ok()).flatten());
+    let origin = origin.as_ref().map_or(Some(source), Option::as_ref);
+    for item in missing {
+        report_missing(origin, item);
+    }
+    bail!(Reported)
+}
+
+fn report_missing(origin: Option<&Source>, item: Extern) {
+    let (name, loc) = (item.name.clone(), item.loc);
+    let message = LinkError::NotFound(vec![item]).to_string();
+    match origin.and_then(|origin| Some((origin, origin.offset_of(loc)?))) {
+        Some((origin, start)) => {
+            let error = Diagnostic::error(start..start + name.len(), message)
+                .with_help("define it, or name its library with --link");
+            origin.show(&[error.suggesting(&name, kir::ops::PORTABLE_EXTERNS.iter().map(|(name, _)| *name))]);
+        }
+        None => report::error(message),
+    }
+}

@@ -1,0 +1,25 @@
+//! KIR, a small register-machine IR.
+//!
+//! A [`Program`] is a module that has passed the verifier, and the only thing that the optimiser
+//! and the backends accept. It comes from [`parse`], and its `Display` is the text format.
+
+mod diagnostic;
+#[doc(hidden)]
+pub mod eval;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod ops;
+#[doc(hidden)]
+pub mod opt;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod verify;
+
+pub use diagnostic::Diagnostic;
+#[doc(hidden)]
+pub use diagnostic::{Severity, abridge, closest_name};
+pub use opt::optimize;
+pub use text::parse;
+pub use verify::Program;

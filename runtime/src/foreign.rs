@@ -1,0 +1,144 @@
+//! Finds a module's externs in the C maths library and in the libraries that the user links.
+
+use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
+
+use kir::ir::{Extern, ExternId, IndexVec, Module};
+use kir::verify::MAX_EXTERN_PARAMS;
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+
+const MATHS_LIBRARY: &str = if cfg!(target_vendor = "apple") { "libm.dylib" } else { "libm.so.6" };
+
+/// The doubles that the System V and Arm conventions pass in registers.
+const REGISTER_ARGS: usize = 8;
+
+#[derive(Debug)]
+pub enum LinkError {
+    Library { name: String, cause: String },
+    NotFound(Vec<Extern>),
+}
+
+impl std::fmt::Display for LinkError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Library { name, cause } => write!(f, "cannot load the library `{name}`: {cause}"),
+            Self::NotFound(missing) => {
+                let name = kir::abridge(&missing[0].name);
+                write!(
+                    f,
+                    "the extern `{name}` is not defined, and is in neither the maths library nor a --link library"
+                )
+            }
+        }
+    }
+}
+
+impl std::error::Error for LinkError {}
+
+/// The shared library that `--link NAME` means: the file of that name, or else `libNAME.so` wherever
+/// the loader finds it.
+pub fn library_file(name: &str) -> PathBuf {
+    match std::path::absolute(name) {
+        Ok(path) if path.is_file() || name.contains('/') => path,
+        _ if name == "m" => MATHS_LIBRARY.into(),
+        _ if name.contains(".so") => name.into(),
+        _ => libloading::library_filename(name).into(),
+    }
+}
+
+/// A C function from doubles to a double, in a library that stays loaded.
+#[derive(Clone, Copy, Debug)]
+pub struct CFunction(unsafe extern "C" fn());
+
+macro_rules! call_with {
+    ($function:expr, $args:expr, $($index:literal)*) => {{
+        let arg = |index: usize| $args.get(index).copied().unwrap_or(0.0);
+        // SAFETY: the user vouches that an extern is a C function of doubles. The caller pops the
+        // arguments in the C convention, so those that it does not expect do no harm.
+        unsafe {
+            let function: unsafe extern "C" fn($(call_with!(@f64 $index)),*) -> f64 = std::mem::transmute($function);
+            function($(arg($index)),*)
+        }
+    }};
+    (@f64 $index:literal) => { f64 };
+}
+
+impl CFunction {
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    pub fn call(self, args: &[f64]) -> f64 {
+        const { assert!(MAX_EXTERN_PARAMS == 64) };
+        match args.len() {
+            0..=2 => call_with!(self.0, args, 0 1),
+            3..=REGISTER_ARGS => call_with!(self.0, args, 0 1 2 3 4 5 6 7),
+            _ => call_with!(self.0, args,
+                0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31
+                32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63),
+        }
+    }
+}
+
+/// The function behind each extern that the module can reach. The portable externs always come from
+/// the maths library; for the others, `links` come first and in order.
+pub fn resolve(
+    module: &Module,
+    links: &[String],
+) -> Result<IndexVec<ExternId, Option<CFunction>>, LinkError> {
+    let mut functions: IndexVec<_, _> = module.externs.iter().map(|_| None).collect();
+    let wanted = module.reachable_externs();
+    if wanted.is_empty() && links.is_empty() {
+        return Ok(functions);
+    }
+    let names = links.iter().map(String::as_str).chain(["m"]);
+    let libraries = names.map(Loaded::open).collect::<Result<Vec<_>, _>>()?;
+    let mut missing = Vec::new();
+    for id in wanted {
+        let item = &module.externs[id];
+        let searched = &libraries[if item.is_portable() { links.len() } else { 0 }..];
+        functions[id] = searched.iter().find_map(|library| library.own_function(&item.name));
+        if functions[id].is_none() {
+            missing.push(item.clone());
+        }
+    }
+    if missing.is_empty() { Ok(functions) } else { Err(LinkError::NotFound(missing)) }
+}
+
+struct Loaded(&'static Library);
+
+impl Loaded {
+    fn open(name: &str) -> Result<Self, LinkError> {
+        // SAFETY: loading runs the library's initialisers, which is what the user asked for.
+        match unsafe { Library::open(Some(&library_file(name)), RTLD_NOW | RTLD_GLOBAL) } {
+            // Never unloaded, since its functions are called until the process ends.
+            Ok(library) => Ok(Loaded(Box::leak(Box::new(library)))),
+            Err(error) => {
+                let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+                Err(LinkError::Library { name: name.into(), cause })
+            }
+        }
+    }
+
+    /// The loader also searches what a library depends on, and would find `puts` or `stdout` in the C
+    /// library. Those are no functions of doubles, and calling one would crash.
+    fn own_function(&self, name: &str) -> Option<CFunction> {
+        // SAFETY: the symbol is only taken as an address here.
+        let function = *unsafe { self.0.get::<unsafe extern "C" fn()>(name) }.ok()?;
+        let is_maths_data = name == "signgam" || name.starts_with("_LIB_");
+        let is_libc =
+            defining_file(function as *const c_void) == defining_file(libc::fflush as *const c_void);
+        // Only glibc keeps the maths functions in a file of their own.
+        if is_maths_data || (is_libc && cfg!(target_env = "gnu")) { None } else { Some(CFunction(function)) }
+    }
+}
+
+fn defining_file(address: *const c_void) -> Option<PathBuf> {
+    let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` fills `info` when it succeeds, with a file name that ends in a NUL.
+    let name = unsafe {
+        (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| CStr::from_ptr(info.assume_init().dli_fname))
+    }?;
+    Some(Path::new(name.to_str().ok()?).into())
+}

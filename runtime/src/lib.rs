@@ -1,0 +1,10 @@
+//! What a running KIR program needs. This crate serves `kir-backends` and offers nothing of its own.
+
+#![doc(hidden)]
+
+mod ending;
+pub mod foreign;
+mod io;
+
+pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
+pub use io::Io;
