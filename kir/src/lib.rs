@@ -3,6 +3,8 @@
 //! A [`Program`] is a module that has passed the verifier, and the only thing that the optimiser
 //! and the backends accept. It comes from [`parse`], and its `Display` is the text format.
 
+#[doc(hidden)]
+pub mod analysis;
 mod diagnostic;
 #[doc(hidden)]
 pub mod eval;

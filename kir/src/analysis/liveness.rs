@@ -1,0 +1,119 @@
+//! Liveness, one variable at a time: from each read, walk backwards until a write.
+//!
+//! Nothing is iterated to a fixed point, and a variable that stays within a block costs nothing more.
+//! So time and memory follow the size of the answer, not blocks times variables.
+
+use index_vec::{Idx, IndexVec, index_vec};
+
+use super::{Cfg, Lists};
+use crate::ir::{BlockId, Function, Operand, Reg};
+
+pub struct Liveness<N: Idx = BlockId, V: Idx = Reg> {
+    live_in: Lists<N, V>,
+    live_out: Lists<N, V>,
+}
+
+/// Takes down a block's reads and writes, in the order in which they happen.
+pub struct Accesses<N: Idx, V: Idx> {
+    block: N,
+    last_read: IndexVec<V, Option<N>>,
+    last_write: IndexVec<V, Option<N>>,
+    /// Reads of a value that comes from another block.
+    exposed_reads: Vec<(V, N)>,
+    writes: Vec<(V, N)>,
+}
+
+impl<N: Idx, V: Idx> Accesses<N, V> {
+    pub fn read(&mut self, var: V) {
+        let here = Some(self.block);
+        if self.last_write[var] != here && self.last_read[var].replace(self.block) != here {
+            self.exposed_reads.push((var, self.block));
+        }
+    }
+
+    pub fn write(&mut self, var: V) {
+        if self.last_write[var].replace(self.block) != Some(self.block) {
+            self.writes.push((var, self.block));
+        }
+    }
+
+    /// For each variable, the reachable blocks that read it before writing it, and those that write it.
+    pub(crate) fn gather(
+        cfg: &Cfg<N>,
+        var_count: usize,
+        mut scan: impl FnMut(N, &mut Self),
+    ) -> (Lists<V, N>, Lists<V, N>) {
+        let mut accesses = Self {
+            block: cfg.rpo()[0],
+            last_read: index_vec![None; var_count],
+            last_write: index_vec![None; var_count],
+            exposed_reads: Vec::new(),
+            writes: Vec::new(),
+        };
+        for &block in cfg.rpo() {
+            accesses.block = block;
+            scan(block, &mut accesses);
+        }
+        (Lists::group(var_count, &accesses.exposed_reads), Lists::group(var_count, &accesses.writes))
+    }
+}
+
+impl Accesses<BlockId, Reg> {
+    pub(crate) fn scan(&mut self, block: &crate::ir::Block) {
+        for inst in &block.insts {
+            inst.kind.for_each_use(|reg| self.read(reg));
+            inst.kind.dst().into_iter().for_each(|reg| self.write(reg));
+        }
+        if let Some(Operand::Reg(reg)) = block.terminator.operand() {
+            self.read(reg);
+        }
+    }
+}
+
+impl Liveness {
+    /// What is live into the entry block is a parameter, or a register whose initial zero may be read.
+    pub fn of(function: &Function, cfg: &Cfg) -> Self {
+        Self::new(cfg, function.regs.len(), |block, accesses| accesses.scan(&function.blocks[block]))
+    }
+}
+
+impl<N: Idx, V: Idx> Liveness<N, V> {
+    /// Calls `scan` once for each reachable block. Nothing is live in the others.
+    pub fn new(cfg: &Cfg<N>, var_count: usize, scan: impl FnMut(N, &mut Accesses<N, V>)) -> Self {
+        let (reads, writes) = Accesses::gather(cfg, var_count, scan);
+        // Each holds the last variable that the block was found to write, take in, or hand on.
+        let mut written: IndexVec<N, Option<V>> = index_vec![None; cfg.node_count()];
+        let (mut entered, mut left) = (written.clone(), written.clone());
+        let (mut live_in, mut live_out, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+        for var in (0..var_count).map(V::from_usize).filter(|&var| !reads[var].is_empty()) {
+            writes[var].iter().for_each(|&block| written[block] = Some(var));
+            pending.extend_from_slice(&reads[var]);
+            while let Some(block) = pending.pop() {
+                if entered[block].replace(var) == Some(var) {
+                    continue;
+                }
+                live_in.push((block, var));
+                for &pred in cfg.preds(block) {
+                    if left[pred].replace(var) != Some(var) {
+                        live_out.push((pred, var));
+                        if written[pred] != Some(var) {
+                            pending.push(pred);
+                        }
+                    }
+                }
+            }
+        }
+        let group = |pairs: Vec<_>| Lists::group(cfg.node_count(), &pairs);
+        Self { live_in: group(live_in), live_out: group(live_out) }
+    }
+
+    /// In increasing order.
+    pub fn live_in(&self, block: N) -> &[V] {
+        &self.live_in[block]
+    }
+
+    /// In increasing order.
+    pub fn live_out(&self, block: N) -> &[V] {
+        &self.live_out[block]
+    }
+}

@@ -1,0 +1,24 @@
+//! Analyses. Each returns a side table, walks graphs without recursion, and takes about linear time.
+//!
+//! Those of control flow start from a [`Cfg`], which knows only numbered nodes and their edges. So
+//! they serve register form, SSA and a backend's machine blocks alike.
+
+mod calls;
+mod cfg;
+mod dominators;
+mod lists;
+mod liveness;
+mod loops;
+mod moves;
+mod ranges;
+#[cfg(test)]
+mod tests;
+
+pub use calls::{CallGraph, Components};
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub use lists::Lists;
+pub use liveness::{Accesses, Liveness};
+pub use loops::{Loop, LoopId, Loops};
+pub use moves::sequence_moves;
+pub use ranges::{ANY_BITS, Ranges, binary_bits, const_bits};

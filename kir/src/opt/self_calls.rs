@@ -1,0 +1,50 @@
+//! Turns each call of a function to itself in tail position into a jump, on register form.
+//!
+//! This runs at every level, so no backend sees such a call.
+//!
+//! ```text
+//! %r = call @f(%b, %a)        %t = mov %a
+//! return %r              =>   %a = mov %b
+//!                             %b = mov %t
+//!                             jump entry
+//! ```
+
+use crate::analysis::{Cfg, Liveness, sequence_moves};
+use crate::ir::*;
+
+/// Gives whether there was such a call.
+pub(super) fn run(id: FuncId, function: &mut Function) -> bool {
+    let calls = function.blocks.iter_enumerated();
+    let calls: Vec<_> =
+        calls.filter_map(|(block, body)| Some((block, body.tail_call_to(id)?.to_vec()))).collect();
+    if calls.is_empty() {
+        return false;
+    }
+    let restart = restart_block(function);
+    for (block, args) in calls {
+        let moves: Vec<_> = function.params().map(Operand::Reg).zip(args).collect();
+        let moves = sequence_moves(&moves, |param| function.add_reg(function.type_of(param), "").into());
+        let block = &mut function.blocks[block];
+        let loc = block.insts.pop().expect("the block ends in a call").loc;
+        for (dst, src) in moves {
+            let dst = dst.as_reg().expect("only registers are assigned");
+            block.insts.push(Inst { kind: InstKind::Mov { dst, src }, loc });
+        }
+        (block.terminator, block.terminator_loc) = (Terminator::Jump(restart), loc);
+    }
+    true
+}
+
+/// Where to start again: the entry, by way of a block that clears the registers whose initial zero
+/// may be read, if there are any.
+fn restart_block(function: &mut Function) -> BlockId {
+    let liveness = Liveness::of(function, &Cfg::of(function));
+    let stale = liveness.live_in(BlockId::ENTRY).iter().filter(|&&reg| reg >= function.param_count);
+    let clear = |&dst: &Reg| InstKind::Mov { dst, src: function.regs[dst].ty.zero().into() };
+    let insts: Vec<_> = stale.map(|reg| Inst { kind: clear(reg), loc: function.loc }).collect();
+    if insts.is_empty() {
+        return BlockId::ENTRY;
+    }
+    let terminator = Terminator::Jump(BlockId::ENTRY);
+    function.blocks.push(Block { label: "restart".into(), insts, terminator, terminator_loc: function.loc })
+}
