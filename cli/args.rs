@@ -1,11 +1,13 @@
 //! Arguments that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 use kir_backends::{Cpu, Options};
 
+use crate::crosscheck::parse_seconds;
 use crate::source::{Language, Source};
 
 #[derive(Args)]
@@ -31,6 +33,18 @@ impl Input {
             None => Source::from_stdin(self.from.unwrap_or(usual)),
         }
     }
+}
+
+/// Where programs are cross-checked.
+#[derive(Args)]
+pub struct Targets {
+    /// The targets, between commas [default: all]
+    #[arg(long = "targets", value_name = "A,B", value_delimiter = ',')]
+    pub names: Vec<String>,
+
+    /// The time limit for each run, compiling included
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    pub timeout: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

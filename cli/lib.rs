@@ -4,8 +4,12 @@
 
 mod args;
 pub mod commands;
+mod compare;
+mod crosscheck;
 mod exit;
 mod output;
+mod parallel;
+mod progress;
 mod report;
 mod source;
 mod toolchain;

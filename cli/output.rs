@@ -17,16 +17,7 @@ pub fn write_with(path: Option<&Path>, produce: impl FnOnce(&mut dyn Write) -> i
         let mut stdout = io::stdout().lock();
         return produce(&mut stdout).and_then(|()| stdout.flush()).context("cannot write the output");
     };
-    let staged = Staged::new(path)?;
-    let written = File::create(staged.path()).and_then(|mut file| {
-        fs::metadata(path)
-            .ok()
-            .filter(fs::Metadata::is_file)
-            .map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-        produce(&mut file)
-    });
-    written.with_context(|| cannot_write(path))?;
-    staged.commit()
+    Staged::filled(path, produce)?.commit()
 }
 
 /// Refuses an output that would replace the command's own input.
@@ -69,6 +60,21 @@ impl Staged {
             .map_err(|error| io::Error::from(error.kind()))
             .with_context(|| cannot_write(path))?;
         Ok(Self { scratch, destination, is_stream })
+    }
+
+    pub fn holding(path: &Path, bytes: &[u8]) -> Result<Self> {
+        Self::filled(path, |sink| sink.write_all(bytes))
+    }
+
+    fn filled(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        let staged = Staged::new(path)?;
+        let written = File::create(staged.path()).and_then(|mut file| {
+            let old = fs::metadata(path).ok().filter(fs::Metadata::is_file);
+            old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+            produce(&mut file)
+        });
+        written.with_context(|| cannot_write(path))?;
+        Ok(staged)
     }
 
     pub fn path(&self) -> PathBuf {

@@ -69,6 +69,12 @@ impl Source {
         Ok(compiled.program.ok_or(Reported)?)
     }
 
+    /// As [`Self::compile`], for a command that goes through many programs and shows only errors.
+    pub fn compile_without_warnings(&self) -> Result<Program> {
+        let compiled = self.compile_silently(kfront::Options::default());
+        self.or_show(compiled.program.ok_or(compiled.diagnostics))
+    }
+
     pub fn compile_silently(&self, options: kfront::Options) -> kfront::Compiled {
         let options = kfront::Options { path: Some(self.name.clone()), ..options };
         match self.language {

@@ -4,6 +4,8 @@ mod backend;
 #[doc(hidden)]
 pub mod external;
 #[doc(hidden)]
+pub mod header;
+#[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
 pub mod interp;

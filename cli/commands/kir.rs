@@ -14,10 +14,20 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Command {
     Run(super::run::Args),
+    Build(super::build::Args),
+    Check(super::check::Args),
+    Compare(super::compare::Args),
+    /// `kbackend`, for `kir compare` to call without having to find it.
+    #[command(hide = true)]
+    Backend(super::kbackend::Args),
 }
 
 pub fn execute(args: Args) -> Result<u8> {
     match args.command {
         Command::Run(args) => super::run::execute(args),
+        Command::Build(args) => super::build::execute(args),
+        Command::Check(args) => super::check::execute(args),
+        Command::Compare(args) => super::compare::execute(args),
+        Command::Backend(args) => super::kbackend::execute(args),
     }
 }

@@ -4,4 +4,7 @@ pub mod kbackend;
 pub mod kfront;
 pub mod kir;
 
+mod build;
+mod check;
+mod compare;
 mod run;

@@ -1,0 +1,101 @@
+//! `kir build`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use kir::Program;
+use kir_backends::registry::{self, Target};
+use kir_backends::{Options, header};
+
+use crate::args::{Code, Input};
+use crate::exit::Usage;
+use crate::output::{self, Staged};
+use crate::source::Language;
+use crate::toolchain;
+
+/// Builds an executable, or an object and a header for a C program to link with
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kir build examples/mandelbrot.kal -o mandelbrot\n  kir build shapes.kal --lib -o shapes.o && cc main.c shapes.o -lm"
+)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// The file to make
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// Whose code to use; `kbackend --list-targets` shows the choices
+    #[arg(long, default_value = registry::DEFAULT_FOR_BUILD)]
+    target: String,
+
+    /// Leaves out the `Evaluated to` line of each top-level expression
+    #[arg(short, long)]
+    quiet: bool,
+
+    /// Makes an object of the functions, with a header of the same name beside it
+    #[arg(long)]
+    lib: bool,
+
+    #[command(flatten)]
+    code: Code,
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    let target = registry::find(&args.target)?;
+    let (is_able, product) = match args.lib {
+        true => (target.description.emit.iter().any(|kind| kind == "obj"), "a library"),
+        false => (target.description.build, "an executable"),
+    };
+    ensure!(is_able, Usage(format!("the {} target cannot build {product}", target.name)));
+    ensure!(
+        args.output != Path::new("-"),
+        Usage("`kir build` needs a file to write; `kbackend` writes to stdout".into())
+    );
+    output::ensure_distinct(args.input.path(), Some(&args.output))?;
+
+    let source = args.input.read(Language::Kal)?;
+    let program = source.compile(kfront::Options { quiet: args.quiet, library: args.lib, path: None })?;
+    let options = args.code.options();
+    if args.lib {
+        let has_exports = program.functions.iter().any(|function| function.export.is_some());
+        ensure!(has_exports, "{} has no function to export", source.name);
+        build_library(program, &target, &options, &args.output)?;
+    } else {
+        let name = &source.name;
+        ensure!(
+            program.entry.is_some(),
+            "{name} has no top-level expression or entry point; --lib builds a library"
+        );
+        toolchain::check_externs(&source, &program, &options)?;
+        let staged = Staged::new(&args.output)?;
+        target.backend.build(&toolchain::prepare(program, &target, &options)?, &options, &staged.path())?;
+        staged.commit()?;
+    }
+    Ok(0)
+}
+
+/// Foreign externs are left to the program that links the library.
+fn build_library(program: Program, target: &Target, options: &Options, out: &Path) -> Result<()> {
+    let header_path = out.with_extension("h");
+    ensure!(
+        header_path != out,
+        Usage("OUT names the object, and the header goes beside it; try NAME.o".into())
+    );
+    let is_users_own =
+        std::fs::read(&header_path).is_ok_and(|old| !old.starts_with(header::FIRST_LINE.as_bytes()));
+    ensure!(
+        !is_users_own,
+        "{} exists and was not written by `kir build`; move it or choose another OUT",
+        header_path.display()
+    );
+
+    let mut module = program.into_module();
+    module.entry = None;
+    let program = Program::made_by("leaving out the entry point", module);
+    let header = header::write(&program);
+    let object = target.backend.emit(&toolchain::prepare(program, target, options)?, options, "obj")?;
+    let staged = [Staged::holding(out, &object)?, Staged::holding(&header_path, header.as_bytes())?];
+    staged.into_iter().try_for_each(Staged::commit)
+}

@@ -1,0 +1,197 @@
+//! Builds and runs one program on every target and level, one at a time so that none slows another.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use kir_backends::host::Scratch;
+use kir_backends::registry::Target;
+
+use super::{Row, Status};
+use crate::args::Machine;
+use crate::crosscheck::{Case, End, Expectation, Outcome, Setting, Usage, Verdict, observe, own_command};
+use crate::source::Source;
+use crate::toolchain;
+
+pub struct Bench<'a> {
+    pub targets: &'a [Target],
+    pub machine: &'a Machine,
+    pub timeout: Duration,
+    pub repeats: u16,
+}
+
+pub struct Subject {
+    case: Case,
+    /// Whether each target can take it.
+    accepted: Vec<bool>,
+}
+
+/// A setting whose first run is done.
+struct Entrant {
+    row: Row,
+    /// There is none if it could not be built.
+    launch: Option<Launch>,
+    usages: Vec<Usage>,
+}
+
+struct Launch {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+}
+
+impl Bench<'_> {
+    pub fn load(&self, path: &Path) -> Result<Subject> {
+        let source = Source::from_file(path, None)?;
+        let program = source.compile_without_warnings()?;
+        ensure!(program.entry.is_some(), "{} has no top-level expression or entry point to run", source.name);
+        toolchain::check_externs(&source, &program, &self.machine.options(0))?;
+        let accepted = self.targets.iter().map(|target| target.accepts(&program).is_ok()).collect();
+        Ok(Subject { case: Case::at(path)?, accepted })
+    }
+
+    /// How far the progress bar moves for each program.
+    pub fn steps(&self) -> usize {
+        self.targets.len() * Setting::LEVELS.len() * usize::from(self.repeats)
+    }
+
+    pub fn measure(&self, Subject { case, accepted }: &Subject, bar: &ProgressBar) -> Result<Vec<Row>> {
+        let scratch = Scratch::new()?;
+        let name = case.path.display().to_string();
+        let (mut entrants, mut first_runs) = (Vec::new(), Vec::new());
+        // The reference is slow, and NAME.out makes it needless.
+        if case.stdout.is_none() {
+            bar.set_message(format!("{name} on the reference"));
+            first_runs
+                .push((Setting::reference(), case.run(&Setting::reference(), self.machine, self.timeout)?));
+        }
+        let first_entrant = first_runs.len();
+        for (target, &is_accepted) in self.targets.iter().zip(accepted) {
+            for setting in Setting::all_of(target) {
+                bar.set_message(format!("{name} on {setting}"));
+                let row = Row {
+                    program: name.clone(),
+                    target: target.name.clone(),
+                    level: setting.level,
+                    ..Row::default()
+                };
+                let mut entrant = Entrant { row, launch: None, usages: Vec::new() };
+                if is_accepted {
+                    let executable = scratch.join(entrants.len().to_string());
+                    let outcome = self.enter(&mut entrant, case, target, &setting, executable)?;
+                    first_runs.push((setting, outcome));
+                } else {
+                    entrant.row.status = Status::Skipped;
+                }
+                entrants.push(entrant);
+                bar.inc(1);
+            }
+        }
+
+        let expected = case.expectation(&first_runs);
+        let entered = entrants.iter_mut().filter(|entrant| entrant.row.status == Status::Ok);
+        entered
+            .zip(&first_runs[first_entrant..])
+            .for_each(|(entrant, (_, outcome))| entrant.judge(&expected, outcome));
+        drop(first_runs);
+        // Round by round, so that a slow spell of the machine falls on all alike.
+        for _ in 1..self.repeats {
+            for entrant in &mut entrants {
+                bar.set_message(format!("{name} on {}", entrant.row.setting()));
+                if entrant.row.status == Status::Ok {
+                    let outcome = self.run(entrant, case)?;
+                    entrant.judge(&expected, &outcome);
+                }
+                bar.inc(1);
+            }
+        }
+        Ok(entrants.into_iter().map(Entrant::finish).collect())
+    }
+
+    /// Builds and sizes the program, and gives the outcome of its first run, or of a failed build.
+    fn enter(
+        &self,
+        entrant: &mut Entrant,
+        case: &Case,
+        target: &Target,
+        setting: &Setting,
+        executable: PathBuf,
+    ) -> Result<Outcome> {
+        let arguments = |action| setting.arguments(action, &case.path, self.machine);
+        if target.description.build {
+            let (built, usage) = observe(
+                own_command()?.args(arguments("build")).arg("-o").arg(&executable),
+                None,
+                self.timeout,
+            )?;
+            if built.end != End::Exit(0) {
+                return Ok(built);
+            }
+            entrant.row.compile_seconds = Some(usage.wall.as_secs_f64());
+            entrant.row.executable_bytes = Some(executable.metadata()?.len());
+            entrant.launch = Some(Launch { program: executable, arguments: Vec::new() });
+        } else {
+            entrant.launch =
+                Some(Launch { program: own_command()?.get_program().into(), arguments: arguments("run") });
+        }
+        if !target.description.emit.is_empty() {
+            // In a child like the rest, so that this process stays small and a crash is a result.
+            let (emitted, _) = observe(own_command()?.args(arguments("backend")), None, self.timeout)?;
+            if emitted.end != End::Exit(0) {
+                return Ok(emitted);
+            }
+            let text = str::from_utf8(&emitted.stdout).ok().filter(|text| !text.contains('\0'));
+            entrant.row.code_lines = text.map(|text| text.lines().count() as u64);
+            entrant.row.code_bytes = Some(emitted.stdout.len() as u64);
+        }
+        self.run(entrant, case)
+    }
+
+    fn run(&self, entrant: &mut Entrant, case: &Case) -> Result<Outcome> {
+        let launch = entrant.launch.as_ref().expect("only what was built is run");
+        let mut command = Command::new(&launch.program);
+        // SAFETY: the closure does nothing. It makes the child a fork, which starts with little memory
+        // to its name; one that shared ours until `exec` would report our peak as its own.
+        unsafe { command.args(&launch.arguments).pre_exec(|| Ok(())) };
+        let (outcome, usage) = observe(&mut command, case.input.as_deref(), self.timeout)?;
+        entrant.usages.push(usage);
+        Ok(outcome)
+    }
+}
+
+impl Entrant {
+    fn judge(&mut self, expected: &Expectation, outcome: &Outcome) {
+        let verdict = expected.judge(outcome);
+        self.row.complaint = verdict.complaint().map(String::from);
+        self.row.status = match verdict {
+            Verdict::Agrees => Status::Ok,
+            Verdict::Overflows => Status::Overflow,
+            Verdict::PrintsOtherwise(_) | Verdict::EndsOtherwise(_) => Status::Disagrees,
+        };
+    }
+
+    fn finish(self) -> Row {
+        let Entrant { row, usages, .. } = self;
+        if row.status != Status::Ok {
+            return Row { compile_seconds: None, ..row };
+        }
+        let sorted = |time: fn(&Usage) -> Duration| {
+            let mut seconds: Vec<f64> = usages.iter().map(|usage| time(usage).as_secs_f64()).collect();
+            seconds.sort_by(f64::total_cmp);
+            seconds
+        };
+        let median = |sorted: &[f64]| (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
+        let wall = sorted(|usage| usage.wall);
+        Row {
+            run_median_seconds: Some(median(&wall)),
+            run_min_seconds: wall.first().copied(),
+            run_max_seconds: wall.last().copied(),
+            cpu_median_seconds: Some(median(&sorted(|usage| usage.cpu))),
+            peak_memory_bytes: usages.iter().map(|usage| usage.peak_bytes).max(),
+            ..row
+        }
+    }
+}
