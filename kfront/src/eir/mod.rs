@@ -1,8 +1,43 @@
-use crate::{Compiled, Options};
+//! The front end for EIR, the assembly language of ELVM. A program does what it does under ELVM's
+//! interpreter, `eli`, or traps and says why. `docs/eir.md` has the language and the method.
+//!
+//! `syntax` → `assemble` → `flow` → `split` → `lower`, with `linkage` between the functions.
 
-pub fn compile(_text: &str, _options: &Options) -> Compiled {
-    Compiled {
-        program: None,
-        diagnostics: vec![kir::Diagnostic::error(0..0, "there is no front end for eir")],
-    }
+mod assemble;
+mod builder;
+mod flow;
+mod linkage;
+mod lower;
+mod machine;
+mod split;
+mod syntax;
+
+use kir::ir::Module;
+use kir::{Diagnostic, Program, Severity};
+
+use crate::{Compiled, Options};
+use flow::Flow;
+use linkage::Linkage;
+
+pub fn compile(text: &str, options: &Options) -> Compiled {
+    let assembly = match assemble::assemble(text) {
+        Ok(assembly) => assembly,
+        Err(diagnostics) => return Compiled { program: None, diagnostics },
+    };
+    let flow = Flow::new(&assembly);
+    let routines = split::split(&flow);
+    let mut linkage = Linkage::new(&flow, &routines, &assembly.data);
+    let functions = routines.all.iter().map(|routine| lower::lower(&mut linkage, routine)).collect();
+    let module = Module { source: options.path.clone(), ..linkage.finish(functions) };
+
+    let diagnostics =
+        flow.may_restart().then(|| restart_warning(text, assembly.last_op)).into_iter().collect();
+    Compiled { program: Some(Program::made_by("the EIR front end", module)), diagnostics }
+}
+
+fn restart_warning(text: &str, last_op: &str) -> Diagnostic {
+    let message = "the program may run past its last instruction, and then goes back to where it last jumped";
+    let mut warning = syntax::error_at(text, last_op, message).with_help("end it with `exit`");
+    warning.severity = Severity::Warning;
+    warning
 }
