@@ -5,6 +5,8 @@
 
 #[doc(hidden)]
 pub mod analysis;
+#[doc(hidden)]
+pub mod c_names;
 mod diagnostic;
 #[doc(hidden)]
 pub mod eval;

@@ -4,7 +4,7 @@
 //! - every operand, result, argument and initial value has the type that its place asks for;
 //! - every function has a block, and the entry point takes and returns nothing;
 //! - names are spelt in `[A-Za-z0-9_.]`, those of the module are distinct, and those that C sees
-//!   are C identifiers;
+//!   are C identifiers, and no export takes a name that C has taken;
 //! - a switch has distinct keys, and a trap's reason has no control characters;
 //! - the limits below hold.
 
@@ -13,9 +13,9 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashSet;
 
-use crate::abridge;
 use crate::ir::*;
 use crate::ops::PORTABLE_EXTERNS;
+use crate::{abridge, c_names};
 
 /// Elements in all of a module's arrays: 1 GiB, which WebAssembly and 32-bit offsets can address.
 pub const MAX_ARRAY_ELEMENTS: u64 = 1 << 27;
@@ -160,6 +160,12 @@ impl<'m> Symbols<'m> {
         Ok(())
     }
 
+    fn export(&mut self, name: &'m str) -> Check {
+        self.declare_to_c(name)?;
+        c_names::clash(name)
+            .map_or(Ok(()), |reason| Err(format!("`{}` cannot be exported: it is {reason}", abridge(name))))
+    }
+
     fn external(&mut self, item: &'m Extern) -> Check {
         self.declare(&item.name)?;
         self.declare_to_c(&item.name)?;
@@ -192,7 +198,7 @@ impl<'m> Symbols<'m> {
 
     fn function(&mut self, function: &'m Function) -> Check {
         self.declare(&function.name)?;
-        function.export.as_ref().map_or(Ok(()), |symbol| self.declare_to_c(symbol))?;
+        function.export.as_ref().map_or(Ok(()), |symbol| self.export(symbol))?;
         require!(function.param_count <= MAX_PARAMS, "a function may have at most {MAX_PARAMS} parameters");
         require!(function.param_count <= function.regs.len(), "a parameter has no register");
         require!(!function.blocks.is_empty(), "a function needs at least one block");

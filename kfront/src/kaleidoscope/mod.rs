@@ -1,18 +1,57 @@
+//! The front end for Kaleidoscope, the language of LLVM's tutorial. `docs/language.md` describes it.
+//!
+//! ```text
+//! text --lexer--> tokens --parser, grammar--> Ast --check--> --link--> Linked --assemble, lower--> KIR
+//! ```
+//!
+//! Every stage up to linking goes on after an error, so that all of a file's errors are found.
+
+mod assemble;
+mod ast;
+mod builder;
+mod check;
+mod dump;
+mod grammar;
+mod lexer;
+mod library;
+mod link;
+mod lower;
+mod operators;
+mod parser;
+mod report;
+
+use kir::Program;
+use kir::ir::Module;
+
+pub use dump::{dump_ast, dump_tokens};
+
 use crate::{Compiled, Options};
+use ast::Ast;
+use report::Report;
 
-pub fn compile(_text: &str, _options: &Options) -> Compiled {
-    Compiled {
-        program: None,
-        diagnostics: vec![kir::Diagnostic::error(0..0, "there is no front end for kaleidoscope")],
-    }
+pub fn compile(text: &str, options: &Options) -> Compiled {
+    let mut report = Report::default();
+    let ast = read(text, &mut report);
+    let linked = link::link(&ast, options.library, &mut report);
+    let program = (!report.has_errors()).then(|| {
+        let module = assemble::assemble(&ast, &linked, options.quiet, &mut report);
+        Program::made_by("the Kaleidoscope front end", Module { source: options.path.clone(), ..module })
+    });
+    Compiled { program, diagnostics: report.into_diagnostics(text) }
 }
 
-/// One token a line, with its place.
-pub fn dump_tokens(text: &str) -> Result<String, Vec<kir::Diagnostic>> {
-    Err(compile(text, &Options::default()).diagnostics)
+/// Parses and checks a whole file.
+fn read(text: &str, report: &mut Report) -> Ast {
+    let mut ast = Ast::default();
+    parser::parse(text, &mut parser::Syntax::default(), &mut ast, report);
+    check::Checker::default().check(&ast, 0..ast.items.len(), report);
+    ast
 }
 
-/// The syntax tree as indented text.
-pub fn dump_ast(text: &str) -> Result<String, Vec<kir::Diagnostic>> {
-    dump_tokens(text)
+/// Runs one level of a recursion, on a new piece of stack if this one is running out. Ordinary programs
+/// stay shallow and skip the test, whose first use costs more than compiling a small file.
+#[inline]
+fn with_stack<T>(depth: usize, level: impl FnOnce() -> T) -> T {
+    const SHALLOW: usize = 24;
+    if depth < SHALLOW { level() } else { stacker::maybe_grow(256 << 10, 4 << 20, level) }
 }

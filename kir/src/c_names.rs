@@ -1,0 +1,89 @@
+//! The names that C has taken, which an exported function must not have.
+//!
+//! An export is declared in a header that C or C++ includes beside the standard ones, and is linked with
+//! the C library, whose own calls of a function of that name would then reach the export.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+/// Of C23, C++23 and their GNU dialects.
+const KEYWORDS: &str = "
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
+    class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue
+    decltype default delete do double dynamic_cast else enum explicit export extern false float for friend
+    goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private
+    protected public register reinterpret_cast requires restrict return short signed sizeof static
+    static_assert static_cast struct switch template this thread_local throw true try typedef typeid typename
+    typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq";
+
+/// The maths library's functions from doubles to a double, by parameter count from 1.
+const MATHS_OF_DOUBLES: [&str; 3] = [
+    "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp10 exp2 expm1 fabs floor gamma j0 j1
+     lgamma log log10 log1p log2 logb nearbyint nextdown nextup rint round roundeven significand sin sinh sqrt
+     tan tanh tgamma trunc y0 y1",
+    "atan2 copysign drem fdim fmax fmaximum fmaxmag fmin fminimum fminmag fmod hypot nextafter pow remainder
+     scalb",
+    "fma",
+];
+
+const OTHER_MATHS: &str = "
+    acospi asinpi atan2pi atanpi cabs cacos cacosh canonicalize carg casin casinh catan catanh ccos ccosh cexp
+    cimag clog clog10 compoundn conj cospi cpow cproj creal csin csinh csqrt ctan ctanh dadd ddiv dfma dmul
+    dsqrt dsub exp10m1 exp2m1 fadd fdiv ffma finite fmul frexp fromfp fromfpx fsqrt fsub getpayload ilogb isinf
+    isnan jn ldexp llogb llrint llround log10p1 log2p1 logp1 lrint lround modf nan nexttoward pow10 pown powr
+    remquo rootn rsqrt scalbln scalbn setpayload setpayloadsig sincos sinpi tanpi totalorder totalordermag
+    ufromfp ufromfpx yn";
+
+/// A maths function has a twin for each other type.
+const MATHS_SUFFIXES: [&str; 8] = ["", "f", "l", "f32", "f64", "f128", "f32x", "f64x"];
+
+/// The other functions, objects, types and macros of ISO C, and those of POSIX and GNU that the standard
+/// headers declare or that run-time libraries call.
+const LIBRARY: &str = include_str!("c_library.txt");
+
+/// Families of library names. The last two are those of the code that backends generate.
+const PREFIXES: [&str; 15] = [
+    "atomic_", "cnd_", "mtx_", "posix_", "pthread_", "sched_", "stdc_", "thrd_", "tss_", "FE_", "FP_", "M_",
+    "SEEK_", "kir_", "KIR_",
+];
+const SUFFIXES: [&str; 5] = ["_t", "_r", "_unlocked", "_MAX", "_MIN"];
+
+fn words(text: &'static str) -> FxHashSet<&'static str> {
+    text.split_ascii_whitespace().collect()
+}
+
+static KEYWORD_SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| words(KEYWORDS));
+static LIBRARY_SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| words(LIBRARY));
+static MATHS_SET: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| MATHS_OF_DOUBLES.into_iter().chain([OTHER_MATHS]).flat_map(words).collect());
+
+pub fn is_keyword(name: &str) -> bool {
+    KEYWORD_SET.contains(name)
+}
+
+/// Why a C function cannot have this name, in words that follow "it is".
+pub fn clash(name: &str) -> Option<&'static str> {
+    let is_maths = |suffix: &&str| name.strip_suffix(suffix).is_some_and(|stem| MATHS_SET.contains(stem));
+    let is_of_a_family = PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    if is_keyword(name) {
+        Some("a keyword of C or C++")
+    } else if name == "main" {
+        Some("the entry point of a C program")
+    } else if MATHS_SUFFIXES.iter().any(is_maths) {
+        Some("a name of the C maths library")
+    } else if LIBRARY_SET.contains(name) {
+        Some("a name of the C library")
+    } else if name.starts_with('_') || is_of_a_family || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+    {
+        Some("a name that C reserves")
+    } else {
+        None
+    }
+}
+
+/// The parameter count of this function of the C maths library, if it takes and gives doubles.
+pub fn maths_param_count(name: &str) -> Option<usize> {
+    let has_it = |names: &&str| names.split_ascii_whitespace().any(|known| known == name);
+    MATHS_OF_DOUBLES.iter().position(has_it).map(|index| index + 1)
+}
