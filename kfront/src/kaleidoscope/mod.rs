@@ -11,6 +11,7 @@ mod ast;
 mod builder;
 mod check;
 mod dump;
+mod evaluate;
 mod grammar;
 mod lexer;
 mod library;
@@ -24,6 +25,7 @@ use kir::Program;
 use kir::ir::Module;
 
 pub use dump::{dump_ast, dump_tokens};
+pub use evaluate::{Evaluation, Stop, evaluate};
 
 use crate::{Compiled, Options};
 use ast::Ast;
