@@ -9,8 +9,11 @@ pub mod header;
 pub mod host;
 #[doc(hidden)]
 pub mod interp;
+mod lua;
 #[doc(hidden)]
 pub mod registry;
+mod trees;
+mod wasm;
 
 #[doc(hidden)]
 pub use backend::{Backend, Cpu, Description, Options};

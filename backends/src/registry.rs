@@ -16,8 +16,8 @@ const BUILT_IN: &[(&str, Constructor)] = &[
     // llvm
     ("llvm", || Box::new(External::named("llvm"))),
     // x64
-
-    // wasm, lua
+    ("wasm", || Box::new(crate::wasm::Wasm)),
+    ("lua", || Box::new(crate::lua::Lua)),
 ];
 
 /// The plain interpreter, which the targets are checked against. It is found by name but not listed.

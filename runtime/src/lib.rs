@@ -5,6 +5,8 @@
 mod ending;
 pub mod foreign;
 mod io;
+pub mod lua;
+pub mod wasm;
 
 pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
 pub use io::Io;

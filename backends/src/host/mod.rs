@@ -5,5 +5,5 @@ mod process;
 mod scratch;
 
 pub use cleanup::Supervised;
-pub use process::{c_compiler, find_tool, link_arguments, run_attached, run_tool};
+pub use process::{c_compiler, find_tool, link_arguments, run_attached, run_tool, write_script};
 pub use scratch::Scratch;

@@ -1,6 +1,9 @@
 //! Finds and runs other programs. No shell is involved, so the user's paths stay text.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -56,6 +59,13 @@ pub fn link_arguments(links: &[String]) -> Vec<OsString> {
     }
     arguments.push("-lm".into());
     arguments
+}
+
+/// Writes a file that starts with `#!`, and lets it be run.
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    let file = File::options().write(true).create(true).truncate(true).mode(0o777).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn name_of(command: &Command) -> String {

@@ -1,0 +1,146 @@
+//! Packs registers into slots, so that a frame is about as large as what is live at once.
+//!
+//! A *point* is the start of a block or the end of a statement. Each point has a bit for each slot
+//! that is taken there, and a register gets the first slot of its type that is free at all its points.
+
+use std::cmp::Reverse;
+use std::ops::RangeInclusive;
+
+use index_vec::{IndexVec, define_index_type, index_vec};
+use kir::analysis::Liveness;
+use kir::ir::{BlockId, Operand, Reg, Type};
+
+use super::{Body, Value};
+
+define_index_type! { pub struct Slot = u32; }
+
+type SlotSet = u128;
+
+/// Registers that find no room among these come after them, each in a slot of its own.
+pub const MAX_SHARED_SLOTS: usize = SlotSet::BITS as usize;
+
+/// With no more registers than this, each keeps a slot to itself, and so its name.
+const FEW_REGISTERS: usize = 40;
+
+pub struct SlotInfo {
+    pub ty: Type,
+    /// The register, if the slot holds only one.
+    pub owner: Option<Reg>,
+    /// Whether it is read for the zero that a call starts with.
+    pub needs_zero: bool,
+}
+
+#[derive(Default)]
+pub struct Slots {
+    /// The parameters come first, and then those of the deepest loops.
+    pub all: IndexVec<Slot, SlotInfo>,
+    of_reg: IndexVec<Reg, Option<Slot>>,
+}
+
+#[derive(Clone, Default)]
+struct Lifetime {
+    spans: Vec<RangeInclusive<usize>>,
+    /// Of the deepest loop that reads or writes the register.
+    loop_depth: u32,
+}
+
+impl Slots {
+    pub fn of(&self, reg: Reg) -> Slot {
+        self.of_reg[reg].expect("every register that a statement names has a slot")
+    }
+
+    pub(super) fn assign(body: &Body, liveness: &Liveness) -> Self {
+        let function = body.function;
+        let mut slots = Self { all: IndexVec::new(), of_reg: index_vec![None; function.regs.len()] };
+        function.params().for_each(|param| slots.add(body, param));
+
+        let (lifetimes, point_count) = lifetimes(body, liveness);
+        let locals = function.regs.indices().skip(function.param_count);
+        let mut locals: Vec<Reg> = locals.filter(|&reg| !lifetimes[reg].spans.is_empty()).collect();
+        if locals.len() > FEW_REGISTERS {
+            locals.sort_by_key(|&reg| Reverse(lifetimes[reg].loop_depth));
+            let mut taken = vec![0; point_count];
+            let mut of_type = [0; 2];
+            locals.retain(|&reg| !slots.share(body, reg, &lifetimes[reg], &mut taken, &mut of_type));
+        }
+        locals.into_iter().for_each(|reg| slots.add(body, reg));
+
+        for &reg in liveness.live_in(BlockId::ENTRY).iter().filter(|reg| reg.index() >= function.param_count)
+        {
+            let slot = slots.of(reg);
+            slots.all[slot].needs_zero = true;
+        }
+        slots
+    }
+
+    fn add(&mut self, body: &Body, reg: Reg) {
+        let info = SlotInfo { ty: body.function.regs[reg].ty, owner: Some(reg), needs_zero: false };
+        self.of_reg[reg] = Some(self.all.push(info));
+    }
+
+    /// Gives `reg` one of the shared slots, if there is room.
+    fn share(
+        &mut self,
+        body: &Body,
+        reg: Reg,
+        lifetime: &Lifetime,
+        taken: &mut [SlotSet],
+        of_type: &mut [SlotSet; 2],
+    ) -> bool {
+        let ty = body.function.regs[reg].ty;
+        let points = lifetime.spans.iter().cloned().flatten();
+        let other_types = (of_type[0] | of_type[1]) & !of_type[ty as usize];
+        let narrow = |free: SlotSet, point: usize| Some(free & !taken[point]).filter(|&free| free != 0);
+        let Some(free) = points.clone().try_fold(!other_types, narrow) else { return false };
+
+        let bit = free.trailing_zeros();
+        points.for_each(|point| taken[point] |= 1 << bit);
+        of_type[ty as usize] |= 1 << bit;
+        let slot = Slot::new(body.function.param_count + bit as usize);
+        match self.all.get_mut(slot) {
+            Some(info) => (info.owner, self.of_reg[reg]) = (None, Some(slot)),
+            None => self.add(body, reg),
+        }
+        true
+    }
+}
+
+/// Where each register is live or written, and the number of points.
+fn lifetimes(body: &Body, liveness: &Liveness) -> (IndexVec<Reg, Lifetime>, usize) {
+    let mut lifetimes = index_vec![Lifetime::default(); body.function.regs.len()];
+    let mut live_until: IndexVec<Reg, Option<usize>> = index_vec![None; lifetimes.len()];
+    let mut start = 0;
+    for &id in body.cfg.rpo() {
+        let (block, loop_depth) = (&body.blocks[id], body.loops.depth(id));
+        let end = start + block.statements.len();
+        liveness.live_out(id).iter().for_each(|&reg| live_until[reg] = Some(end));
+        if let Some(Operand::Reg(value)) = block.operand {
+            body.for_each_read(value, &mut |reg| live_until[reg] = Some(end));
+        }
+        for (before, &node) in (start..end).zip(&block.statements).rev() {
+            if let Some(dst) = body.dst(node) {
+                let lifetime: &mut Lifetime = &mut lifetimes[dst];
+                lifetime.add(before + 1..=live_until[dst].take().unwrap_or(before + 1));
+                lifetime.loop_depth = lifetime.loop_depth.max(loop_depth);
+            }
+            body.for_each_read(Value::Node(node), &mut |reg| {
+                live_until[reg].get_or_insert(before);
+                lifetimes[reg].loop_depth = lifetimes[reg].loop_depth.max(loop_depth);
+            });
+        }
+        for &reg in liveness.live_in(id) {
+            lifetimes[reg].add(start..=live_until[reg].take().expect("what is live in is read or live out"));
+        }
+        start = end + 1;
+    }
+    (lifetimes, start)
+}
+
+impl Lifetime {
+    fn add(&mut self, span: RangeInclusive<usize>) {
+        match self.spans.last_mut() {
+            Some(last) if last.end() + 1 == *span.start() => *last = *last.start()..=*span.end(),
+            _ => self.spans.push(span),
+        }
+    }
+}

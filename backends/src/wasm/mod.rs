@@ -1,0 +1,77 @@
+//! The `wasm` target: a WebAssembly module for WASI preview 1, and the hosts that run it.
+//!
+//! [`reducible`] gives every cycle one entry, [`structure`] turns the graph into blocks and loops,
+//! [`ops`] spells instructions, and [`link`] puts the functions together with the routines that they
+//! need from `runtime/wasm/library.kir`. The module imports only WASI, and `libm` for portable externs.
+
+mod function;
+mod link;
+mod memory;
+mod ops;
+mod reducible;
+mod structure;
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kir::Program;
+use kir_runtime::wasm::{HOST_JS, NODE_JS, PAGE_HTML, PAGE_JS};
+
+use crate::host::{self, Scratch};
+use crate::{Backend, Description, Options};
+
+pub struct Wasm;
+
+impl Backend for Wasm {
+    fn describe(&self) -> Result<Description> {
+        let summary = "WebAssembly for WASI, run by Node".into();
+        let emit = ["wasm", "wat", "html"].map(String::from).into();
+        Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
+    }
+
+    fn check_tools(&self) -> Result<()> {
+        host::find_tool("node", "nodejs").map(drop)
+    }
+
+    fn emit(&self, program: &Program, _: &Options, kind: &str) -> Result<Vec<u8>> {
+        let module = link::link(program)?;
+        Ok(match kind {
+            "wat" => wasmprinter::print_bytes(module)?.into(),
+            "html" => page(program, &module).into(),
+            _ => module,
+        })
+    }
+
+    fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
+        let module = BASE64_STANDARD.encode(link::link(program)?);
+        host::write_script(
+            out,
+            &format!("#!/usr/bin/env node\n{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\");\n"),
+        )
+    }
+
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let node = host::find_tool("node", "nodejs")?;
+        let scratch = Scratch::new()?;
+        let script = scratch.join("program.cjs");
+        self.build(program, options, &script)?;
+        host::run_attached(Command::new(node).arg(script))
+    }
+}
+
+fn page(program: &Program, module: &[u8]) -> String {
+    let name = program.source.as_deref().and_then(|path| Path::new(path).file_name()?.to_str());
+    let script = format!("{HOST_JS}\n{PAGE_JS}\nrunInPage(\"{}\");", BASE64_STANDARD.encode(module));
+    // The title goes in last, so that nothing in it is taken for a placeholder.
+    PAGE_HTML
+        .replace("{{script}}", &script)
+        .replace("{{title}}", &html_escape::encode_text(name.unwrap_or("KIR program")))
+}
+
+/// Refuses what JavaScript engines would. The limits are those of the WebAssembly JavaScript Interface.
+fn ensure_within(limit: usize, count: usize, what: &str, owner: &str) -> Result<()> {
+    ensure!(count <= limit, "{owner} needs {count} {what} in WebAssembly, and engines take at most {limit}");
+    Ok(())
+}
