@@ -17,6 +17,8 @@ enum Command {
     Build(super::build::Args),
     Check(super::check::Args),
     Compare(super::compare::Args),
+    Fuzz(super::fuzz::Args),
+    Reduce(super::reduce::Args),
     /// `kbackend`, for `kir compare` to call without having to find it.
     #[command(hide = true)]
     Backend(super::kbackend::Args),
@@ -28,6 +30,8 @@ pub fn execute(args: Args) -> Result<u8> {
         Command::Build(args) => super::build::execute(args),
         Command::Check(args) => super::check::execute(args),
         Command::Compare(args) => super::compare::execute(args),
+        Command::Fuzz(args) => super::fuzz::execute(args),
+        Command::Reduce(args) => super::reduce::execute(args),
         Command::Backend(args) => super::kbackend::execute(args),
     }
 }

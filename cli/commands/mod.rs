@@ -7,4 +7,6 @@ pub mod kir;
 mod build;
 mod check;
 mod compare;
+mod fuzz;
+mod reduce;
 mod run;

@@ -1,0 +1,181 @@
+//! `kir fuzz`.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::{ValueEnum, value_parser};
+use kir_backends::registry::Target;
+use kir_runtime::FAILURE_STATUS;
+
+use crate::args::{Machine, Targets};
+use crate::crosscheck::{Case, parse_seconds, select_targets};
+use crate::fuzz::{Batch, Filter, Finding, Kind, Trial, Way, shrink};
+use crate::{output, parallel, progress};
+
+/// The batches that are planned at a time.
+const WAVE: usize = 4096;
+/// A reduced program is also shown if it has no more lines.
+const SHOWN_LINES: usize = 40;
+
+/// Generates random programs, and checks that every target runs them alike at -O0 and -O2
+///
+/// Kaleidoscope must give what an evaluator of its syntax tree gives, and KIR what the plain
+/// interpreter gives. The first program that does not, or on which a compiler crashes or hangs, is
+/// reduced and saved as a case for `kir check`. A seed gives the same programs on any machine.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kir fuzz --time 60\n  kir fuzz --seed 5000 --count 1000 --targets x64 --regs 3\n  kir fuzz --print --kind kal --seed 7",
+    mut_arg("timeout", |timeout| timeout.default_value("10"))
+)]
+pub struct Args {
+    /// The first seed; each further program takes the next
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+
+    /// How many programs of each kind [default: 200, or 1 with --print]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    count: Option<u64>,
+
+    /// Goes on for about so long instead
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, conflicts_with_all = ["count", "print"])]
+    time: Option<Duration>,
+
+    /// Only programs of this kind [default: both]
+    #[arg(long)]
+    kind: Option<Kind>,
+
+    /// Prints the programs instead of running them
+    #[arg(long)]
+    print: bool,
+
+    /// Where to save a finding [default: fuzz-findings]; with --print, saves the programs there as cases
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    targets: Targets,
+
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Args {
+    fn kinds(&self) -> &[Kind] {
+        if self.kind.is_some() { self.kind.as_slice() } else { Kind::value_variants() }
+    }
+
+    fn seeds(&self) -> RangeInclusive<u64> {
+        let usual = if self.print {
+            1
+        } else if self.time.is_some() {
+            u64::MAX
+        } else {
+            200
+        };
+        self.seed..=self.seed.saturating_add(self.count.unwrap_or(usual) - 1)
+    }
+
+    fn folder(&self) -> Result<PathBuf> {
+        let folder = self.output.clone().unwrap_or("fuzz-findings".into());
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        Ok(folder)
+    }
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    if args.print {
+        return print(&args).map(|()| 0);
+    }
+    let targets = select_targets(&args.targets.names)?;
+    let trial = Trial { machine: &args.machine, timeout: args.targets.timeout, excuses_overflow: false };
+    let start = Instant::now();
+    let (agreed, finding) = search(&args, &targets, &trial)?;
+    let seconds = start.elapsed().as_secs_f64();
+    if let Some(finding) = finding {
+        let (name, way) = (&finding.name, &finding.failure.way);
+        output::write(None, format!("FAIL {name} on {way}, found in {seconds:.1} s\n"))?;
+        save(finding, &args, &trial)?;
+        return Ok(FAILURE_STATUS);
+    }
+    let names: Vec<_> = targets.iter().map(|target| target.name.as_str()).collect();
+    let kinds: Vec<_> = args.kinds().iter().map(|kind| kind.name()).collect();
+    let last_seed = args.seed + (agreed / kinds.len() as u64 - 1);
+    output::write(
+        None,
+        format!(
+            "{agreed} programs ({}, seeds {} to {last_seed}) agree on {} at -O0 and -O2, in {seconds:.1} s\n",
+            kinds.join(" and "),
+            args.seed,
+            names.join(", "),
+        ),
+    )?;
+    Ok(0)
+}
+
+fn print(args: &Args) -> Result<()> {
+    for seed in args.seeds() {
+        for kind in args.kinds() {
+            let (specimen, name) = (kind.generate(seed), format!("{}-{seed}", kind.name()));
+            match args.output {
+                Some(_) => _ = specimen.save(&args.folder()?, &name, specimen.expected(u64::MAX).as_ref())?,
+                None => output::write(None, format!("# {name}\n{}", specimen.text))?,
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Counts the programs that agree, up to the first that does not.
+fn search(args: &Args, targets: &[Target], trial: &Trial) -> Result<(u64, Option<Finding>)> {
+    let (seeds, kinds, start) = (args.seeds(), args.kinds(), Instant::now());
+    let bar = match args.time {
+        Some(_) => progress::spinner(),
+        None => progress::bar(seeds.size_hint().0.saturating_mul(kinds.len())),
+    };
+    let mut batches = seeds.clone().step_by(Batch::SIZE as usize).flat_map(|first| {
+        let last = first.saturating_add(Batch::SIZE - 1).min(*seeds.end());
+        kinds.iter().map(move |&kind| Batch { kind, seeds: first..=last })
+    });
+    let (mut agreed, mut finding, is_over) = (0, None, AtomicBool::new(false));
+    while !is_over.load(Ordering::Relaxed) {
+        let wave: Vec<Batch> = batches.by_ref().take(WAVE).collect();
+        is_over.store(wave.is_empty(), Ordering::Relaxed);
+        let check = |batch: &Batch| (!is_over.load(Ordering::Relaxed)).then(|| batch.check(targets, trial));
+        parallel::for_each(&wave, check, |batch, checked| {
+            let Some(checked) = checked.filter(|_| !is_over.load(Ordering::Relaxed)) else { return Ok(()) };
+            finding = checked?;
+            agreed += batch.seeds.clone().count() as u64;
+            bar.set_position(agreed);
+            bar.set_message(format!("{agreed} programs agree"));
+            // Every kind is to get through the same seeds.
+            let is_due =
+                kinds.last() == Some(&batch.kind) && args.time.is_some_and(|time| start.elapsed() >= time);
+            is_over.store(finding.is_some() || is_due, Ordering::Relaxed);
+            Ok(())
+        })?;
+    }
+    Ok((agreed, finding))
+}
+
+fn save(Finding { name, specimen, failure }: Finding, args: &Args, trial: &Trial) -> Result<()> {
+    // Reducing can take minutes, and Ctrl-C must not lose the finding.
+    let (folder, filter) = (args.folder()?, Filter::fitting(&specimen, trial)?);
+    specimen.save(&folder, &name, filter.expected(&specimen, trial)?.as_ref())?;
+    let lines_before = specimen.text.lines().count();
+    let (specimen, failure) = shrink(specimen, failure, filter, trial)?;
+    let path = specimen.save(&folder, &name, filter.expected(&specimen, trial)?.as_ref())?;
+
+    let lines = specimen.text.lines().count();
+    let mut report = format!("  {}\n", failure.complaint.replace('\n', "\n  "));
+    report += &format!("  saved:    {}, reduced from {lines_before} lines to {lines}\n", path.display());
+    if let Way::Run(setting) = &failure.way {
+        report += &format!("  repeat:   {}\n", Case::at(&path)?.repeat_command(setting, trial.machine));
+    }
+    if lines <= SHOWN_LINES {
+        report += &format!("\n{}", specimen.text);
+    }
+    output::write(None, report)
+}

@@ -1,0 +1,97 @@
+//! `kir reduce`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueHint;
+
+use crate::args::{Machine, Targets};
+use crate::crosscheck::{Case, Setting, select_targets};
+use crate::fuzz::{Failure, Filter, Specimen, Trial, Way, shrink};
+use crate::source::Source;
+use crate::{output, report};
+
+/// Shrinks a program on which the targets disagree, or for which a command fails, to a few lines
+///
+/// The result fails in the same way: on the same target and level, or with the same status, error or
+/// panic. If the program compiles and ends, so does the result. NAME.in beside it is its stdin.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kir reduce big.kal -o small.kal\n  kir reduce big.kir -- ./my-compiler -O2 {}"
+)]
+pub struct Args {
+    /// The program
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: PathBuf,
+
+    /// Where to write the result [default: stdout]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// A command that fails for the program. Its path takes the place of `{}`, or else comes last
+    #[arg(last = true, conflicts_with = "names")]
+    command: Vec<OsString>,
+
+    #[command(flatten)]
+    targets: Targets,
+
+    #[command(flatten)]
+    machine: Machine,
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
+    let source = Source::from_file(&args.file, None)?;
+    let read =
+        |path: PathBuf| std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()));
+    let input = Case::at(&args.file)?.input.map(read).transpose()?.unwrap_or_default();
+    let specimen = Specimen { language: source.language, text: source.text.clone(), input };
+    let trial = Trial { machine: &args.machine, timeout: args.targets.timeout, excuses_overflow: true };
+
+    let filter = Filter::fitting(&specimen, &trial)?;
+    let failure = if args.command.is_empty() {
+        disagreement(&args, &source, &specimen, filter, &trial)?
+    } else {
+        let failure = trial.check(&Way::Command(args.command.clone()), &specimen, None)?;
+        failure.with_context(|| {
+            format!("the command succeeds for {}, so there is no failure to keep", source.name)
+        })?
+    };
+    let (reduced, failure) = shrink(specimen, failure, filter, &trial)?;
+    output::write(args.output.as_deref(), &reduced.text)?;
+    let (before, after) = (source.text.lines().count(), reduced.text.lines().count());
+    report::note(format_args!(
+        "reduced from {before} lines to {after}; {}: {}",
+        failure.way, failure.complaint
+    ));
+    Ok(0)
+}
+
+fn disagreement(
+    args: &Args,
+    source: &Source,
+    specimen: &Specimen,
+    filter: Filter,
+    trial: &Trial,
+) -> Result<Failure> {
+    let name = &source.name;
+    ensure!(
+        filter != Filter::Compiles,
+        "{name} does not end on the plain interpreter within the time limit (see --timeout)"
+    );
+    let expected = filter.expected(specimen, trial)?;
+    if let Some(failure) = trial.check(&Way::Run(Setting::reference()), specimen, expected.as_ref())? {
+        ensure!(!failure.is_refusal(), "{name} cannot be run\n{}", failure.complaint);
+        return Ok(failure);
+    }
+    let program = source.compile_without_warnings()?;
+    let targets = select_targets(&args.targets.names)?;
+    for setting in targets.iter().filter(|target| target.accepts(&program).is_ok()).flat_map(Setting::all_of)
+    {
+        if let Some(failure) = trial.check(&Way::Run(setting), specimen, expected.as_ref())? {
+            return Ok(failure);
+        }
+    }
+    bail!("every target agrees on {name}, so there is no failure to keep; a failing command can follow `--`")
+}

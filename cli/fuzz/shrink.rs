@@ -1,0 +1,141 @@
+//! Reduces a program that fails, keeping the way and the kind of its failure.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::specimen::{calls_foreign_extern, interpret};
+use super::trial::Symptom;
+use super::{Failure, Specimen, Trial, Way};
+use crate::crosscheck::{End, Outcome, Setting};
+use crate::progress;
+use crate::source::Language;
+
+const LEAST_FUEL: u64 = 20_000;
+/// A candidate may take this many times as long as a run that ends, and then `SLACK` more.
+const PATIENCE: u32 = 4;
+const SLACK: Duration = Duration::from_millis(300);
+
+/// What a candidate must have in common with the original before it is tried. The test is made in this
+/// process where it can be, since most candidates fail it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Filter {
+    /// The front end refuses the original, or crashes on it.
+    Nothing,
+    Compiles,
+    EndsWithin {
+        fuel: u64,
+    },
+    /// For foreign externs, which may do anything to the process that calls them.
+    EndsOnReference {
+        timeout: Duration,
+    },
+}
+
+impl Filter {
+    /// The strictest that `specimen` passes.
+    pub fn fitting(specimen: &Specimen, trial: &Trial) -> Result<Self> {
+        let start = Instant::now();
+        let end = trial.run(&Way::Run(Setting::reference()), specimen)?.end;
+        let timeout = start.elapsed() * PATIENCE + SLACK;
+        let compiled = if matches!(end, End::Failed(_)) { None } else { specimen.compile() };
+        let Some(program) = compiled else { return Ok(Filter::Nothing) };
+        if calls_foreign_extern(&program) {
+            return Ok(if end.is_proper() { Filter::EndsOnReference { timeout } } else { Filter::Compiles });
+        }
+        let deadline = Instant::now() + if end.is_proper() { trial.timeout } else { SLACK };
+        let fuels = std::iter::successors(Some(LEAST_FUEL), |fuel| fuel.checked_mul(2));
+        let fuel =
+            fuels.take_while(|_| Instant::now() < deadline).find(|&fuel| specimen.expected(fuel).is_some());
+        Ok(fuel.map_or(Filter::Compiles, |fuel| Filter::EndsWithin { fuel: 2 * fuel }))
+    }
+
+    /// What `specimen` must give, if this filter can tell.
+    pub fn expected(self, specimen: &Specimen, trial: &Trial) -> Result<Option<Outcome>> {
+        Ok(match self {
+            Filter::Nothing | Filter::Compiles => None,
+            Filter::EndsWithin { fuel } => specimen.expected(fuel),
+            Filter::EndsOnReference { timeout } if specimen.compile().is_some() => {
+                let outcome = Trial { timeout, ..*trial }.run(&Way::Run(Setting::reference()), specimen)?;
+                Some(outcome).filter(|outcome| outcome.end.is_proper())
+            }
+            Filter::EndsOnReference { .. } => None,
+        })
+    }
+
+    /// How `candidate` fails, if it passes the filter and fails as the original did.
+    fn fails_alike(self, candidate: &Specimen, original: &Failure, trial: &Trial) -> Result<Option<Failure>> {
+        let expected = self.expected(candidate, trial)?;
+        let passes = match self {
+            Filter::Nothing => true,
+            Filter::Compiles => candidate.compile().is_some(),
+            Filter::EndsWithin { .. } | Filter::EndsOnReference { .. } => expected.is_some(),
+        };
+        let failure = if passes { trial.check(&original.way, candidate, expected.as_ref())? } else { None };
+        Ok(failure.filter(|failure| failure.symptom == original.symptom))
+    }
+}
+
+/// Gives the smallest program found and how it fails, which may be what was given.
+pub fn shrink(
+    original: Specimen,
+    failure: Failure,
+    filter: Filter,
+    trial: &Trial,
+) -> Result<(Specimen, Failure)> {
+    let hasty = Trial { timeout: candidate_timeout(&original, &failure, trial)?, ..*trial };
+    let spinner = progress::spinner();
+    let mut error = None;
+    let mut keeps = |candidate: &Specimen| {
+        let keeps = error.is_none()
+            && filter
+                .fails_alike(candidate, &failure, &hasty)
+                .map_err(|found| error = Some(found))
+                .is_ok_and(|found| found.is_some());
+        if keeps {
+            spinner.set_message(format!("reducing: {} lines", candidate.text.lines().count()));
+        }
+        keeps
+    };
+
+    let mut best = original.clone();
+    let mut keeps_text = |text: &str| keeps(&Specimen { text: text.into(), ..original.clone() });
+    let program = |specimen: &Specimen| if filter == Filter::Nothing { None } else { specimen.compile() };
+    best.text = match (original.language, program(&original)) {
+        (Language::Kal, _) => kfuzz::reduce::kaleidoscope(&original.text, &mut keeps_text),
+        (Language::Kir, Some(program)) => kfuzz::reduce::kir(&program, &mut keeps_text),
+        (Language::Kir | Language::Eir, _) => kfuzz::reduce::lines(&original.text, &mut keeps_text),
+    };
+    let reads = match (filter, program(&best)) {
+        (Filter::EndsWithin { fuel }, Some(program)) => {
+            interpret(&program, &best.input, fuel).map(|(_, conduct)| conduct.reads)
+        }
+        _ => None,
+    };
+    let lengths = [0].into_iter().chain(reads).filter(|&length| length < best.input.len());
+    let shorter = lengths
+        .map(|length| Specimen { input: best.input[..length].into(), ..best.clone() })
+        .find(&mut keeps);
+    let best = shorter.unwrap_or(best);
+    error.map_or(Ok(()), Err)?;
+
+    // With the full time limit, since a candidate may only have seemed to hang.
+    Ok(match filter.fails_alike(&best, &failure, trial)? {
+        Some(confirmed) => (best, confirmed),
+        None => (original, failure),
+    })
+}
+
+/// Waiting out the full time limit for every candidate that hangs would take hours.
+fn candidate_timeout(original: &Specimen, failure: &Failure, trial: &Trial) -> Result<Duration> {
+    let text = "kir 1\nentry @main\nfunc @main() {\n  return\n}\n".into();
+    let trivial = Specimen { language: Language::Kir, text, input: Vec::new() };
+    let one_that_ends = match (&failure.symptom, &failure.way) {
+        (Symptom::Endless, Way::Command(_)) => return Ok(trial.timeout),
+        (Symptom::Endless, _) => &trivial,
+        _ => original,
+    };
+    let start = Instant::now();
+    trial.run(&failure.way, one_that_ends)?;
+    Ok((start.elapsed() * PATIENCE + SLACK).min(trial.timeout))
+}

@@ -1,0 +1,128 @@
+//! A program with its input, and what it must give.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kfront::kaleidoscope::{self, Stop};
+use kir::Program;
+use kir::eval::Trap;
+use kir::ir::{InstKind, Terminator};
+use kir_backends::host::Scratch;
+use kir_backends::interp::plain::{self, Fuel, Observer, Position};
+use kir_runtime::{Ending, Io, foreign};
+
+use crate::crosscheck::{Case, End, Outcome};
+use crate::output;
+use crate::source::Language;
+
+#[derive(Clone)]
+pub struct Specimen {
+    pub language: Language,
+    pub text: String,
+    pub input: Vec<u8>,
+}
+
+impl Specimen {
+    fn file_name(&self, stem: &str) -> String {
+        let suffix = match self.language {
+            Language::Kal => "kal",
+            Language::Eir => "eir",
+            Language::Kir => "kir",
+        };
+        format!("{stem}.{suffix}")
+    }
+
+    pub fn compile(&self) -> Option<Program> {
+        let options = kfront::Options::default();
+        match self.language {
+            Language::Kal => kaleidoscope::compile(&self.text, &options).program,
+            Language::Eir => kfront::eir::compile(&self.text, &options).program,
+            Language::Kir => kir::parse(&self.text).ok(),
+        }
+    }
+
+    /// What it must give, if it compiles, calls no foreign extern, and ends within `fuel` steps.
+    /// Kaleidoscope is evaluated as a tree, so that a fault in lowering shows too.
+    pub fn expected(&self, fuel: u64) -> Option<Outcome> {
+        let program = self.compile()?;
+        if self.language != Language::Kal {
+            return Some(interpret(&program, &self.input, fuel)?.0);
+        }
+        let evaluation = kaleidoscope::evaluate(&self.text, &self.input, fuel).ok()?;
+        let end = match evaluation.stop {
+            Stop::Finished => End::Exit(0),
+            Stop::StackOverflow => Ending::from(Trap::StackOverflow).into(),
+            Stop::OutOfFuel | Stop::NoSuchFunction(_) => return None,
+        };
+        Some(Outcome { stdout: evaluation.stdout, end })
+    }
+
+    /// Writes it into `scratch`, to be run from there.
+    pub fn stage(&self, scratch: &Scratch) -> Result<Case> {
+        let path = scratch.write(&self.file_name("program"), &self.text)?;
+        Ok(Case { path, input: Some(scratch.write("program.in", &self.input)?), stdout: None, end: None })
+    }
+
+    /// Writes it as a case for `kir check`, and gives the program's path.
+    pub fn save(&self, folder: &Path, stem: &str, expected: Option<&Outcome>) -> Result<PathBuf> {
+        let path = folder.join(self.file_name(stem));
+        output::write(Some(&path), &self.text)?;
+        let end = expected.map(|expected| &expected.end).filter(|&end| *end != End::Exit(0));
+        let companions = [
+            ("in", Some(self.input.clone()).filter(|input| !input.is_empty())),
+            ("out", expected.map(|expected| expected.stdout.clone())),
+            ("end", end.map(|end| format!("{end}\n").into_bytes())),
+        ];
+        for (suffix, contents) in companions {
+            let path = path.with_extension(suffix);
+            match contents {
+                Some(contents) => output::write(Some(&path), contents)?,
+                // One from an earlier finding of this name would be taken for part of the case.
+                None => _ = std::fs::remove_file(path),
+            }
+        }
+        Ok(path)
+    }
+}
+
+pub fn calls_foreign_extern(program: &Program) -> bool {
+    program.reachable_externs().into_iter().any(|id| !program.externs[id].is_portable())
+}
+
+/// What a run did that its outcome does not show.
+#[derive(Default)]
+pub struct Conduct {
+    /// How often it asked for a byte.
+    pub reads: usize,
+    /// Whether it ended at an `exit`.
+    pub exits: bool,
+}
+
+/// Runs the plain interpreter in this process.
+pub fn interpret(program: &Program, input: &[u8], fuel: u64) -> Option<(Outcome, Conduct)> {
+    if calls_foreign_extern(program) {
+        return None;
+    }
+    let externs = foreign::resolve(program, &[]).ok()?;
+    let (mut stdout, mut meter) =
+        (Vec::new(), Meter { program, fuel: Fuel(fuel), conduct: Conduct::default() });
+    let ending = plain::run(program, &externs, &mut Io::new(input, &mut stdout), &mut meter);
+    (meter.fuel.0 > 0).then(|| (Outcome { stdout, end: ending.into() }, meter.conduct))
+}
+
+struct Meter<'a> {
+    program: &'a Program,
+    fuel: Fuel,
+    conduct: Conduct,
+}
+
+impl Observer for Meter<'_> {
+    fn step(&mut self, at: Position) -> Result<(), Ending> {
+        let block = &self.program.functions[at.function].blocks[at.block];
+        match block.insts.get(at.index) {
+            Some(inst) => self.conduct.reads += usize::from(matches!(inst.kind, InstKind::GetC { .. })),
+            None => self.conduct.exits = matches!(block.terminator, Terminator::Exit(_)),
+        }
+        self.fuel.step(at)
+    }
+}

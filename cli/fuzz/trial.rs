@@ -1,0 +1,141 @@
+//! The ways to try a program, and the kinds of failure that can come of it.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use kir_backends::host::Scratch;
+
+use super::Specimen;
+use crate::args::Machine;
+use crate::crosscheck::{Case, End, Expectation, Outcome, Setting, observe, own_command};
+
+#[derive(Clone, PartialEq)]
+pub enum Way {
+    /// `kir run`.
+    Run(Setting),
+    /// `kir build`, and then what it made.
+    Built(Setting),
+    /// The user's command, which fails unless it exits with 0. `{}` stands for the program's path.
+    Command(Vec<OsString>),
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Way::Run(setting) => write!(f, "{setting}"),
+            Way::Built(setting) => write!(f, "{setting}, built"),
+            Way::Command(words) => write!(f, "{}", words[0].display()),
+        }
+    }
+}
+
+/// What must stay the same while a program is reduced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    WrongResult,
+    Endless,
+    /// With what tells it from other errors.
+    Error(String),
+}
+
+pub struct Failure {
+    pub way: Way,
+    pub symptom: Symptom,
+    /// For the user.
+    pub complaint: String,
+}
+
+impl Failure {
+    /// Whether the toolchain ended with an error message of its own, and not by a crash.
+    pub fn is_refusal(&self) -> bool {
+        matches!(&self.symptom, Symptom::Error(gist) if gist.starts_with("error:") || gist.starts_with("warning:"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub machine: &'a Machine,
+    pub timeout: Duration,
+    /// Generated programs are shallow, so for them a stack overflow is a fault.
+    pub excuses_overflow: bool,
+}
+
+impl Trial<'_> {
+    pub fn run(&self, way: &Way, specimen: &Specimen) -> Result<Outcome> {
+        let scratch = Scratch::new()?;
+        let case = specimen.stage(&scratch)?;
+        let mut command = match way {
+            Way::Run(setting) => return case.run(setting, self.machine, self.timeout),
+            Way::Built(setting) => {
+                let executable = scratch.join("program");
+                if let Some(failed) = self.build(setting, &case, &executable)? {
+                    return Ok(failed);
+                }
+                Command::new(executable)
+            }
+            Way::Command(words) => command_on(words, &case.path),
+        };
+        Ok(observe(&mut command, case.input.as_deref(), self.timeout)?.0)
+    }
+
+    /// Gives how `kir build` failed, if it did.
+    pub fn build(&self, setting: &Setting, case: &Case, executable: &Path) -> Result<Option<Outcome>> {
+        let mut command = own_command()?;
+        command.args(setting.arguments("build", &case.path, self.machine)).arg("-o").arg(executable);
+        let (outcome, _) = observe(command.env("KIR_VERIFY", "1"), None, self.timeout)?;
+        Ok((outcome.end != End::Exit(0)).then_some(outcome))
+    }
+
+    /// With nothing expected, only an error or a hang is a failure.
+    pub fn judge(&self, way: &Way, found: &Outcome, expected: Option<&Outcome>) -> Option<Failure> {
+        let failure = |symptom, complaint| Some(Failure { way: way.clone(), symptom, complaint });
+        let symptom = match &found.end {
+            End::Failed(message) => Symptom::Error(gist(message)),
+            End::TimedOut | End::TooMuchOutput => Symptom::Endless,
+            End::Exit(0) if matches!(way, Way::Command(_)) => return None,
+            end if matches!(way, Way::Command(_)) => {
+                return failure(Symptom::Error(end.to_string()), end.to_string());
+            }
+            End::Exit(_) | End::Trap(_) => Symptom::WrongResult,
+        };
+        let expected = expected.unwrap_or(found);
+        let gets_further = expected.end.is_overflow() && found.stdout.starts_with(&expected.stdout);
+        if gets_further && found.end.is_proper() {
+            return None;
+        }
+        let expectation = Expectation::like("the reference".into(), expected.clone());
+        let verdict = Expectation { excuses_overflow: self.excuses_overflow, ..expectation }.judge(found);
+        failure(symptom, verdict.complaint()?.into())
+    }
+
+    pub fn check(
+        &self,
+        way: &Way,
+        specimen: &Specimen,
+        expected: Option<&Outcome>,
+    ) -> Result<Option<Failure>> {
+        Ok(self.judge(way, &self.run(way, specimen)?, expected))
+    }
+}
+
+fn command_on(words: &[OsString], path: &Path) -> Command {
+    let mut command = Command::new(&words[0]);
+    command.args(words[1..].iter().map(|word| if word == "{}" { path.as_os_str() } else { word }));
+    if words.iter().all(|word| word != "{}") {
+        command.arg(path);
+    }
+    command
+}
+
+/// The place of a panic, or else the first line without the paths and numbers that vary between runs.
+fn gist(message: &str) -> String {
+    if let Some(place) = message.lines().find_map(|line| Some(line.split_once("panicked at ")?.1)) {
+        return place.into();
+    }
+    let words = message.lines().next().unwrap_or_default().split(' ').filter(|word| !word.contains('/'));
+    words.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
+}

@@ -1,0 +1,72 @@
+//! Many programs in one, so that a compiler that is slow to start is started once for all.
+//!
+//! The entry point reads a byte, runs the member with that number, and does so again until the byte
+//! names none. Members keep their own globals and arrays, so each may run once in a process.
+
+use kir::Program;
+use kir::ir::*;
+use kir::verify::MAX_ARRAY_ELEMENTS;
+
+use crate::renumber::{Item, for_each_item};
+
+#[derive(Default)]
+pub struct Bundle {
+    module: Module,
+    entries: Vec<FuncId>,
+}
+
+impl Bundle {
+    /// Gives the byte that selects `member`, unless there is no room for it.
+    pub fn add(&mut self, member: &Program) -> Option<u8> {
+        let (number, entry) = (u8::try_from(self.entries.len()).ok()?, member.entry?);
+        let module = &mut self.module;
+        if module.arrays.iter().chain(&member.arrays).map(|array| array.len).sum::<u64>() > MAX_ARRAY_ELEMENTS
+        {
+            return None;
+        }
+        let renamed = |name: &Name| Name::from(format!("p{number}.{name}"));
+        let (functions, globals, arrays) =
+            (module.functions.len(), module.globals.len(), module.arrays.len());
+        let globals_of_member = member.globals.iter();
+        module.globals.extend(globals_of_member.map(|item| Global { name: renamed(&item.name), ..*item }));
+        module
+            .arrays
+            .extend(member.arrays.iter().map(|item| Array { name: renamed(&item.name), ..item.clone() }));
+        for function in &member.functions {
+            let mut function = Function { name: renamed(&function.name), export: None, ..function.clone() };
+            for_each_item(&mut function, |item| match item {
+                Item::Func(id) => *id += functions,
+                Item::Global(id) => *id += globals,
+                Item::Array(id) => *id += arrays,
+                Item::Extern(id) => {
+                    let wanted = &member.externs[*id];
+                    let known = module.externs.position(|item| item.name == wanted.name);
+                    *id = known.unwrap_or_else(|| module.externs.push(wanted.clone()));
+                }
+            });
+            module.functions.push(function);
+        }
+        self.entries.push(entry + functions);
+        Some(number)
+    }
+
+    pub fn finish(mut self) -> Program {
+        let mut main = Function::new("main", None);
+        let (next, done) = (main.add_block("next"), main.add_block("done"));
+        let inst = |kind| Inst { kind, loc: Loc::NONE };
+        let mut cases = Vec::new();
+        for (number, &entry) in (0..).zip(&self.entries) {
+            let block = main.add_block("member");
+            let call = InstKind::Call { dst: None, callee: Callee::Func(entry), args: Vec::new() };
+            main.blocks[block].insts.push(inst(call));
+            main.blocks[block].terminator = Terminator::Jump(next);
+            cases.push((number, block));
+        }
+        let number = main.add_reg(Type::I64, "number");
+        main.blocks[next].insts.push(inst(InstKind::GetC { dst: number }));
+        main.blocks[next].terminator =
+            Terminator::Switch(Switch { value: number.into(), cases, default: done });
+        self.module.entry = Some(self.module.functions.push(main));
+        Program::made_by("bundling", self.module)
+    }
+}

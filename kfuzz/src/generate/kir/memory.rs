@@ -1,0 +1,259 @@
+//! Globals and arrays: indices that are just in range, and addresses that may or may not alias.
+
+use kir::ir::Type::{F64, I64};
+use kir::ir::*;
+use kir::ops::BinaryOp::*;
+
+use super::Generator;
+
+/// The first two arrays, which hold the arguments that the entry point passes.
+const TABLES: [(&str, Type); 2] = [("ints", I64), ("floats", F64)];
+const TABLE_LEN: i64 = 13;
+/// Pointers start within this distance of address 0, on either side.
+const POINTER_SPREAD: i64 = 8;
+
+impl Generator {
+    pub fn add_memory(&mut self) {
+        for (name, element) in TABLES {
+            let mut initial: Vec<Const> = (0..TABLE_LEN).map(|_| self.constant(element)).collect();
+            if element == F64 {
+                initial[..3].copy_from_slice(&[-0.0, f64::NAN, self.random.edge_float()].map(Const::Float));
+            } else {
+                initial[..3]
+                    .copy_from_slice(&[0, -1, self.random.pick(&[i64::MIN, i64::MAX])].map(Const::Int));
+            }
+            self.random.shuffle(&mut initial);
+            self.module.arrays.push(Array { name: name.into(), element, len: TABLE_LEN as u64, initial });
+        }
+        for index in 0..self.random.below(3) {
+            let (element, len) = (self.any_type(), self.random.pick(&[1, 2, 3, 4, 7, 8, 15, 16]));
+            // Small elements invite narrow storage, which one large store must then undo.
+            let is_small = element == I64 && self.random.chance(50);
+            let initial =
+                (0..self.random.below(len + 1))
+                    .map(|_| {
+                        if is_small {
+                            Const::Int(self.random.between(0, 255))
+                        } else {
+                            self.constant(element)
+                        }
+                    })
+                    .collect();
+            self.module.arrays.push(Array {
+                name: format!("a{index}").into(),
+                element,
+                len: len as u64,
+                initial,
+            });
+        }
+        for index in 0..self.random.between(1, 3) {
+            let ty = self.any_type();
+            let initial = self.constant(ty);
+            self.module.globals.push(Global { name: format!("g{index}").into(), initial });
+        }
+        if self.random.chance(30) {
+            let len = 1 << self.random.pick(&[4, 8, 8, 16, 16, 24]);
+            let initial = (0..POINTER_SPREAD).map(|_| Const::Int(self.random.between(0, 9))).collect();
+            self.memory =
+                Some(self.module.arrays.push(Array { name: "mem".into(), element: I64, len, initial }));
+        }
+    }
+
+    fn len_of(&self, array: ArrayId) -> i64 {
+        self.module.arrays[array].len as i64
+    }
+
+    fn small_array(&mut self) -> ArrayId {
+        let small = self.module.arrays.indices().filter(|&array| Some(array) != self.memory);
+        self.random.pick_any(small).expect("there are the tables")
+    }
+
+    fn load_from(&mut self, array: ArrayId, index: Operand) -> Operand {
+        self.compute(self.module.arrays[array].element, |dst| InstKind::Load { dst, array, index })
+    }
+
+    /// A value that differs with `round`, and that no compiler is likely to know.
+    pub fn table_entry(&mut self, ty: Type, round: Operand) -> Operand {
+        let (stride, start) = (self.random.between(1, TABLE_LEN - 1), self.random.between(0, TABLE_LEN - 1));
+        let index = self.body.function.add_reg(I64, "");
+        let args = vec![round, Operand::int(stride), Operand::int(start), Operand::int(TABLE_LEN)];
+        self.emit(InstKind::Call { dst: Some(index), callee: Callee::Func(super::functions::STRIDE), args });
+        self.load_from(ArrayId::new(usize::from(ty == F64)), index.into())
+    }
+
+    /// In range, unless it slips.
+    fn index_into(&mut self, array: ArrayId) -> Operand {
+        let (len, slip) = (self.len_of(array), i64::from(self.slips()));
+        match self.random.below(5) {
+            0 => Operand::int(self.random.between(0, len - 1)),
+            1 => self.masked(len - 1 + slip),
+            2 => {
+                let index = self.masked(len - 1);
+                self.binary(Sub, Operand::int(len - 1 - slip), index)
+            }
+            3 => {
+                let any = if slip == 1 { self.operand(I64) } else { self.masked(i64::MAX) };
+                self.binary(Rem, any, Operand::int(len))
+            }
+            _ if slip == 1 => self.masked((1 << 32) + len - 1),
+            _ => self.masked(len - 1),
+        }
+    }
+
+    pub fn load(&mut self, ty: Type) -> Operand {
+        if self.body.is_pure {
+            return self.operand(ty);
+        }
+        if self.random.chance(35) {
+            let global = GlobalId::new(self.random.below(self.module.globals.len()));
+            return self.load_global(global);
+        }
+        let array = self.small_array();
+        let index = self.index_into(array);
+        self.load_from(array, index)
+    }
+
+    fn load_global(&mut self, global: GlobalId) -> Operand {
+        self.compute(self.module.globals[global].initial.ty(), |dst| InstKind::LoadGlobal { dst, global })
+    }
+
+    fn store_into(&mut self, array: ArrayId, index: Operand) {
+        let value = match self.module.arrays[array].element {
+            I64 if self.random.chance(40) => {
+                let mask = self.random.pick(&[255, 511, 0xffff, 0xff_ffff, 0xffff_ffff]);
+                self.masked(mask)
+            }
+            element => self.value(element, 1),
+        };
+        self.emit(InstKind::Store { array, index, value });
+    }
+
+    fn access(&mut self, array: ArrayId, index: Operand) {
+        if self.random.chance(45) {
+            return self.store_into(array, index);
+        }
+        let loaded = self.load_from(array, index);
+        self.keep(loaded);
+    }
+
+    /// Reads a global before and after something that may change it.
+    pub fn global_traffic(&mut self) {
+        let global = GlobalId::new(self.random.below(self.module.globals.len()));
+        let before = self.load_global(global);
+        let value = self.value(self.type_of(before), 1);
+        self.emit(InstKind::StoreGlobal { global, value });
+        if self.random.chance(50) {
+            self.call_statement()
+        } else {
+            self.statements(1)
+        }
+        let after = self.load_global(global);
+        self.observe(before);
+        self.observe(after);
+    }
+
+    /// Loads and stores at two indices, which are sometimes equal.
+    pub fn array_traffic(&mut self) {
+        let array = self.small_array();
+        let indices = [self.index_into(array), self.index_into(array)];
+        for _ in 0..self.random.between(2, 5) {
+            let index = self.random.pick(&indices);
+            self.access(array, index);
+            if self.random.chance(20) {
+                self.statements(1);
+            }
+        }
+    }
+
+    /// An access that only the tests before it keep in range. In a loop, it must not be hoisted.
+    pub fn tested_access(&mut self) {
+        let (array, index) = (self.small_array(), self.operand(I64));
+        let index = self.named("at", index).into();
+        let (low, high) = (-i64::from(self.slips()), self.len_of(array) + i64::from(self.slips()));
+        let is_above = self.binary(Le, Operand::int(low), index);
+        self.maybe_in_loop(|this| {
+            this.only_if(is_above, |this| {
+                let is_below = this.binary(Lt, index, Operand::int(high));
+                this.only_if(is_below, |this| this.access(array, index));
+            });
+        });
+    }
+
+    pub fn array_loop(&mut self) {
+        let array = self.small_array();
+        let (len, offset) = (self.len_of(array), self.random.between(0, 1));
+        if len > self.most_rounds() {
+            return self.array_traffic();
+        }
+        let end = len - offset + i64::from(self.slips());
+        self.count(Operand::int(0), Operand::int(end), len, |this, index| {
+            this.access(array, index);
+            let next = this.binary(Add, index, Operand::int(offset));
+            this.access(array, next);
+        });
+    }
+
+    fn address(&mut self, memory: ArrayId, base: Operand, offset: i64) -> Operand {
+        let len = self.len_of(memory);
+        let sum = match self.random.below(3) {
+            0 => self.binary(Sub, base, Operand::int(-offset)),
+            1 => self.binary(Add, base, Operand::int(offset.rem_euclid(len))),
+            _ => self.binary(Add, base, Operand::int(offset)),
+        };
+        self.binary(And, sum, Operand::int(len - 1))
+    }
+
+    /// Stack and pointer traffic as a C compiler for a word machine makes it: every address is masked.
+    pub fn pointer_traffic(&mut self) {
+        let Some(memory) = self.memory else { return self.array_traffic() };
+        while self.body.pointers.len() < 2 {
+            let near = self.masked(3);
+            let start = self.address(memory, near, -2);
+            let pointer = self.named("ptr", start);
+            self.body.pointers.push(pointer);
+        }
+        for _ in 0..self.random.between(3, 7) {
+            let (pointer, offset) = (self.random.pick(&self.body.pointers), self.random.between(-2, 2));
+            let address =
+                if offset == 0 { pointer.into() } else { self.address(memory, pointer.into(), offset) };
+            match self.random.below(10) {
+                0 | 1 => {
+                    let moved = self.random.pick(&self.body.pointers);
+                    self.copy(moved, address);
+                }
+                2 => self.access(memory, Operand::int(offset.rem_euclid(self.len_of(memory)))),
+                3 => self.statements(1),
+                _ => self.access(memory, address),
+            }
+        }
+    }
+
+    /// Observes whatever the program may have stored.
+    pub fn observe_memory(&mut self) {
+        let is_stored = |module: &Module, wanted: &dyn Fn(&InstKind) -> bool| {
+            module.functions.iter().flat_map(Function::insts).any(|inst| wanted(&inst.kind))
+        };
+        for id in self.module.globals.indices() {
+            if is_stored(
+                &self.module,
+                &|inst| matches!(*inst, InstKind::StoreGlobal { global, .. } if global == id),
+            ) {
+                let value = self.load_global(id);
+                self.observe(value);
+            }
+        }
+        for id in self.module.arrays.indices() {
+            if is_stored(&self.module, &|inst| matches!(*inst, InstKind::Store { array, .. } if array == id))
+            {
+                let len = self.len_of(id).min(2 * POINTER_SPREAD);
+                self.count(Operand::int(0), Operand::int(len), len, |this, mut index| {
+                    if Some(id) == this.memory {
+                        index = this.address(id, index, -POINTER_SPREAD);
+                    }
+                    let element = this.load_from(id, index);
+                    this.observe(element);
+                });
+            }
+        }
+    }
+}

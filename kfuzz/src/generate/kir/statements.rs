@@ -1,0 +1,374 @@
+//! Assignments, control flow, and input and output.
+
+use kir::ir::Type::{F64, I64};
+use kir::ir::*;
+use kir::ops::BinaryOp::*;
+
+use super::Generator;
+use crate::generate::MOST_REPEATS;
+
+#[derive(Clone, Copy)]
+pub enum Statement {
+    Pure(fn(&mut Generator)),
+    Effect(fn(&mut Generator)),
+}
+use Statement::{Effect, Pure};
+
+pub const STATEMENTS: &[(usize, Statement)] = &[
+    (8, Pure(Generator::assignment)),
+    (6, Pure(Generator::observation)),
+    (3, Pure(Generator::rotation)),
+    (4, Pure(Generator::conditional)),
+    (2, Pure(Generator::diamond)),
+    (2, Pure(Generator::tested_twice)),
+    (3, Pure(Generator::counted_loop)),
+    (3, Pure(Generator::bottom_tested_loop)),
+    (2, Pure(Generator::switch)),
+    (2, Pure(Generator::tangle)),
+    (2, Pure(Generator::early_exit)),
+    (2, Pure(Generator::tested_division)),
+    (1, Pure(Generator::pressure)),
+    (4, Pure(Generator::call_statement)),
+    (2, Effect(Generator::global_traffic)),
+    (2, Effect(Generator::array_traffic)),
+    (2, Effect(Generator::tested_access)),
+    (1, Effect(Generator::array_loop)),
+    (3, Effect(Generator::pointer_traffic)),
+    (2, Effect(Generator::input_or_output)),
+];
+
+/// They would break a generated string or comment in some target's language.
+const TRAP_REASONS: &[&str] = &["stop", "100%s \"sure\" \\n", "*/ ]] ??/ `${x}` é"];
+
+impl Generator {
+    /// Up to `most`, while there is room.
+    pub fn statements(&mut self, most: i64) {
+        for _ in 0..most {
+            if self.body.room <= 0 {
+                return;
+            }
+            self.body.room -= 1;
+            match self.random.pick(&self.statement_menu) {
+                Effect(_) if self.body.is_pure => self.assignment(),
+                Pure(add) | Effect(add) => add(self),
+            }
+        }
+    }
+
+    /// The inside of a branch or a loop, which has an effect even when there is no room.
+    fn nested(&mut self) {
+        if self.body.room <= 0 || self.random.chance(30) {
+            self.assignment();
+        }
+        let count = self.random.between(1, 3);
+        self.statements(count);
+    }
+
+    fn variable(&mut self, ty: Type) -> Option<Reg> {
+        let body = &self.body;
+        self.random.pick_any(body.variables.iter().copied().filter(|&reg| body.function.regs[reg].ty == ty))
+    }
+
+    /// Gives `value` a way to the output.
+    pub fn keep(&mut self, value: Operand) {
+        match self.variable(self.type_of(value)) {
+            Some(variable) if self.random.chance(35) => self.copy(variable, value),
+            _ => self.observe(value),
+        }
+    }
+
+    fn assignment(&mut self) {
+        let variable = self.random.pick(&self.body.variables);
+        let ty = self.type_of(variable);
+        let (op, value) = (self.op_on(ty), self.value(ty, 2));
+        if op.result_type() != ty || op.traps_on_zero() || self.random.chance(35) {
+            self.copy(variable, value);
+        } else if self.random.chance(70) {
+            self.update(variable, op, value);
+        } else {
+            self.emit(InstKind::Binary { op, dst: variable, lhs: value, rhs: variable.into() });
+        }
+    }
+
+    fn observation(&mut self) {
+        let ty = self.any_type();
+        let value = if self.random.chance(20) { self.condition(1) } else { self.value(ty, 3) };
+        self.observe(value);
+    }
+
+    /// Variables trade places. On a back edge, that is a cycle of parallel copies.
+    fn rotation(&mut self) {
+        let ty = self.any_type();
+        let ring: Vec<Reg> = (0..self.random.between(2, 4)).filter_map(|_| self.variable(ty)).collect();
+        if let (Some(&first), Some(&last)) = (ring.first(), ring.last()) {
+            let saved = self.named("saved", first.into());
+            ring.windows(2).for_each(|pair| self.copy(pair[0], pair[1].into()));
+            self.copy(last, saved.into());
+        }
+    }
+
+    fn if_else(&mut self, cond: Operand, mut fill: impl FnMut(&mut Self)) {
+        let [then, otherwise, join] = ["then", "else", "join"].map(|label| self.new_block(label));
+        self.go_on(Terminator::Branch { cond, then, otherwise }, then);
+        for next in [otherwise, join] {
+            self.scoped(&mut fill);
+            self.go_on(Terminator::Jump(join), next);
+        }
+    }
+
+    fn conditional(&mut self) {
+        let cond = self.condition(2);
+        if self.random.chance(50) {
+            self.only_if(cond, Self::nested)
+        } else {
+            self.if_else(cond, Self::nested)
+        }
+    }
+
+    /// Arms so short that they may become a `select`.
+    fn diamond(&mut self) {
+        let (cond, variable) = (self.condition(1), self.random.pick(&self.body.variables));
+        self.if_else(cond, |this| {
+            let value = this.value(this.type_of(variable), 1);
+            this.copy(variable, value);
+        });
+        self.observe(variable.into());
+    }
+
+    /// A branch whose way may be known from an earlier one, as after `&&` and `||`.
+    fn tested_twice(&mut self) {
+        let first = self.condition(1);
+        let flag = self.named("flag", first);
+        self.if_else(first, |this| {
+            let next = if this.random.chance(50) {
+                this.condition(0)
+            } else {
+                Operand::int(this.random.between(0, 1))
+            };
+            this.copy(flag, next);
+            this.statements(1);
+        });
+        let cond = self.random.pick(&[flag.into(), flag.into(), first]);
+        self.only_if(cond, Self::nested);
+    }
+
+    pub fn most_rounds(&self) -> i64 {
+        (MOST_REPEATS / self.body.repeats).max(1)
+    }
+
+    fn rounds(&mut self) -> i64 {
+        self.random.between(2, 9).min(self.most_rounds())
+    }
+
+    pub fn maybe_in_loop(&mut self, fill: impl FnOnce(&mut Self)) {
+        if self.random.chance(40) {
+            return fill(self);
+        }
+        let most = self.rounds();
+        let end = self.masked(most);
+        self.count(Operand::int(0), end, most, |this, _| fill(this));
+    }
+
+    fn loop_body(&mut self, done: BlockId) {
+        let next_round = self.new_block("again");
+        self.body.ways_out.extend([next_round, done]);
+        self.nested();
+        if self.random.chance(25) {
+            self.rotation();
+        }
+        self.body.ways_out.truncate(self.body.ways_out.len() - 2);
+        self.jump_to(next_round);
+    }
+
+    fn counted_loop(&mut self) {
+        let (most, done) = (self.rounds(), self.new_block("out"));
+        let start = self.random.pick(&[0, 0, 0, 1, -3, (1 << 31) - 2, i64::MAX - most, i64::MIN]);
+        let end = if self.random.chance(50) {
+            Operand::int(start + most)
+        } else {
+            let rounds = self.masked(most);
+            self.binary(Add, rounds, Operand::int(start))
+        };
+        self.count(Operand::int(start), end, most, |this, _| this.loop_body(done));
+        self.jump_to(done);
+    }
+
+    /// Its counter may wrap or be a float, and the value from before the last step is used afterwards,
+    /// which a copy placed too early on the back edge would lose.
+    fn bottom_tested_loop(&mut self) {
+        let (most, ty) = (self.rounds(), self.any_type());
+        let (start, step, add, test, end) = match ty {
+            I64 => {
+                let (start, step) = (self.operand(I64), self.random.pick(&[1, 1, -1, 2, 3, 1 << 40]));
+                (start, Operand::int(step), Add, Ne, self.binary(Add, start, Operand::int(step * most)))
+            }
+            F64 => {
+                let start = self.random.pick(&[0.0, -0.0, 1.0, -2.0, 0.5, 2147483646.0]);
+                let step = self.random.pick(&[1.0, 1.0, 2.0, 0.1]);
+                let (test, end) = (self.random.pick(&[FLt, FULt, FLe]), start + step * (most - 1) as f64);
+                (Operand::float(start), Operand::float(step), FAdd, test, Operand::float(end))
+            }
+        };
+        let (counter, previous) = (self.named("i", start), self.body.function.add_reg(ty, "previous"));
+        let (then, otherwise) = (self.new_block("loop"), self.new_block("out"));
+        self.jump_to(then);
+        self.repeated(most, |this| {
+            this.body.results.push(counter);
+            this.loop_body(otherwise);
+            this.copy(previous, counter.into());
+            this.update(counter, add, step);
+            let cond = this.binary(test, counter.into(), end);
+            this.go_on(Terminator::Branch { cond, then, otherwise }, otherwise);
+        });
+        self.observe(previous.into());
+    }
+
+    /// Dense or sparse, on a value that hits the keys, their neighbours, and their low halves.
+    fn switch_among(&mut self, targets: &[BlockId]) -> Terminator {
+        let first = self.random.pick(&[0, 0, 0, 1, -3, 250, (1 << 31) - 4, 1 << 32, i64::MAX - 4, i64::MIN]);
+        let gap: i64 = self.random.pick(&[1, 1, 1, 2, 1000, 1 << 32]);
+        let count = self.random.between(1, 12);
+        let mut cases = Vec::new();
+        for position in 0..count {
+            if self.random.chance(85) {
+                cases.push((first.wrapping_add(position * gap), self.random.pick(targets)));
+            }
+        }
+        self.random.shuffle(&mut cases);
+        let mask = self.random.pick(&[3, 7, 15, 15, (1 << 32) + 7, -1]);
+        let mut value = self.masked(mask);
+        let start = first.wrapping_sub(self.random.between(0, 1) * gap);
+        for (op, constant, neutral) in [(Mul, gap, 1), (Add, start, 0)] {
+            if constant != neutral {
+                value = self.binary(op, value, Operand::int(constant));
+            }
+        }
+        Terminator::Switch(Switch { value, cases, default: self.random.pick(targets) })
+    }
+
+    fn switch(&mut self) {
+        let arms: Vec<BlockId> = (0..self.random.between(2, 5)).map(|_| self.new_block("case")).collect();
+        let join = arms[arms.len() - 1];
+        let switch = self.switch_among(&arms);
+        self.go_on(switch, arms[0]);
+        for &next in &arms[1..] {
+            self.observe(Operand::int(next.index() as i64));
+            self.scoped(|this| this.statements(1));
+            let target = if self.random.chance(25) { next } else { join };
+            self.go_on(Terminator::Jump(target), next);
+        }
+    }
+
+    /// Blocks that jump to each other at will until their fuel runs out: loops with several entries.
+    fn tangle(&mut self) {
+        let most = self.rounds();
+        let fuel = self.named("fuel", Operand::int(most));
+        let knots: Vec<BlockId> = (0..self.random.between(2, 4)).map(|_| self.new_block("knot")).collect();
+        let done = self.new_block("out");
+        let any_way = |this: &mut Self| {
+            if this.random.chance(25) {
+                return this.switch_among(&knots);
+            }
+            let cond = this.condition(0);
+            Terminator::Branch { cond, then: this.random.pick(&knots), otherwise: this.random.pick(&knots) }
+        };
+        let way_in = any_way(self);
+        self.end_block(way_in);
+        for &knot in &knots {
+            self.body.block = knot;
+            self.repeated(most, |this| {
+                this.update(fuel, Sub, Operand::int(1));
+                if this.random.chance(30) {
+                    this.rotation()
+                } else {
+                    this.assignment()
+                }
+                this.statements(1);
+                let is_spent = this.binary(Le, fuel.into(), Operand::int(0));
+                this.leave_if(is_spent, done);
+                let way_on = any_way(this);
+                this.go_on(way_on, done);
+            });
+        }
+    }
+
+    fn early_exit(&mut self) {
+        let cond = self.condition(1);
+        if self.slips() {
+            let rare = self.masked(3);
+            let rare = self.binary(Eq, rare, Operand::int(2));
+            let cond = self.select(cond, rare, Operand::int(0));
+            self.end_if(cond, |this| match this.random.chance(50) {
+                true => Terminator::Exit(this.operand(I64)),
+                false => Terminator::Trap(this.random.pick(TRAP_REASONS).into()),
+            });
+        } else if let Some(&target) = self.random.pick_any(&self.body.ways_out) {
+            self.leave_if(cond, target);
+        } else {
+            self.end_if(cond, Self::return_sum);
+        }
+    }
+
+    /// A division that only a test keeps from trapping, so it must not be hoisted. If the test slips,
+    /// it must trap even though its result may be unused.
+    fn tested_division(&mut self) {
+        let (dividend, divisor) = (self.operand(I64), self.operand(I64));
+        let divisor = self.named("divisor", divisor).into();
+        let divide = |this: &mut Self| {
+            let op = this.random.pick(&[Div, Rem]);
+            let result = this.binary(op, dividend, divisor);
+            if this.random.chance(85) {
+                this.keep(result);
+            }
+        };
+        if self.slips() {
+            let dividend = self.operand(I64);
+            self.binary(Div, dividend, divisor);
+        } else if self.random.chance(60) {
+            self.maybe_in_loop(|this| this.only_if(divisor, divide));
+        } else {
+            let most = self.rounds();
+            let end = self.select(divisor, Operand::int(most), Operand::int(0));
+            self.count(Operand::int(0), end, most, |this, _| divide(this));
+        }
+    }
+
+    /// More values live at once than a processor has registers, often across a call.
+    fn pressure(&mut self) {
+        let ty = self.any_type();
+        let mut live = Vec::new();
+        for _ in 0..self.random.between(6, 20) {
+            let op = self.random.pick(if ty == I64 { &[Add, Xor, Mul] } else { &[FAdd, FSub, FMul] });
+            let (lhs, rhs) = (self.operand(ty), self.operand(ty));
+            live.push(self.binary(op, lhs, rhs));
+        }
+        if self.random.chance(60) {
+            self.call_statement()
+        } else {
+            self.nested()
+        }
+        self.random.shuffle(&mut live);
+        let op = if ty == I64 { Sub } else { FSub };
+        let total = live.into_iter().reduce(|total, value| self.binary(op, value, total));
+        self.observe(total.expect("some values are live"));
+    }
+
+    fn input_or_output(&mut self) {
+        match self.random.below(3) {
+            0 => {
+                let byte = self.compute(I64, |dst| InstKind::GetC { dst });
+                if self.random.chance(85) {
+                    self.keep(byte);
+                }
+            }
+            1 => {
+                let value = self.value(I64, 1);
+                self.emit(InstKind::PutC { value });
+            }
+            _ => {
+                let value = self.value(F64, 1);
+                self.emit(InstKind::PutF { value });
+            }
+        }
+    }
+}
