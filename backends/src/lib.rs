@@ -1,6 +1,7 @@
 //! Backends translate or run KIR. Every one gives the same output for the same program.
 
 mod backend;
+mod c;
 #[doc(hidden)]
 pub mod external;
 #[doc(hidden)]
@@ -10,6 +11,8 @@ pub mod host;
 #[doc(hidden)]
 pub mod interp;
 mod lua;
+#[doc(hidden)]
+pub mod native;
 #[doc(hidden)]
 pub mod registry;
 mod trees;

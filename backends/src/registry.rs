@@ -11,8 +11,7 @@ type Constructor = fn() -> Box<dyn Backend>;
 /// One line a backend. Every command finds it here.
 const BUILT_IN: &[(&str, Constructor)] = &[
     ("interp", || Box::new(interp::Interp)),
-    // c
-
+    ("c", || Box::new(crate::c::C)),
     // llvm
     ("llvm", || Box::new(External::named("llvm"))),
     // x64

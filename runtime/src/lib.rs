@@ -10,3 +10,5 @@ pub mod wasm;
 
 pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
 pub use io::Io;
+
+pub const C_PRELUDE: &str = include_str!("../c/prelude.c");

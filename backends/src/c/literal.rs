@@ -1,0 +1,56 @@
+//! Constants and text as C spells them.
+
+use kir::ir::{Const, Type};
+
+use super::prelude::Needs;
+
+pub(super) fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::I64 => "int64_t",
+        Type::F64 => "double",
+    }
+}
+
+pub(super) fn constant(value: Const, needs: &mut Needs) -> String {
+    match value {
+        // In C the minus is an operator, and the digits alone would be too large.
+        Const::Int(i64::MIN) => "INT64_MIN".into(),
+        Const::Int(value) => value.to_string(),
+        Const::Float(value) if value.is_nan() => needs.name("NAN").into(),
+        Const::Float(f64::INFINITY) => needs.name("INFINITY").into(),
+        Const::Float(f64::NEG_INFINITY) => needs.name("-INFINITY").into(),
+        Const::Float(value) => format!("{value:?}"),
+    }
+}
+
+pub(super) fn string(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'\n' => text += "\\n",
+            b'"' | b'\\' => text.extend(['\\', byte as char]),
+            // Two in a row could start a trigraph.
+            b'?' if text.ends_with('?') => text += "\\?",
+            b' '..=b'~' => text.push(byte as char),
+            _ => text += &format!("\\{byte:03o}"),
+        }
+    }
+    text + "\""
+}
+
+/// `items` with commas between them, in lines that start with `indent` after the first.
+pub(super) fn wrapped(items: impl IntoIterator<Item = String>, indent: &str) -> String {
+    const WIDTH: usize = 100;
+    let (mut text, mut line_start) = (String::new(), 0);
+    for item in items {
+        if text.len() - line_start + item.len() > WIDTH && !text.is_empty() {
+            text += ",\n";
+            line_start = text.len();
+            text += indent;
+        } else if !text.is_empty() {
+            text += ", ";
+        }
+        text += &item;
+    }
+    text
+}

@@ -1,0 +1,67 @@
+//! The C target: one readable C99 file, which gives exact results under `cc -O2 prog.c -lm`.
+//!
+//! [`fold`] gathers instructions into expressions and [`expr`] spells them; [`layout`] orders the
+//! blocks and [`body`] nests them as loops and conditions; [`file`] adds the data, `main` and what
+//! is needed of the [`prelude`].
+
+mod body;
+mod expr;
+mod file;
+mod fold;
+mod layout;
+mod literal;
+mod names;
+mod prelude;
+mod statement;
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use kir::Program;
+
+use crate::host::{self, Scratch};
+use crate::native::{self, Plan};
+use crate::{Backend, Cpu, Description, Options};
+
+pub(crate) struct C;
+
+impl Backend for C {
+    fn describe(&self) -> Result<Description> {
+        Ok(native::description("C99, compiled by the system's C compiler", &["c", "obj"]))
+    }
+
+    fn check_tools(&self) -> Result<()> {
+        host::c_compiler(&Scratch::new()?).map(drop)
+    }
+
+    fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        if kind == "c" {
+            return Ok(file::write(&Plan::of(program), options.debug).into());
+        }
+        let scratch = Scratch::new()?;
+        let object = scratch.join("program.o");
+        let flags = ["-c", "-fPIC", "-fno-semantic-interposition"];
+        host::run_tool(compiler(program, options, &scratch, &object)?.args(flags))?;
+        std::fs::read(object).context("the C compiler wrote no object")
+    }
+
+    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
+        let scratch = Scratch::new()?;
+        let mut command = compiler(program, options, &scratch, out)?;
+        host::run_tool(command.arg("-pthread").args(host::link_arguments(&options.links))).map(drop)
+    }
+}
+
+/// Writes the program into `scratch`, and gives the command that compiles it to `out`.
+fn compiler(program: &Program, options: &Options, scratch: &Scratch, out: &Path) -> Result<Command> {
+    let source = scratch.write("program.c", file::write(&Plan::of(program), options.debug))?;
+    let mut command = host::c_compiler(scratch)?;
+    // No program can see `errno` or the floating-point flags.
+    command.arg(format!("-O{}", options.level)).args(["-fno-math-errno", "-fno-trapping-math", "-pipe"]);
+    if options.cpu == Cpu::Native {
+        command.arg(if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" });
+    }
+    command.args(options.debug.then_some("-g")).arg(source).arg("-o").arg(out);
+    Ok(command)
+}

@@ -1,0 +1,107 @@
+//! What the C and LLVM targets decide alike: how arrays are stored, which symbols others may see,
+//! and what stack a program needs.
+
+mod stack;
+
+use kir::analysis::Ranges;
+use kir::ir::*;
+pub use stack::{Stack, StackSize};
+
+use crate::Description;
+
+/// An array with up to this many elements after its initial values holds the zeros in the file too.
+const MOST_STORED_ZEROS: u64 = 1024;
+
+/// How an array's elements are stored. The narrow ones are unsigned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Element {
+    U8,
+    U32,
+    I64,
+    F64,
+}
+
+pub struct Plan<'m> {
+    pub module: &'m Module,
+    pub ranges: Ranges,
+    pub stack: Stack,
+    /// A library shares stdin and stdout with its caller, which may have threads.
+    pub is_library: bool,
+    /// One that no root can reach need not exist, although its caller is still written out.
+    pub is_extern_needed: IndexVec<ExternId, bool>,
+}
+
+impl<'m> Plan<'m> {
+    pub fn of(module: &'m Module) -> Self {
+        let is_library =
+            module.entry.is_none() && module.functions.iter().any(|function| function.export.is_some());
+        let mut is_extern_needed: IndexVec<_, _> = module.externs.iter().map(|_| false).collect();
+        module.reachable_externs().into_iter().for_each(|id| is_extern_needed[id] = true);
+        Self { module, ranges: Ranges::of(module), stack: Stack::of(module), is_library, is_extern_needed }
+    }
+
+    /// Whether the function has external linkage. With neither an entry point nor exports all do, so
+    /// that no compiler drops them.
+    pub fn is_visible(&self, function: &Function) -> bool {
+        function.export.is_some() || (self.module.entry.is_none() && !self.is_library)
+    }
+
+    pub fn element(&self, array: ArrayId) -> Element {
+        match self.module.arrays[array].element {
+            Type::F64 => Element::F64,
+            Type::I64 => match self.ranges.element_bits(array) {
+                0..=8 => Element::U8,
+                9..=32 => Element::U32,
+                _ => Element::I64,
+            },
+        }
+    }
+}
+
+/// The initial values, without the zeros at their end.
+pub fn initial_values(array: &Array) -> &[Const] {
+    &array.initial[..array.initial.iter().rposition(|value| value.bits() != 0).map_or(0, |last| last + 1)]
+}
+
+/// Whether the initial values are copied in at start-up, so that the zeros after them take no room.
+pub fn is_filled_at_start(array: &Array) -> bool {
+    let count = initial_values(array).len() as u64;
+    count > 0 && array.len - count > MOST_STORED_ZEROS
+}
+
+/// What `insts` starts by writing, if that is several constant bytes from one source line, none of
+/// them NUL. Each byte stands for one instruction.
+pub fn constant_text(insts: &[Inst]) -> Option<Vec<u8>> {
+    let byte = |inst: &Inst| match inst.kind {
+        InstKind::PutC { value: Operand::Const(value) } if inst.loc.line == insts[0].loc.line => {
+            Some(value.int() as u8).filter(|&byte| byte != 0)
+        }
+        _ => None,
+    };
+    Some(insts.iter().map_while(byte).collect::<Vec<_>>()).filter(|text| text.len() > 1)
+}
+
+/// The first place in the source that the function has.
+pub fn first_loc(function: &Function) -> Loc {
+    let locs = function
+        .blocks
+        .iter()
+        .flat_map(|block| block.insts.iter().map(|inst| inst.loc).chain([block.terminator_loc]));
+    [function.loc].into_iter().chain(locs).find(|loc| loc.is_known()).unwrap_or(Loc::NONE)
+}
+
+/// The file that a debugger is to show.
+pub fn source_path(module: &Module) -> &str {
+    module.source.as_deref().unwrap_or("<unknown>")
+}
+
+pub fn description(summary: &str, emit: &[&str]) -> Description {
+    Description {
+        summary: summary.into(),
+        emit: emit.iter().map(|&kind| kind.into()).collect(),
+        run: true,
+        build: true,
+        native: true,
+        options: ["-O", "-g", "--link", "--cpu"].map(String::from).into(),
+    }
+}
