@@ -1,4 +1,4 @@
-//! The way from a front end's KIR to a target: what is checked, and when the optimiser runs.
+//! The way from a front end's KIR to a target: what is checked first, and what the user is told.
 
 use std::path::Path;
 
@@ -6,23 +6,12 @@ use anyhow::{Result, bail, ensure};
 use kir::ir::Extern;
 use kir::{Diagnostic, Program};
 use kir_backends::Options;
-use kir_backends::registry::{REFERENCE, Target};
+use kir_backends::registry::Target;
 use kir_runtime::foreign::{self, LinkError};
 
 use crate::exit::{Reported, Usage};
 use crate::report;
 use crate::source::Source;
-
-/// The program as `target` is to get it.
-pub fn prepare(program: Program, target: &Target, options: &Options) -> Result<Program> {
-    target.accepts(&program)?;
-    if target.name == REFERENCE {
-        return Ok(program);
-    }
-    // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
-    // target's own optimiser, which keeps such records, still runs at the level asked for.
-    Ok(kir::optimize(program, if options.debug { 0 } else { options.level }))
-}
 
 /// The kind that `--emit` asks for, or the target's default.
 pub fn emit_kind<'a>(target: &'a Target, asked: Option<&'a str>) -> Result<&'a str> {
@@ -44,7 +33,7 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
         return Ok(0);
     }
     check_externs(source, &program, options)?;
-    target.backend.run(&prepare(program, target, options)?, options)
+    target.backend.run(&target.prepare(program, options)?, options)
 }
 
 /// Whether there is anything to run. If not, the user is told.

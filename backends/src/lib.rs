@@ -1,9 +1,47 @@
 //! Backends translate or run KIR. Every one gives the same output for the same program.
+//!
+//! This builds a module that prints 5! and exits with it, and runs it:
+//!
+//! ```
+//! use kir::builder::{Builder, Type};
+//!
+//! let mut module = Builder::new();
+//! let factorial = module.function("factorial", &[("n", Type::I64)], Some(Type::I64));
+//! module.define(factorial, |body| {
+//!     let (n, base, step) = (body.param(0), body.label("base"), body.label("step"));
+//!     body.branch(n, step, base);
+//!
+//!     body.enter(base);
+//!     body.ret(&[1.into()]);
+//!
+//!     body.enter(step);
+//!     let less = body.compute("sub", &[n.into(), 1.into()]);
+//!     let rest = body.call(factorial, &[less.into()]).expect("it has a result");
+//!     let product = body.compute("mul", &[n.into(), rest.into()]);
+//!     body.ret(&[product.into()]);
+//! });
+//!
+//! let main = module.function("main", &[], None);
+//! module.set_entry(main);
+//! module.define(main, |body| {
+//!     let result = body.call(factorial, &[5.into()]).expect("it has a result");
+//!     let number = body.compute("itof", &[result.into()]);
+//!     body.putf(number);
+//!     body.putc(10);
+//!     body.exit(result);
+//! });
+//!
+//! let program = module.finish()?;
+//! assert!(program.to_string().contains("func @factorial(%n: i64) -> i64 {"));
+//! assert_eq!(kir_backends::run(program, "interp")?, 120);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod backend;
 mod c;
 #[doc(hidden)]
 pub mod external;
+mod facade;
 #[doc(hidden)]
 pub mod header;
 #[doc(hidden)]
@@ -20,3 +58,4 @@ mod wasm;
 
 #[doc(hidden)]
 pub use backend::{Backend, Cpu, Description, Options};
+pub use facade::{Error, emit, run};

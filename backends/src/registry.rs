@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use kir::Program;
 
 use crate::external::External;
-use crate::{Backend, Description, interp};
+use crate::{Backend, Description, Options, interp};
 
 type Constructor = fn() -> Box<dyn Backend>;
 
@@ -53,6 +53,17 @@ pub fn find(name: &str) -> Result<Target> {
 }
 
 impl Target {
+    /// The program as this target is to get it.
+    pub fn prepare(&self, program: Program, options: &Options) -> Result<Program> {
+        self.accepts(&program)?;
+        if self.name == REFERENCE {
+            return Ok(program);
+        }
+        // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
+        // target's own optimiser, which keeps such records, still runs at the level asked for.
+        Ok(kir::optimize(program, if options.debug { 0 } else { options.level }))
+    }
+
     /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.
     pub fn accepts(&self, program: &Program) -> Result<()> {
         if !self.description.native {

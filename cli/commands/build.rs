@@ -70,7 +70,7 @@ pub fn execute(args: Args) -> Result<u8> {
         );
         toolchain::check_externs(&source, &program, &options)?;
         let staged = Staged::new(&args.output)?;
-        target.backend.build(&toolchain::prepare(program, &target, &options)?, &options, &staged.path())?;
+        target.backend.build(&target.prepare(program, &options)?, &options, &staged.path())?;
         staged.commit()?;
     }
     Ok(0)
@@ -95,7 +95,7 @@ fn build_library(program: Program, target: &Target, options: &Options, out: &Pat
     module.entry = None;
     let program = Program::made_by("leaving out the entry point", module);
     let header = header::write(&program);
-    let object = target.backend.emit(&toolchain::prepare(program, target, options)?, options, "obj")?;
+    let object = target.backend.emit(&target.prepare(program, options)?, options, "obj")?;
     let staged = [Staged::holding(out, &object)?, Staged::holding(&header_path, header.as_bytes())?];
     staged.into_iter().try_for_each(Staged::commit)
 }

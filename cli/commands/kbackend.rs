@@ -69,7 +69,7 @@ pub fn execute(args: Args) -> Result<u8> {
     let kind = toolchain::emit_kind(&target, args.emit.as_deref())?;
     output::ensure_distinct(args.program.path(), args.output.as_deref())?;
     let program = args.program.read(Language::Kir)?.compile(kfront::Options::default())?;
-    let code = target.backend.emit(&toolchain::prepare(program, &target, &options)?, &options, kind)?;
+    let code = target.backend.emit(&target.prepare(program, &options)?, &options, kind)?;
     let garbles = args.output.is_none() && io::stdout().is_terminal() && code.contains(&0);
     ensure!(!garbles, "{kind} is binary and stdout is a terminal; name a file with -o");
     output::write(args.output.as_deref(), code)?;

@@ -1,10 +1,12 @@
 //! KIR, a small register-machine IR.
 //!
 //! A [`Program`] is a module that has passed the verifier, and the only thing that the optimiser
-//! and the backends accept. It comes from [`parse`], and its `Display` is the text format.
+//! and the backends accept. It comes from [`parse`] or from a [`builder::Builder`], and its `Display`
+//! is the text format. The `kir-backends` crate runs it, and has a whole example.
 
 #[doc(hidden)]
 pub mod analysis;
+pub mod builder;
 #[doc(hidden)]
 pub mod c_names;
 mod diagnostic;
