@@ -22,6 +22,8 @@ enum Command {
     /// `kbackend`, for `kir compare` to call without having to find it.
     #[command(hide = true)]
     Backend(super::kbackend::Args),
+    #[command(hide = true)]
+    Manuals(super::manuals::Args),
 }
 
 pub fn execute(args: Args) -> Result<u8> {
@@ -32,6 +34,7 @@ pub fn execute(args: Args) -> Result<u8> {
         Command::Compare(args) => super::compare::execute(args),
         Command::Fuzz(args) => super::fuzz::execute(args),
         Command::Reduce(args) => super::reduce::execute(args),
+        Command::Manuals(args) => super::manuals::execute(args),
         Command::Backend(args) => super::kbackend::execute(args),
     }
 }

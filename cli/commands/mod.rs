@@ -8,5 +8,6 @@ mod build;
 mod check;
 mod compare;
 mod fuzz;
+mod manuals;
 mod reduce;
 mod run;

@@ -38,7 +38,8 @@ pub fn repo(path: &str) -> PathBuf {
 /// The files in a folder of the repository that have this suffix, of which there must be some.
 pub fn files(folder: &str, suffix: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(repo(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.filter(|path| path.extension().is_some_and(|found| found == suffix)).collect();
+    let mut files: Vec<_> =
+        entries.filter(|path| path.extension().is_some_and(|found| found == suffix)).collect();
     assert!(!files.is_empty(), "no .{suffix} files in {folder}");
     files.sort();
     files

@@ -1,0 +1,86 @@
+# LLVM=22 builds against LLVM 22 instead.
+export LLVM ?= 19
+PREFIX ?= /usr/local
+
+CARGO_FLAGS := --locked --release --no-default-features --features llvm$(LLVM)
+BUILD := $(or $(CARGO_TARGET_DIR),target)
+BIN := $(BUILD)/release
+COMMANDS := kir kfront kbackend kbackend-llvm
+TARGETS := interp c llvm x64 wasm lua
+RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
+
+.PHONY: build tools demo test test-cargo test-fuzz test-elvm bench lint install uninstall dist clean
+.PHONY: $(TARGETS:%=test-%)
+# The package manager takes one caller at a time, and the commands use every core themselves.
+.NOTPARALLEL:
+
+build:
+	@scripts/need build
+	cargo build $(CARGO_FLAGS)
+
+# What the targets need to run programs.
+tools:
+	@scripts/need demo
+
+demo: build tools
+	$(BIN)/kfront examples/mandelbrot.kal | $(BIN)/kbackend --target llvm | lli-$(LLVM)
+	$(BIN)/kir check examples/mandelbrot.kal
+	$(BIN)/kir compare examples/mandelbrot.kal
+
+test: test-cargo $(TARGETS:%=test-%) test-fuzz
+
+test-cargo: build tools
+	@scripts/need test
+	cargo test $(CARGO_FLAGS) --workspace
+
+$(TARGETS:%=test-%): test-%: build tools
+	$(BIN)/kir check tests/cases examples --targets $*
+	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --regs 3)
+	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --cpu baseline)
+
+test-fuzz: build tools
+	$(BIN)/kir fuzz --seed 1 --count 60
+
+# ELVM_DIR names a built checkout of ELVM.
+test-elvm: build tools
+	@scripts/need test
+	cargo test $(CARGO_FLAGS) --test elvm
+
+# ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
+bench: build tools
+	@scripts/need bench
+	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
+
+lint:
+	@scripts/need build demo lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --no-default-features -- -D warnings
+	scripts/lint $(BUILD)/linters
+
+# $(1) is the folder to install into.
+define install_into
+install -d "$(1)/bin" "$(1)/share/doc/kir"
+install $(COMMANDS:%=$(BIN)/%) "$(1)/bin"
+$(BIN)/kir manuals "$(1)/share"
+cp -R README.md LICENSE docs examples "$(1)/share/doc/kir"
+endef
+
+# After `make`, so that `sudo make install` needs no Rust of root's own.
+install: $(if $(and $(SUDO_USER),$(wildcard $(BIN)/kbackend-llvm)),,build)
+	$(call install_into,$(DESTDIR)$(PREFIX))
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf $(COMMANDS:%=bin/%) share/doc/kir share/man/man1/kir-*.1 \
+		$(foreach c,$(COMMANDS),share/man/man1/$c.1 share/bash-completion/completions/$c \
+		share/zsh/site-functions/_$c share/fish/vendor_completions.d/$c.fish)
+
+dist: build
+	rm -rf dist
+	$(call install_into,dist/$(RELEASE))
+	tar -C dist --owner=0 --group=0 -czf dist/$(RELEASE).tar.gz $(RELEASE)
+	@echo "Made dist/$(RELEASE).tar.gz"
+
+clean:
+	cargo clean
+	rm -rf dist

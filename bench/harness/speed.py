@@ -1,0 +1,97 @@
+"""How fast programs run: the benchmarks beside their twins, the steps of x64, and start-up."""
+
+import os
+import sys
+from pathlib import Path
+
+from timing import PROGRAMS, TWIN_FLAGS, Job, Setup, mean_ratio, ms, race, run, table, times
+
+# Each of ours, and the peer that it answers to.
+RIVALS = [
+    ("llvm executable", "clang"),
+    ("c executable", "gcc"),
+    ("x64 run", "clang"),
+    ("x64 run", "luajit"),
+    ("interp run", "luajit -joff"),
+    ("lua run", "lua5.4"),
+]
+
+
+def sources() -> list[Path]:
+    return sorted(PROGRAMS.glob("*.kal"))
+
+
+def contestants(setup: Setup, source: Path, tutorial: str | None) -> dict[str, Job]:
+    expected = source.with_suffix(".out").read_bytes()
+    jobs = {}
+    for name, compiler in [("clang", "clang-19"), ("gcc", "gcc")]:
+        run([compiler, *TWIN_FLAGS, source.with_suffix(".c"), "-lm", "-o", setup.work / name])
+        jobs[name] = Job([setup.work / name], expected)
+    for lua in ["luajit", "luajit -joff", "lua5.4"]:
+        jobs[lua] = Job([*lua.split(), source.with_suffix(".lua")], expected)
+    if tutorial:
+        jobs["tutorial JIT"] = Job([tutorial], expected, stdin=source, answers_on_stderr=True)
+    for target in ["llvm", "c"]:
+        run(setup.kir("build", source, "--target", target, "-o", setup.work / target))
+        jobs[f"{target} executable"] = Job([setup.work / target], expected)
+    for target in ["x64", "interp", "wasm", "lua"]:
+        jobs[f"{target} run"] = Job(setup.kir("run", source, "--target", target), expected)
+    return jobs
+
+
+def programs(setup: Setup) -> None:
+    tutorial = os.environ.get("TUTORIAL_JIT")
+    if not tutorial:
+        print("TUTORIAL_JIT is not set, so LLVM's tutorial JIT is left out.", file=sys.stderr)
+    results = [race(contestants(setup, source, tutorial), setup.rounds) for source in sources()]
+    rows = [
+        [
+            name,
+            *(f"{result[name] * 1e3:.0f}" for result in results),
+            times(mean_ratio(results, name, "clang")),
+        ]
+        for name in results[0]
+    ]
+    table("CPU time in ms", ["", *(source.stem for source in sources()), "Mean to clang"], rows)
+    rows = [
+        [ours, peer, times(mean_ratio(results, ours, peer)), times(max(r[ours] / r[peer] for r in results))]
+        for ours, peer in RIVALS
+    ]
+    table("Each target beside its peer", ["Ours", "Peer", "Geometric mean", "Worst program"], rows)
+
+
+def x64_steps(setup: Setup) -> None:
+    steps = ["tiling", "scheduling", "coalescing"]
+    programs = [
+        *sources(),
+        *(PROGRAMS.parent / "tests/cases/eir" / name for name in ["queens.eir", "sieve.eir"]),
+    ]
+    results = []
+    for source in programs:
+        expected = source.with_suffix(".out").read_bytes()
+        words = setup.kir("run", source, "--target", "x64")
+        jobs = {step: Job([*words, "--disable", step], expected) for step in steps}
+        results.append(race({"whole": Job(words, expected), **jobs}, setup.rounds))
+    rows = [
+        [
+            step,
+            *(times(result[step] / result["whole"]) for result in results),
+            times(mean_ratio(results, step, "whole")),
+        ]
+        for step in steps
+    ]
+    table(
+        "CPU time on x64 with one step off", ["Without", *(source.stem for source in programs), "Mean"], rows
+    )
+
+
+def start_up(setup: Setup) -> None:
+    expected = b"Evaluated to 3.000000\n"
+    lua = setup.write("one.lua", 'print(("Evaluated to %f"):format(1 + 2))\n')
+    source = setup.write("one.kal", "1 + 2;\n")
+    jobs = {"luajit": Job(["luajit", lua], expected)}
+    for target in ["interp", "x64", "llvm"]:
+        jobs[f"kir run --target {target}"] = Job(setup.kir("run", source, "--target", target), expected)
+    result = race(jobs, setup.rounds * 20)
+    rows = [[f"`{name}`", ms(seconds), times(seconds / result["luajit"])] for name, seconds in result.items()]
+    table("A one-line program", ["Command", "CPU time", "To luajit"], rows)
