@@ -33,7 +33,17 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
         return Ok(0);
     }
     check_externs(source, &program, options)?;
-    target.backend.run(&target.prepare(program, options)?, options)
+    let source_text = with_origin(source, &program, |origin| Some(origin?.text.clone()));
+    target.backend.run(&target.prepare(program, options)?, &Options { source_text, ..options.clone() })
+}
+
+/// Calls `read` with the source that the program's locations refer to, if it can be found. For KIR from
+/// a pipe or a file, that is the source that it was made from.
+fn with_origin<T>(source: &Source, program: &Program, read: impl FnOnce(Option<&Source>) -> T) -> T {
+    match program.source.as_deref().filter(|&path| path != source.name).map(Path::new) {
+        Some(path) => read(path.is_file().then(|| Source::from_file(path, None).ok()).flatten().as_ref()),
+        None => read(Some(source)),
+    }
 }
 
 /// Whether there is anything to run. If not, the user is told.
@@ -54,13 +64,7 @@ pub fn check_externs(source: &Source, program: &Program, options: &Options) -> R
         Err(LinkError::NotFound(missing)) => missing,
         other => return Ok(other.map(drop)?),
     };
-    // KIR from a pipe or a file has locations in the source that it was made from.
-    let origin = program.source.as_deref().filter(|&path| path != source.name).map(Path::new);
-    let origin = origin.map(|path| path.is_file().then(|| Source::from_file(path, None).ok()).flatten());
-    let origin = origin.as_ref().map_or(Some(source), Option::as_ref);
-    for item in missing {
-        report_missing(origin, item);
-    }
+    with_origin(source, program, |origin| missing.into_iter().for_each(|item| report_missing(origin, item)));
     bail!(Reported)
 }
 

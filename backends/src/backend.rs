@@ -31,11 +31,21 @@ pub struct Options {
     pub regs: Option<u8>,
     /// Steps of the backend to leave out, to measure what they are worth.
     pub disabled: Vec<String>,
+    /// The text that the program's locations refer to, for a run that quotes it.
+    pub source_text: Option<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { level: 2, debug: false, links: Vec::new(), cpu: Cpu::Native, regs: None, disabled: Vec::new() }
+        Self {
+            level: 2,
+            debug: false,
+            links: Vec::new(),
+            cpu: Cpu::Native,
+            regs: None,
+            disabled: Vec::new(),
+            source_text: None,
+        }
     }
 }
 

@@ -1,15 +1,22 @@
 //! `kir run`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use kir_backends::interp::Observed;
 use kir_backends::registry;
 
 use crate::args::{Code, Input};
+use crate::exit::Usage;
 use crate::source::Language;
 use crate::toolchain;
+
+/// The target that --trace and --profile work on.
+const OBSERVABLE: &str = "interp";
 
 /// Compiles a program and runs it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kir run examples/mandelbrot.kal --target llvm")]
+#[command(mut_arg("level", |level| default_if_observed(level, "0")))]
+#[command(mut_arg("target", |target| default_if_observed(target, OBSERVABLE)))]
 pub struct Args {
     #[command(flatten)]
     input: Input,
@@ -22,12 +29,31 @@ pub struct Args {
     #[arg(short, long)]
     quiet: bool,
 
+    /// Shows each step with its result and source line on stderr; on interp, and at -O0 by default
+    #[arg(long)]
+    trace: bool,
+
+    /// Counts the steps by function and by line, on stderr; on interp, and at -O0 by default
+    #[arg(long)]
+    profile: bool,
+
     #[command(flatten)]
     code: Code,
 }
 
+fn default_if_observed(arg: clap::Arg, default: &'static str) -> clap::Arg {
+    arg.default_value_if("trace", "true", default).default_value_if("profile", "true", default)
+}
+
 pub fn execute(args: Args) -> Result<u8> {
-    let target = registry::find(&args.target)?;
+    let mut target = registry::find(&args.target)?;
+    if args.trace || args.profile {
+        ensure!(
+            [OBSERVABLE, registry::REFERENCE].contains(&target.name.as_str()),
+            Usage(format!("--trace and --profile need the {OBSERVABLE} target, not {}", target.name))
+        );
+        target.backend = Box::new(Observed { trace: args.trace, profile: args.profile });
+    }
     let source = args.input.read(Language::Kal)?;
     let program = source.compile(kfront::Options { quiet: args.quiet, ..Default::default() })?;
     toolchain::run(&source, program, &target, &args.code.options())

@@ -19,10 +19,12 @@ macro_rules! op_table {
             }
 
             /// The type of every operand.
+            #[inline]
             pub const fn operand_type(self) -> Type {
                 match self { $(Self::$Op => Type::$operand,)* }
             }
 
+            #[inline]
             pub const fn result_type(self) -> Type {
                 match self { $(Self::$Op => Type::$result,)* }
             }

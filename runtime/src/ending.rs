@@ -16,6 +16,8 @@ pub enum Ending {
     OutputClosed,
     /// The output could not be written, for this reason.
     OutputFailed(String),
+    /// There was no room for the arrays, so nothing has run.
+    OutOfMemory,
 }
 
 impl Ending {
@@ -27,6 +29,9 @@ impl Ending {
             Ending::Trap(reason) => (format!("trap: {reason}\n"), TRAP_STATUS),
             Ending::OutputFailed(cause) => {
                 (format!("error: cannot write the output: {cause}\n"), FAILURE_STATUS)
+            }
+            Ending::OutOfMemory => {
+                ("error: not enough memory for the program's arrays\n".into(), FAILURE_STATUS)
             }
         };
         // With stderr gone too, the status is all that is left to tell.

@@ -80,7 +80,7 @@ impl<'a> Io<'a> {
     pub fn finish(&mut self, ending: Ending) -> Ending {
         match ending {
             Ending::Exit(_) | Ending::Trap(_) => self.flush().err().unwrap_or(ending),
-            Ending::OutputClosed | Ending::OutputFailed(_) => ending,
+            Ending::OutputClosed | Ending::OutputFailed(_) | Ending::OutOfMemory => ending,
         }
     }
 }

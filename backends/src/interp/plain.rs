@@ -7,9 +7,11 @@ use kir::ir::*;
 use kir_runtime::foreign::CFunction;
 use kir_runtime::{Ending, Io};
 
+use super::backtrace::Backtrace;
+
 /// The stack overflows when either is passed.
-const MAX_DEPTH: usize = 4_000_000;
-const MAX_STACK_REGISTERS: usize = 1 << 27;
+pub(super) const MAX_DEPTH: usize = 4_000_000;
+pub(super) const MAX_STACK_REGISTERS: usize = 1 << 27;
 
 /// An instruction. The terminator has the index after the block's last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +21,32 @@ pub struct Position {
     pub index: usize,
 }
 
+impl Position {
+    pub(super) fn loc(self, module: &Module) -> Loc {
+        let block = &module.functions[self.function].blocks[self.block];
+        block.insts.get(self.index).map_or(block.terminator_loc, |inst| inst.loc)
+    }
+}
+
 /// Sees each step before it is taken, and may end the program.
 pub trait Observer {
     fn step(&mut self, at: Position) -> Result<(), Ending>;
+
+    /// Sees the value that the step has computed or returned, if there is one.
+    fn result(&mut self, _: Const) {}
+}
+
+/// Up to two observers at once.
+impl<A: Observer, B: Observer> Observer for (Option<A>, Option<B>) {
+    fn step(&mut self, at: Position) -> Result<(), Ending> {
+        self.0.iter_mut().try_for_each(|observer| observer.step(at))?;
+        self.1.iter_mut().try_for_each(|observer| observer.step(at))
+    }
+
+    fn result(&mut self, value: Const) {
+        self.0.iter_mut().for_each(|observer| observer.result(value));
+        self.1.iter_mut().for_each(|observer| observer.result(value));
+    }
 }
 
 impl Observer for () {
@@ -51,10 +76,11 @@ struct Frame {
     base: usize,
 }
 
-struct Machine<'m, 'io> {
+struct Machine<'m, 'io, O> {
     module: &'m Module,
     externs: &'m IndexVec<ExternId, Option<CFunction>>,
     io: &'m mut Io<'io>,
+    observer: &'m mut O,
     globals: IndexVec<GlobalId, Const>,
     /// Registers and elements are kept as bits, since zeroed memory costs nothing until it is used.
     arrays: IndexVec<ArrayId, Vec<u64>>,
@@ -70,30 +96,46 @@ pub fn run(
     io: &mut Io,
     observer: &mut impl Observer,
 ) -> Ending {
-    let Some(entry) = program.entry else { return Ending::Exit(0) };
+    run_with_backtrace(program, externs, io, observer).0
+}
+
+/// As [`run`], and also gives the calls that led to the end.
+pub(super) fn run_with_backtrace(
+    program: &Program,
+    externs: &IndexVec<ExternId, Option<CFunction>>,
+    io: &mut Io,
+    observer: &mut impl Observer,
+) -> (Ending, Backtrace) {
+    let Some(entry) = program.entry else { return (Ending::Exit(0), Backtrace::default()) };
     let elements = |array: &Array| {
-        let mut elements = vec![0; array.len as usize];
+        let mut elements = bytemuck::try_zeroed_vec(array.len as usize).ok()?;
         elements.iter_mut().zip(&array.initial).for_each(|(element, value)| *element = value.bits());
-        elements
+        Some(elements)
+    };
+    let Some(arrays) = program.arrays.iter().map(elements).collect() else {
+        return (Ending::OutOfMemory, Backtrace::default());
     };
     let mut machine = Machine {
         module: program,
         externs,
         io,
+        observer,
         globals: program.globals.iter().map(|global| global.initial).collect(),
-        arrays: program.arrays.iter().map(elements).collect(),
+        arrays,
         registers: vec![0; program.functions[entry].regs.len()],
         frame: Frame { at: Position { function: entry, block: BlockId::ENTRY, index: 0 }, base: 0 },
         callers: Vec::new(),
     };
     loop {
-        if let Err(ending) = observer.step(machine.frame.at).and_then(|()| machine.step()) {
-            return machine.io.finish(ending);
+        if let Err(ending) = machine.step() {
+            let frames = [&machine.frame].into_iter().chain(machine.callers.iter().rev());
+            let places = frames.map(|frame| (frame.at.function, frame.at.loc(program)));
+            return (machine.io.finish(ending), places.collect());
         }
     }
 }
 
-impl<'m> Machine<'m, '_> {
+impl<'m, O: Observer> Machine<'m, '_, O> {
     fn function(&self) -> &'m Function {
         &self.module.functions[self.frame.at.function]
     }
@@ -117,6 +159,7 @@ impl<'m> Machine<'m, '_> {
     }
 
     fn step(&mut self) -> Result<(), Ending> {
+        self.observer.step(self.frame.at)?;
         match self.block().insts.get(self.frame.at.index) {
             Some(inst) => self.execute(&inst.kind),
             None => self.leave_block(),
@@ -163,6 +206,7 @@ impl<'m> Machine<'m, '_> {
 
     /// Gives the current instruction its result, and goes on to the next.
     fn complete(&mut self, result: Option<Const>) {
+        result.into_iter().for_each(|value| self.observer.result(value));
         if let (Some(dst), Some(value)) = (self.block().insts[self.frame.at.index].kind.dst(), result) {
             self.registers[self.frame.base + dst.index()] = value.bits();
         }
