@@ -15,4 +15,5 @@ mod report;
 mod source;
 mod toolchain;
 
+pub use args::Code;
 pub use exit::main_with;

@@ -1,1 +1,91 @@
-fn main() {}
+//! `kbackend-llvm`: the LLVM target, behind the protocol of [`kir_backends::external`]. It is a
+//! command of its own so that no other has to load LLVM.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Parser, Subcommand};
+use kir::Program;
+use kir_backends::Backend;
+use kir_backends::external::{Greeting, PROTOCOL_VERSION};
+use kir_cli::Code;
+use kir_llvm::Llvm;
+
+/// The LLVM target, which `kbackend` and `kir` start for `--target llvm`
+#[derive(Parser)]
+#[command(
+    name = "kbackend-llvm",
+    version,
+    arg_required_else_help = true,
+    args_conflicts_with_subcommands = true,
+    after_help = "Example:\n  kfront examples/mandelbrot.kal | kbackend --target llvm | lli-19"
+)]
+struct Args {
+    /// Prints what this backend can do, as JSON
+    #[arg(long)]
+    describe: bool,
+
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Writes the program to OUT as KIND: ll, bc, asm or obj
+    Emit {
+        input: PathBuf,
+        out: PathBuf,
+        kind: String,
+        #[command(flatten)]
+        code: Code,
+    },
+    /// Writes an executable to OUT
+    Build {
+        input: PathBuf,
+        out: PathBuf,
+        #[command(flatten)]
+        code: Code,
+    },
+    /// Runs the program with the JIT
+    Run {
+        input: PathBuf,
+        #[command(flatten)]
+        code: Code,
+    },
+}
+
+fn main() -> ExitCode {
+    kir_cli::main_with(execute)
+}
+
+fn execute(args: Args) -> Result<u8> {
+    match args.action {
+        None => {
+            let kir = vec![kir::text::VERSION];
+            let greeting = Greeting { protocol: PROTOCOL_VERSION, kir, description: Llvm.describe()? };
+            serde_json::to_writer(std::io::stdout(), &greeting)?;
+        }
+        Some(Action::Emit { input, out, kind, code }) => {
+            let emitted = Llvm.emit(&read(&input)?, &code.options(), &kind)?;
+            fs::write(&out, emitted).with_context(|| format!("cannot write {}", out.display()))?;
+        }
+        Some(Action::Build { input, out, code }) => {
+            Llvm.build(&read_runnable(&input)?, &code.options(), &out)?
+        }
+        Some(Action::Run { input, code }) => return Llvm.run(&read_runnable(&input)?, &code.options()),
+    }
+    Ok(0)
+}
+
+fn read(path: &Path) -> Result<Program> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    kir::parse(&text).map_err(|errors| anyhow!("{} is not valid KIR: {}", path.display(), errors[0].message))
+}
+
+fn read_runnable(path: &Path) -> Result<Program> {
+    let program = read(path)?;
+    ensure!(program.entry.is_some(), "{} has no entry point", path.display());
+    Ok(program)
+}

@@ -12,3 +12,4 @@ pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
 pub use io::Io;
 
 pub const C_PRELUDE: &str = include_str!("../c/prelude.c");
+pub const LLVM_PRELUDE: &str = include_str!("../llvm/prelude.ll");

@@ -1,1 +1,80 @@
+//! The LLVM target. This crate serves `kbackend-llvm` and offers nothing of its own.
+//!
+//! `unit` adds a program to the prelude, `function` translates each body and `debug` describes it to
+//! a debugger. The IR has no fast-math flags and no poison, so LLVM's own pipeline may do as it likes.
 
+#![doc(hidden)]
+
+mod debug;
+mod function;
+mod jit;
+mod machine;
+mod ops;
+mod unit;
+
+use std::path::Path;
+
+use anyhow::Result;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::FileType;
+use kir::Program;
+use kir_backends::host::{self, Scratch};
+use kir_backends::native::{self, Plan};
+use kir_backends::{Backend, Description, Options};
+
+use machine::Machine;
+
+pub struct Llvm;
+
+impl Backend for Llvm {
+    fn describe(&self) -> Result<Description> {
+        let (version, _, _) = inkwell::support::get_llvm_version();
+        Ok(native::description(
+            &format!("LLVM {version}, with its optimiser and JIT"),
+            &["ll", "bc", "asm", "obj"],
+        ))
+    }
+
+    fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        let (context, machine) = (Context::create(), Machine::new(options)?);
+        let module = compile(&context, &machine, program, options)?;
+        match kind {
+            "ll" => Ok(module.print_to_string().to_bytes().into()),
+            "bc" => Ok(module.write_bitcode_to_memory().as_slice().into()),
+            "asm" => machine.generate(&module, FileType::Assembly),
+            "obj" => machine.generate(&module, FileType::Object),
+            _ => anyhow::bail!("the llvm target cannot emit `{kind}`"),
+        }
+    }
+
+    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
+        let scratch = Scratch::new()?;
+        let mut linker = host::c_compiler(&scratch)?;
+        let object = scratch.write("program.o", self.emit(program, options, "obj")?)?;
+        linker.arg(object).arg("-o").arg(out).arg("-pthread").args(host::link_arguments(&options.links));
+        host::run_tool(&mut linker).map(drop)
+    }
+
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let (context, machine) = (Context::create(), Machine::new(options)?);
+        jit::run(&compile(&context, &machine, program, options)?, program, options)
+    }
+}
+
+fn compile<'c>(
+    context: &'c Context,
+    machine: &Machine,
+    program: &Program,
+    options: &Options,
+) -> Result<Module<'c>> {
+    let module = unit::translate(context, machine, &Plan::of(program), options)?;
+    module.verify().map_err(|error| failure(error).context("the llvm target made invalid IR"))?;
+    machine.optimize(&module)?;
+    Ok(module)
+}
+
+/// LLVM's own messages cannot be sent between threads, as an error must.
+fn failure(message: impl ToString) -> anyhow::Error {
+    anyhow::Error::msg(message.to_string())
+}

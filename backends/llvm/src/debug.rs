@@ -1,0 +1,220 @@
+//! DWARF for `-g`: functions, lines and the named registers.
+//!
+//! KIR has no scopes. A variable is visible in all of its function, unless another has its name; then
+//! each is visible in the stretch of source where it is in use, and the inner one hides the outer.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use inkwell::context::Context;
+use inkwell::debug_info::*;
+use inkwell::module::FlagBehavior;
+use inkwell::values::PointerValue;
+use kir::analysis::Liveness;
+use kir::ir::{FuncId, Function, IndexVec, Loc, Reg, Type};
+use kir_backends::native;
+
+use crate::unit::Unit;
+
+const DW_ATE_FLOAT: u32 = 4;
+const DW_ATE_SIGNED: u32 = 5;
+
+pub(crate) struct DebugInfo<'c> {
+    context: &'c Context,
+    builder: DebugInfoBuilder<'c>,
+    file: DIFile<'c>,
+    int: DIType<'c>,
+    float: DIType<'c>,
+    is_optimized: bool,
+}
+
+/// A stretch of source in which one variable is visible.
+struct Stretch<'c> {
+    start: Loc,
+    end: Loc,
+    scope: DIScope<'c>,
+    /// The index of the stretch that it starts in.
+    outer: Option<usize>,
+}
+
+pub(crate) struct Scopes<'a, 'c> {
+    debug: &'a DebugInfo<'c>,
+    function: &'a Function,
+    loc: Loc,
+    whole: DIScope<'c>,
+    prologue: inkwell::basic_block::BasicBlock<'c>,
+    /// By their starts.
+    stretches: Vec<Stretch<'c>>,
+    stretch_of: HashMap<Reg, usize>,
+}
+
+impl<'c> DebugInfo<'c> {
+    pub(crate) fn new(unit: &Unit<'c, '_>, is_optimized: bool) -> Result<Self> {
+        let version = unit.context.i32_type().const_int(debug_metadata_version().into(), false);
+        unit.module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
+        let (builder, compile_unit) = unit.module.create_debug_info_builder(
+            true,
+            DWARFSourceLanguage::C,
+            native::source_path(unit.plan.module),
+            &std::env::current_dir()?.to_string_lossy(),
+            "kir",
+            is_optimized,
+            "",
+            0,
+            "",
+            DWARFEmissionKind::Full,
+            0,
+            false,
+            false,
+            "",
+            "",
+        );
+        let basic = |name, encoding| builder.create_basic_type(name, 64, encoding, DIFlags::ZERO);
+        let (int, float) =
+            (basic("int64_t", DW_ATE_SIGNED)?.as_type(), basic("double", DW_ATE_FLOAT)?.as_type());
+        Ok(Self { context: unit.context, builder, file: compile_unit.get_file(), int, float, is_optimized })
+    }
+
+    fn ty(&self, ty: Type) -> DIType<'c> {
+        match ty {
+            Type::I64 => self.int,
+            Type::F64 => self.float,
+        }
+    }
+
+    /// None for a function with no place in the source, which a debugger then steps over.
+    pub(crate) fn describe<'a>(
+        &'a self,
+        unit: &Unit<'c, 'a>,
+        id: FuncId,
+        liveness: &Liveness,
+    ) -> Option<Scopes<'a, 'c>> {
+        let function = &unit.plan.module.functions[id];
+        let loc = Some(native::first_loc(function)).filter(|loc| loc.is_known())?;
+        let params: Vec<_> = function.params().map(|reg| self.ty(function.regs[reg].ty)).collect();
+        let result = function.result.map(|ty| self.ty(ty));
+        let subprogram = self.builder.create_function(
+            self.file.as_debug_info_scope(),
+            source_name(&function.name),
+            Some(""),
+            self.file,
+            loc.line,
+            self.builder.create_subroutine_type(self.file, result, &params, DIFlags::ZERO),
+            !unit.plan.is_visible(function),
+            true,
+            loc.line,
+            DIFlags::PROTOTYPED,
+            self.is_optimized,
+        );
+        unit.functions[id].set_subprogram(subprogram);
+        let mut scopes = Scopes {
+            debug: self,
+            function,
+            loc,
+            whole: subprogram.as_debug_info_scope(),
+            prologue: unit.functions[id].get_first_basic_block()?,
+            stretches: Vec::new(),
+            stretch_of: HashMap::new(),
+        };
+        for (start, end, reg) in namesakes(function, liveness) {
+            let outer = scopes.stretch_at(start);
+            let block =
+                self.builder.create_lexical_block(scopes.scope(outer), self.file, start.line, start.column);
+            scopes.stretch_of.insert(reg, scopes.stretches.len());
+            scopes.stretches.push(Stretch { start, end, scope: block.as_debug_info_scope(), outer });
+        }
+        Some(scopes)
+    }
+}
+
+impl<'c> Scopes<'_, 'c> {
+    fn stretch_at(&self, loc: Loc) -> Option<usize> {
+        let latest = self.stretches.partition_point(|stretch| stretch.start <= loc).checked_sub(1);
+        std::iter::successors(latest, |&index| self.stretches[index].outer)
+            .find(|&index| loc <= self.stretches[index].end)
+    }
+
+    fn scope(&self, stretch: Option<usize>) -> DIScope<'c> {
+        stretch.map_or(self.whole, |index| self.stretches[index].scope)
+    }
+
+    fn location_in(&self, scope: DIScope<'c>, loc: Loc) -> DILocation<'c> {
+        self.debug.builder.create_debug_location(self.debug.context, loc.line, loc.column, scope, None)
+    }
+
+    pub(crate) fn location(&self, loc: Loc) -> DILocation<'c> {
+        self.location_in(self.scope(self.stretch_at(loc)), loc)
+    }
+
+    /// Says that `slot` holds the variable `reg`.
+    pub(crate) fn declare(&self, reg: Reg, slot: PointerValue<'c>) {
+        let DebugInfo { builder, file, .. } = self.debug;
+        let info = &self.function.regs[reg];
+        let (name, ty, line) = (source_name(&info.name), self.debug.ty(info.ty), self.loc.line);
+        let scope = self.scope(self.stretch_of.get(&reg).copied());
+        let variable = if reg.index() < self.function.param_count {
+            builder.create_parameter_variable(
+                scope,
+                name,
+                reg.raw() + 1,
+                *file,
+                line,
+                ty,
+                true,
+                DIFlags::ZERO,
+            )
+        } else {
+            builder.create_auto_variable(scope, name, *file, line, ty, true, DIFlags::ZERO, 0)
+        };
+        builder.insert_declare_at_end(
+            slot,
+            Some(variable),
+            None,
+            self.location_in(scope, self.loc),
+            self.prologue,
+        );
+    }
+}
+
+/// Without the number that makes it unique in KIR's text: `x` for `x.2`.
+fn source_name(name: &str) -> &str {
+    match name.rsplit_once('.') {
+        Some((stem, number)) if !stem.is_empty() && number.parse::<u32>().is_ok() => stem,
+        _ => name,
+    }
+}
+
+/// The variables that share their name with another, each with the first place that mentions it and
+/// the last that mentions it or keeps it alive. Parameters are left out.
+fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
+    let mut extents: IndexVec<Reg, Option<(Loc, Loc)>> = function.regs.iter().map(|_| None).collect();
+    for block in &function.blocks {
+        for inst in block.insts.iter().filter(|inst| inst.loc.is_known()) {
+            let mut mention = |reg: Reg| {
+                let (start, end) = extents[reg].unwrap_or((inst.loc, inst.loc));
+                extents[reg] = Some((start.min(inst.loc), end.max(inst.loc)));
+            };
+            inst.kind.for_each_use(&mut mention);
+            inst.kind.dst().into_iter().for_each(mention);
+        }
+    }
+    for (id, block) in function.blocks.iter_enumerated() {
+        let last = block.insts.iter().map(|inst| inst.loc).fold(block.terminator_loc, Loc::max);
+        let read_last = block.terminator.operand().and_then(|operand| operand.as_reg());
+        for &reg in liveness.live_out(id).iter().chain(&read_last) {
+            extents[reg].iter_mut().for_each(|(_, end)| *end = last.max(*end));
+        }
+    }
+
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for info in function.regs.iter().filter(|info| !info.name.is_empty()) {
+        *counts.entry(source_name(&info.name)).or_default() += 1;
+    }
+    let is_shared =
+        |reg: &Reg| counts.get(source_name(&function.regs[*reg].name)).is_some_and(|&count| count > 1);
+    let shared = function.regs.indices().skip(function.param_count).filter(is_shared);
+    let mut namesakes: Vec<_> =
+        shared.filter_map(|reg| extents[reg].map(|(start, end)| (start, end, reg))).collect();
+    namesakes.sort();
+    namesakes
+}

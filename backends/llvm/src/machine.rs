@@ -1,0 +1,77 @@
+//! The processor and the level that code is for, and LLVM's optimiser and code generator for them.
+
+use anyhow::{Context as _, Result};
+use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
+use kir_backends::{Cpu, Options};
+
+use crate::failure;
+
+pub(crate) struct Machine {
+    target: TargetMachine,
+    /// Empty for the baseline.
+    cpu: String,
+    features: String,
+    level: u8,
+}
+
+pub(crate) fn codegen_level(level: u8) -> OptimizationLevel {
+    match level {
+        0 => OptimizationLevel::None,
+        1 => OptimizationLevel::Less,
+        2 => OptimizationLevel::Default,
+        _ => OptimizationLevel::Aggressive,
+    }
+}
+
+impl Machine {
+    pub(crate) fn new(options: &Options) -> Result<Self> {
+        Target::initialize_native(&InitializationConfig::default()).map_err(failure)?;
+        let (cpu, features) = match options.cpu {
+            Cpu::Native => (
+                TargetMachine::get_host_cpu_name().to_string(),
+                TargetMachine::get_host_cpu_features().to_string(),
+            ),
+            Cpu::Baseline => Default::default(),
+        };
+        let (triple, level) = (TargetMachine::get_default_triple(), codegen_level(options.level));
+        let target = Target::from_triple(&triple)
+            .map_err(failure)?
+            .create_target_machine(&triple, &cpu, &features, level, RelocMode::PIC, CodeModel::Default)
+            .context("LLVM cannot generate code for this machine")?;
+        Ok(Self { target, cpu, features, level: options.level })
+    }
+
+    pub(crate) fn set_layout(&self, module: &Module) {
+        module.set_triple(&self.target.get_triple());
+        module.set_data_layout(&self.target.get_target_data().get_data_layout());
+    }
+
+    /// Names the processor in each function, where the JIT, `lli` and `llc` find it too.
+    pub(crate) fn mark_functions(&self, module: &Module) {
+        let settings = [("target-cpu", &self.cpu), ("target-features", &self.features)];
+        for (key, value) in settings.into_iter().filter(|(_, value)| !value.is_empty()) {
+            let attribute = module.get_context().create_string_attribute(key, value);
+            for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+                function.add_attribute(AttributeLoc::Function, attribute);
+            }
+        }
+    }
+
+    pub(crate) fn optimize(&self, module: &Module) -> Result<()> {
+        // As clang sets them.
+        let (options, is_thorough) = (PassBuilderOptions::create(), self.level >= 2);
+        options.set_loop_unrolling(is_thorough);
+        options.set_loop_interleaving(is_thorough);
+        options.set_loop_vectorization(is_thorough);
+        options.set_loop_slp_vectorization(is_thorough);
+        module.run_passes(&format!("default<O{}>", self.level), &self.target, options).map_err(failure)
+    }
+
+    pub(crate) fn generate(&self, module: &Module, kind: FileType) -> Result<Vec<u8>> {
+        Ok(self.target.write_to_memory_buffer(module, kind).map_err(failure)?.as_slice().into())
+    }
+}
