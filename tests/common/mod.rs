@@ -3,6 +3,9 @@
 // Each test file uses its own part of this.
 #![allow(dead_code)]
 
+pub mod browser;
+pub mod shapes;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

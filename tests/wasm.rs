@@ -1,0 +1,123 @@
+//! The `wasm` target: its structure, its runtime, and the limits of engines.
+
+mod common;
+
+use assert_cmd::Command;
+use common::shapes::{self, assert_prints, lines, printing};
+use common::{Folder, Run, kbackend, kir};
+
+fn wat(language: &str, program: &str) -> String {
+    kbackend()
+        .args(["--target", "wasm", "--emit", "wat", "-O0", "--from", language])
+        .write_stdin(program)
+        .succeeds()
+}
+
+#[test]
+fn random_graphs_agree_with_the_reference() {
+    shapes::check_random_graphs("wasm");
+}
+
+#[test]
+fn parameters_cases_and_frames_fit() {
+    for (program, expected) in
+        [shapes::many_parameters(1500), shapes::wide_switch(70_000, 1), shapes::deep_frames()]
+    {
+        assert_prints("wasm", program, expected);
+    }
+}
+
+#[test]
+fn registers_share_locals_and_too_many_live_are_refused() {
+    let uses = |n| format!("%result = add %result, %r{n}\nstore @g, %r{n}");
+    let in_turn = lines(0..50_001, |n| format!("%r{n} = mov 1\n{}", uses(n)));
+    assert_prints("wasm", printing("global @g: i64", &in_turn), 50_001);
+
+    let at_once = lines(0..50_001, |n| format!("%r{n} = mov 1")) + &lines(0..50_001, uses);
+    let mut command = kbackend();
+    command.args(["--target", "wasm", "-O0"]).write_stdin(printing("global @g: i64", &at_once));
+    command.fails(1, "`main` needs 50002 locals");
+}
+
+#[test]
+fn only_an_irreducible_cycle_gets_a_dispatch_loop() {
+    let cycle = |entry| {
+        let body = format!(
+            "%result = getc\n{entry}\na:\nputc 1\njump b\nb:\n%result = getc\nbranch %result, a, done\ndone:"
+        );
+        wat("kir", &printing("", &body)).split("\n  (func $kir:").next().unwrap().to_owned()
+    };
+    let (reducible, irreducible) = (cycle("jump a"), cycle("branch %result, a, b"));
+    assert!(!reducible.contains("$next") && reducible.matches("loop").count() == 1, "{reducible}");
+    assert!(irreducible.contains("local.set $next"), "{irreducible}");
+}
+
+#[test]
+fn imports_are_wasi_and_the_maths_that_is_called() {
+    let others = |program| {
+        let text = wat("kal", program);
+        let imports =
+            text.lines().filter(|line| line.contains("(import") && !line.contains("wasi_snapshot_preview1"));
+        imports.map(|line| line.split('"').nth(3).unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(others("printd(fmod(round(getchard()), fmin(sqrt(2), 1)))"), [""; 0]);
+    assert_eq!(others("def unused(x) cos(x); sin(1)"), ["sin"]);
+}
+
+#[test]
+fn a_module_without_an_entry_keeps_its_functions() {
+    let text = wat("kal", "def twice(x) x + x");
+    assert!(text.contains("(func $twice") && !text.contains("_start"), "{text}");
+}
+
+/// Node's own WASI shares nothing with our host. Here it also balks at every other transfer, and takes
+/// three bytes at most.
+#[test]
+fn another_wasi_runs_the_module_through_short_and_refused_transfers() {
+    let host = r#"
+        const wasi = new (require("node:wasi").WASI)({ version: "preview1", returnOnExit: true });
+        const imports = wasi.getImportObject().wasi_snapshot_preview1;
+        let calls = 0;
+        const balking = (transfer) => (fd, iovec, ...rest) => {
+          const memory = new DataView(instance.exports.memory.buffer);
+          if (++calls % 2) return 6;
+          memory.setUint32(iovec + 4, Math.min(3, memory.getUint32(iovec + 4, true)), true);
+          return transfer(fd, iovec, ...rest);
+        };
+        const instance = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(process.argv[1])), {
+          wasi_snapshot_preview1: { ...imports, fd_read: balking(imports.fd_read), fd_write: balking(imports.fd_write) },
+        });
+        process.exitCode = wasi.start(instance);"#;
+    let program = "kir 1\nentry @main\nfunc @main() {\nnext:\n%c = getc\n%end = lt %c, 0\nbranch %end, done, echo\n\
+        echo:\nputc %c\njump next\ndone:\nputf 0.0078125\ntrap \"the end\"\n}\n";
+    let folder = Folder::new();
+    let module = folder.join("echo.wasm");
+    kbackend().args(["--target", "wasm", "-o"]).arg(&module).write_stdin(program).succeeds();
+    let mut node = Command::new("node");
+    node.args(["--no-warnings", "-e", host]).arg(module).write_stdin("hello, world ");
+    assert_eq!(node.fails(70, "trap: the end\n").stdout, "hello, world 0.007812");
+}
+
+#[test]
+fn the_library_prints_and_divides_exactly() {
+    // Magnitudes from 2^-1074 up, ties at the sixth decimal, and divisors both whole and not.
+    let program = "
+        def show(x y) printd(x) : printd(0 - x) : printd(round(x)) : printd(x % y * 1e9) : printd(x % floor(y));
+        var x = 5e-324 in for y = 0.3, x < 1e308, 0.7 in show(x, y) : (x = x * 2.713);
+        for n = 0, n < 3000 in show(n / 128, n / 7) : show(n / 2000000 + 0.999, 1e-300);";
+    let folder = Folder::new();
+    kir()
+        .arg("check")
+        .arg(folder.write("numbers.kal", program))
+        .args(["--targets", "wasm", "--timeout", "200"])
+        .succeeds();
+}
+
+#[test]
+fn a_built_script_runs_inside_a_package_of_modules() {
+    let folder = Folder::new();
+    folder.write("package.json", r#"{ "type": "module" }"#);
+    let (source, script) = (folder.write("six.kal", "2 * 3"), folder.join("six"));
+    kir().arg("build").arg(source).args(["--target", "wasm", "-o"]).arg(&script).succeeds();
+    assert_eq!(Command::new(script).succeeds(), "Evaluated to 6.000000\n");
+}
