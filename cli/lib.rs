@@ -11,6 +11,7 @@ mod fuzz;
 mod output;
 mod parallel;
 mod progress;
+mod repl;
 mod report;
 mod source;
 mod toolchain;

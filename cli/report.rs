@@ -26,11 +26,16 @@ pub fn note(message: impl Display) {
 
 /// Shows each diagnostic with its place, its line of `text` and a caret.
 pub fn diagnostics(name: &str, text: &str, diagnostics: &[Diagnostic]) {
-    let (mut line, mut counted_to) = (1, 0);
+    diagnostics_from_line(name, text, 1, diagnostics);
+}
+
+/// As [`diagnostics`], for a text that starts at `first_line` of its input.
+pub fn diagnostics_from_line(name: &str, text: &str, first_line: usize, diagnostics: &[Diagnostic]) {
+    let (mut line, mut counted_to) = (first_line, 0);
     for diagnostic in diagnostics.iter().take(MOST_SHOWN) {
         let start = text.floor_char_boundary(diagnostic.span.start);
         if start < counted_to {
-            (line, counted_to) = (1, 0);
+            (line, counted_to) = (first_line, 0);
         }
         line += text[counted_to..start].matches('\n').count();
         counted_to = start;

@@ -19,6 +19,7 @@ enum Command {
     Compare(super::compare::Args),
     Fuzz(super::fuzz::Args),
     Reduce(super::reduce::Args),
+    Repl(super::repl::Args),
     /// `kbackend`, for `kir compare` to call without having to find it.
     #[command(hide = true)]
     Backend(super::kbackend::Args),
@@ -35,6 +36,7 @@ pub fn execute(args: Args) -> Result<u8> {
         Command::Fuzz(args) => super::fuzz::execute(args),
         Command::Reduce(args) => super::reduce::execute(args),
         Command::Manuals(args) => super::manuals::execute(args),
+        Command::Repl(args) => super::repl::execute(args),
         Command::Backend(args) => super::kbackend::execute(args),
     }
 }

@@ -10,4 +10,5 @@ mod compare;
 mod fuzz;
 mod manuals;
 mod reduce;
+mod repl;
 mod run;

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -23,7 +24,10 @@ pub(super) struct Leftovers {
 
 static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { folders: Vec::new(), processes: Vec::new() });
 
-/// Once a signal has come, this never returns, so that no thread starts more work or reports as a
+static SURVIVES_INTERRUPTS: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Once a signal has come that ends us, this never returns, so that no thread starts more work or reports as a
 /// failure what the clean-up did.
 pub(super) fn leftovers() -> MutexGuard<'static, Leftovers> {
     static WATCH: Once = Once::new();
@@ -32,10 +36,33 @@ pub(super) fn leftovers() -> MutexGuard<'static, Leftovers> {
         let heeded = ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal));
         if let Ok(mut signals) = signal_hook::iterator::Signals::new(heeded) {
             let watcher = std::thread::Builder::new().stack_size(1 << 18);
-            _ = watcher.spawn(move || signals.forever().next().map(|signal| die_of(signal)));
+            _ = watcher.spawn(move || signals.forever().for_each(on_signal));
         }
     });
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From now on Ctrl-C only stops the children, and [`was_interrupted`] tells of it.
+pub fn survive_interrupts() {
+    SURVIVES_INTERRUPTS.store(true, Ordering::SeqCst);
+    drop(leftovers());
+}
+
+/// Whether Ctrl-C has been survived since this was last asked.
+pub fn was_interrupted() -> bool {
+    IS_INTERRUPTED.swap(false, Ordering::SeqCst)
+}
+
+/// Whether we live on after a child was ended by `signal`, since that came of Ctrl-C.
+pub(super) fn survives(signal: c_int) -> bool {
+    if signal == SIGINT && SURVIVES_INTERRUPTS.load(Ordering::SeqCst) {
+        IS_INTERRUPTED.store(true, Ordering::SeqCst);
+    }
+    IS_INTERRUPTED.load(Ordering::SeqCst)
+}
+
+fn on_signal(signal: c_int) {
+    if signal == SIGINT && survives(signal) { stop(&leftovers().processes) } else { die_of(signal) }
 }
 
 /// Under `nohup`, for one.

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kir_runtime::foreign::library_file;
 
 use super::Scratch;
-use super::cleanup::{ENDING_SIGNALS, Supervised, die_of};
+use super::cleanup::{ENDING_SIGNALS, Supervised, die_of, survives};
 
 /// A failing tool is quoted up to this many lines.
 const QUOTED_LINES: usize = 20;
@@ -99,7 +99,7 @@ pub fn run_attached(command: &mut Command) -> Result<u8> {
     match (status.code(), status.signal()) {
         (Some(code), _) => Ok(code as u8),
         // Ctrl-C reaches the child and us at once, and the child may be first.
-        (_, Some(signal)) if ENDING_SIGNALS.contains(&signal) => die_of(signal),
+        (_, Some(signal)) if ENDING_SIGNALS.contains(&signal) && !survives(signal) => die_of(signal),
         _ => bail!("`{name}` was killed ({status})"),
     }
 }

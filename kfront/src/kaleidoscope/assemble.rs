@@ -6,7 +6,7 @@ use kir::ir::*;
 use kir::{Severity, c_names};
 use rustc_hash::FxHashSet;
 
-use super::ast::{Ast, Item, Symbol};
+use super::ast::{Ast, Symbol};
 use super::link::{Instance, Linked, Target};
 use super::lower::{Dest, Lowering};
 use super::operators::readable_name;
@@ -116,10 +116,7 @@ impl<'a> Assembler<'a> {
 
     fn entry_point(&mut self, is_quiet: bool) -> Option<FuncId> {
         let (ast, expressions) = (self.ast, &self.linked.expressions);
-        let parts = |instance: &Instance| match ast.items[instance.item as usize] {
-            Item::Expression(loc, body) => (loc, body),
-            Item::Definition(..) | Item::Extern(_) => unreachable!("only expressions run"),
-        };
+        let parts = |instance: &Instance| ast.expression(instance.item as usize);
         let (first_loc, _) = parts(expressions.first()?);
         let entry_name = self.invent_name("main");
         let printer = (!is_quiet).then(|| self.result_printer(first_loc));

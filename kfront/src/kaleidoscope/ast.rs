@@ -173,6 +173,16 @@ pub enum Item {
     Expression(Loc, Nodes),
 }
 
+impl Item {
+    /// An extern's is empty.
+    pub fn body(&self) -> Nodes {
+        match *self {
+            Item::Definition(_, body) | Item::Expression(_, body) => body,
+            Item::Extern(_) => Nodes { start: ExprId::new(0), end: ExprId::new(0) },
+        }
+    }
+}
+
 /// A call of a function or of an operator of the program's.
 #[derive(Clone, Copy)]
 pub struct CallSite {
@@ -226,6 +236,13 @@ impl Ast {
         match &self.items[item] {
             Item::Definition(prototype, body) => (prototype, *body),
             Item::Extern(_) | Item::Expression(..) => unreachable!("a function comes from a definition"),
+        }
+    }
+
+    pub fn expression(&self, item: usize) -> (Loc, Nodes) {
+        match self.items[item] {
+            Item::Expression(loc, body) => (loc, body),
+            Item::Definition(..) | Item::Extern(_) => unreachable!("only expressions run"),
         }
     }
 

@@ -17,7 +17,7 @@ use super::{library, operators};
 const SUGGESTION_BUDGET: usize = 1_000_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Declared {
+enum Declared {
     #[default]
     No,
     WithParams(u32),
@@ -36,7 +36,7 @@ struct Use {
 pub struct Checker {
     uses: IndexVec<Symbol, Use>,
     scope: Vec<Symbol>,
-    /// The places of the first `def binary=`, until it has been warned of.
+    /// The place of the first `def binary=`, until it has been warned of.
     own_assignment: Option<Loc>,
     has_var: bool,
 }
@@ -54,11 +54,7 @@ struct Pass<'a> {
 impl Checker {
     /// Checks these items, which follow those of earlier calls.
     pub fn check(&mut self, ast: &Ast, items: Range<usize>, report: &mut Report) {
-        for symbol in (self.uses.len()..ast.symbols.len()).map(Symbol::new) {
-            let count = library::param_count(&ast.symbols[symbol]);
-            let function = count.map_or(Declared::No, |count| Declared::WithParams(count as u32));
-            self.uses.push(Use { function, bindings: 0 });
-        }
+        self.meet_new_names(ast);
         let mut pass = Pass {
             state: self,
             ast,
@@ -77,6 +73,42 @@ impl Checker {
             );
         }
     }
+
+    fn declare(&mut self, ast: &Ast, prototype: &Prototype) {
+        // The parser has seen to the count of an operator, and has reported a wrong one.
+        let is_operator = operators::split_name(&ast.symbols[prototype.name]).is_some();
+        let count = prototype.param_count().filter(|_| !is_operator);
+        self.uses[prototype.name].function =
+            count.map_or(Declared::Somehow, |count| Declared::WithParams(count as u32));
+    }
+
+    /// Forgets the declarations of the items that have been taken off the end of `ast`.
+    pub fn rewind(&mut self, ast: &Ast) {
+        self.uses.clear();
+        self.meet_new_names(ast);
+        for item in &ast.items {
+            if let Item::Definition(prototype, _) | Item::Extern(prototype) = item {
+                self.declare(ast, prototype);
+            }
+        }
+    }
+
+    /// The functions that may be called now, the library's among them. Some come twice.
+    pub fn functions<'a>(&'a self, ast: &'a Ast) -> impl Iterator<Item = &'a str> {
+        let is_callable = |&(symbol, name): &(Symbol, &str)| {
+            self.uses[symbol].function != Declared::No && operators::split_name(name).is_none()
+        };
+        let library = library::functions().map(|(name, _)| -> &str { name });
+        ast.symbols.iter().filter(is_callable).map(|(_, name)| name).chain(library)
+    }
+
+    fn meet_new_names(&mut self, ast: &Ast) {
+        for symbol in (self.uses.len()..ast.symbols.len()).map(Symbol::new) {
+            let count = library::param_count(&ast.symbols[symbol]);
+            let function = count.map_or(Declared::No, |count| Declared::WithParams(count as u32));
+            self.uses.push(Use { function, bindings: 0 });
+        }
+    }
 }
 
 pub fn wrong_count(name: &str, call: CallSite, param_count: usize) -> Diagnostic {
@@ -92,9 +124,9 @@ pub fn wrong_count(name: &str, call: CallSite, param_count: usize) -> Diagnostic
 impl Pass<'_> {
     fn item(&mut self, index: usize) {
         match &self.ast.items[index] {
-            Item::Extern(prototype) => self.declare(prototype),
+            Item::Extern(prototype) => self.state.declare(self.ast, prototype),
             Item::Definition(prototype, body) => {
-                self.declare(prototype);
+                self.state.declare(self.ast, prototype);
                 if self.ast.symbols[prototype.name] == "binary=" {
                     self.state.own_assignment.get_or_insert(prototype.loc);
                 }
@@ -111,14 +143,6 @@ impl Pass<'_> {
             }
             Item::Expression(_, body) => self.body(*body, index),
         }
-    }
-
-    fn declare(&mut self, prototype: &Prototype) {
-        // The parser has seen to the count of an operator, and has reported a wrong one.
-        let is_operator = operators::split_name(&self.ast.symbols[prototype.name]).is_some();
-        let count = prototype.param_count().filter(|_| !is_operator);
-        self.state.uses[prototype.name].function =
-            count.map_or(Declared::Somehow, |count| Declared::WithParams(count as u32));
     }
 
     fn bind(&mut self, name: Symbol) {
@@ -208,14 +232,7 @@ impl Pass<'_> {
         } else {
             mistake = mistake.with_help("define it with `def`, or declare a C function with `extern`");
             if self.can_afford(ast.symbols.len()) {
-                let declared = ast
-                    .symbols
-                    .iter()
-                    .filter(|&(symbol, _)| self.state.uses[symbol].function != Declared::No);
-                let candidates = declared
-                    .map(|(_, name)| name)
-                    .chain(library::functions().map(|(name, _)| -> &str { name }));
-                mistake = mistake.suggesting(name, candidates);
+                mistake = mistake.suggesting(name, self.state.functions(ast));
             }
         }
         self.report.add(call.loc, mistake);

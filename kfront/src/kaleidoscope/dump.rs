@@ -18,13 +18,13 @@ fn unless_errors(
     report: Report,
     text: &str,
 ) -> Result<String, Vec<Diagnostic>> {
-    if report.has_errors() { Err(report.into_diagnostics(text)) } else { Ok(dump()) }
+    if report.has_errors() { Err(report.into_diagnostics(text.into())) } else { Ok(dump()) }
 }
 
 /// One token a line: `LINE:COLUMN`, its kind and its text.
 pub fn dump_tokens(text: &str) -> Result<String, Vec<Diagnostic>> {
     let (mut symbols, mut report, mut out) = (Symbols::default(), Report::default(), String::new());
-    let mut lexer = Lexer::new(text, Spelling::default());
+    let mut lexer = Lexer::new(text.into(), Spelling::default());
     loop {
         let token = lexer.next_token(&mut symbols, &mut report);
         let kind = match token.kind {
@@ -43,7 +43,7 @@ pub fn dump_tokens(text: &str) -> Result<String, Vec<Diagnostic>> {
 /// One node a line, indented below its parent and followed by `!LINE:COLUMN`. Only syntax is checked.
 pub fn dump_ast(text: &str) -> Result<String, Vec<Diagnostic>> {
     let (mut ast, mut report) = (Ast::default(), Report::default());
-    parse(text, &mut Syntax::default(), &mut ast, &mut report);
+    parse(text.into(), &mut Syntax::default(), &mut ast, &mut report);
     let dump = || {
         let mut tree = Tree { ast: &ast, out: String::new() };
         ast.items.iter().for_each(|item| tree.item(item));

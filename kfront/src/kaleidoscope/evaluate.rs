@@ -34,7 +34,7 @@ pub fn evaluate(text: &str, input: &[u8], fuel: u64) -> Result<Evaluation, Vec<D
     let mut report = Report::default();
     let ast = super::read(text, &mut report);
     if report.has_errors() {
-        return Err(report.into_diagnostics(text));
+        return Err(report.into_diagnostics(text.into()));
     }
     let mut machine = Machine {
         ast: &ast,

@@ -109,6 +109,21 @@ fn length(lexed: Lexed) -> usize {
     lexed.map_or(0, |(_, taken)| taken.len())
 }
 
+/// Text to read: a file, or some lines of a session.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub text: &'a str,
+    /// How much of the first line has been read before.
+    pub start: usize,
+    pub first_line: u32,
+}
+
+impl<'a> From<&'a str> for Piece<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, start: 0, first_line: 1 }
+    }
+}
+
 pub struct Lexer<'a> {
     text: &'a str,
     offset: usize,
@@ -119,8 +134,15 @@ pub struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a str, spelling: Spelling) -> Self {
-        Self { text, offset: 0, line: 1, line_start: 0, previous: TokenKind::Semicolon, spelling }
+    pub fn new(Piece { text, start, first_line }: Piece<'a>, spelling: Spelling) -> Self {
+        Self {
+            text,
+            offset: start,
+            line: first_line,
+            line_start: 0,
+            previous: TokenKind::Semicolon,
+            spelling,
+        }
     }
 
     fn rest(&self) -> &'a [u8] {

@@ -17,12 +17,12 @@
 use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
-use kir::Severity;
 use kir::ir::{Extern, ExternId, FuncId, Loc};
 use kir::verify::MAX_EXTERN_PARAMS;
+use kir::{Diagnostic, Severity, c_names};
 use rustc_hash::FxHashMap;
 
-use super::ast::{Ast, CallSite, Item, Nodes, Prototype, Symbol};
+use super::ast::{Ast, CallSite, Item, Prototype, Symbol};
 use super::check::wrong_count;
 use super::library::{self, Intrinsic};
 use super::operators;
@@ -48,7 +48,7 @@ pub struct Instance {
 
 #[derive(Default)]
 pub struct Linked {
-    /// First those of the definitions that were kept, in source order, and then the copies.
+    /// For a file, one of each definition in source order, and then the copies.
     pub functions: IndexVec<FuncId, Instance>,
     pub expressions: Vec<Instance>,
     pub externs: IndexVec<ExternId, Extern>,
@@ -58,49 +58,19 @@ pub struct Linked {
     pub exports: Vec<FuncId>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Binding {
-    /// The first instance of the newest definition.
-    newest: Option<FuncId>,
-    /// The instance that is right for a call made now, if it has been made.
-    current: Option<FuncId>,
-    /// The head of the list of instances that were bound to the name's present meaning.
-    last_caller: Option<u32>,
-}
-
-struct Caller {
-    instance: FuncId,
-    previous: Option<u32>,
-}
-
-pub struct Linker<'a> {
-    ast: &'a Ast,
-    report: &'a mut Report,
-    linked: Linked,
-    bindings: IndexVec<Symbol, Binding>,
-    callers: Vec<Caller>,
-    /// For each definition, whether its first instance has been given to a caller.
-    is_taken: IndexVec<FuncId, bool>,
-    unbound: Vec<FuncId>,
-    /// The newest `extern` of each name.
-    declarations: FxHashMap<Symbol, Loc>,
-    /// What the names without a definition have meant, and their parameter counts.
-    outside: FxHashMap<Symbol, (Target, usize)>,
-    copied_nodes: usize,
-}
-
 /// Links a whole file. A library's expressions are left out, and its newest definitions exported.
-pub fn link(ast: &Ast, is_library: bool, report: &mut Report) -> Linked {
-    let mut linker = Linker::new(ast, report);
-    let definitions = (0..ast.items.len()).filter(|&index| matches!(ast.items[index], Item::Definition(..)));
-    definitions.for_each(|index| _ = linker.reserve(index));
-    let mut next_definition = FuncId::new(0);
+pub fn link_file(ast: &Ast, is_library: bool, report: &mut Report) -> Linked {
+    let mut linker = Linker::new(ast, 0, report);
+    for (index, item) in ast.items.iter().enumerate() {
+        if let Item::Definition(..) = item {
+            linker.add_instance(index);
+            linker.is_spare.push(true);
+        }
+    }
+    let mut first_instances = linker.is_spare.indices();
     for (index, item) in ast.items.iter().enumerate() {
         match item {
-            Item::Definition(prototype, _) => {
-                linker.define(prototype, next_definition);
-                next_definition += 1;
-            }
+            Item::Definition(..) => linker.define(index, first_instances.next()),
             Item::Extern(prototype) => linker.declare(prototype),
             Item::Expression(..) if is_library => {}
             Item::Expression(..) => linker.run(index),
@@ -110,53 +80,105 @@ pub fn link(ast: &Ast, is_library: bool, report: &mut Report) -> Linked {
         linker.export_newest();
     }
     linker.bind_unreached();
-    linker.finish()
+    linker.linked
+}
+
+/// Links only what is reached from `root`, and from the expressions from item `first_new` on. The
+/// items before that one were read from other texts.
+pub fn link_reached(ast: &Ast, first_new: usize, root: Option<Symbol>, report: &mut Report) -> Linked {
+    let mut linker = Linker::new(ast, first_new, report);
+    for (index, item) in ast.items.iter().enumerate() {
+        match item {
+            Item::Definition(..) => linker.define(index, None),
+            Item::Extern(prototype) => linker.declare(prototype),
+            Item::Expression(..) if index < first_new => {}
+            Item::Expression(..) => linker.run(index),
+        }
+    }
+    root.and_then(|root| linker.current_instance(root));
+    linker.bind_reached();
+    linker.linked
+}
+
+/// What the linker knows of a function's name.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// The item that is its newest definition.
+    newest: Option<u32>,
+    /// The instance that a file keeps of that definition, whether or not it is reached.
+    first: Option<FuncId>,
+    /// The instance that is right for a call made now, if it has been made.
+    current: Option<FuncId>,
+    /// The head of the list of instances that were bound to the name's present meaning.
+    last_caller: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Caller {
+    instance: FuncId,
+    previous: Option<u32>,
+}
+
+struct Linker<'a> {
+    ast: &'a Ast,
+    report: &'a mut Report,
+    linked: Linked,
+    entries: IndexVec<Symbol, Entry>,
+    callers: Vec<Caller>,
+    /// For each instance that a file keeps, whether nothing has reached it yet.
+    is_spare: IndexVec<FuncId, bool>,
+    unbound: Vec<FuncId>,
+    /// The newest `extern` of each name.
+    declarations: FxHashMap<Symbol, Prototype>,
+    /// What the names without a definition have meant, and their parameter counts.
+    outside: FxHashMap<Symbol, (Target, usize)>,
+    copied_nodes: usize,
+    first_new: usize,
+    /// The item whose calls are being bound.
+    owner: usize,
+    /// The place of the expression that is being linked.
+    running: Option<Loc>,
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(ast: &'a Ast, report: &'a mut Report) -> Self {
+    fn new(ast: &'a Ast, first_new: usize, report: &'a mut Report) -> Self {
         Self {
             ast,
             report,
             linked: Linked::default(),
-            bindings: index_vec![Binding::default(); ast.symbols.len()],
+            entries: index_vec![Entry::default(); ast.symbols.len()],
             callers: Vec::new(),
-            is_taken: IndexVec::new(),
+            is_spare: IndexVec::new(),
             unbound: Vec::new(),
             declarations: FxHashMap::default(),
             outside: FxHashMap::default(),
             copied_nodes: 0,
+            first_new,
+            owner: 0,
+            running: None,
         }
     }
 
-    pub fn finish(self) -> Linked {
-        self.linked
-    }
-
-    /// Makes room for the first instance of the definition that is this item.
-    pub fn reserve(&mut self, item: usize) -> FuncId {
-        self.is_taken.push(false);
+    fn add_instance(&mut self, item: usize) -> FuncId {
         self.linked.functions.push(Instance { item: item as u32, targets: 0..0 })
     }
 
-    fn definition(&self, instance: FuncId) -> (&'a Prototype, Nodes) {
-        self.ast.definition(self.linked.functions[instance].item as usize)
+    fn prototype(&self, instance: FuncId) -> &'a Prototype {
+        self.ast.definition(self.linked.functions[instance].item as usize).0
     }
 
-    pub fn declare(&mut self, prototype: &Prototype) {
-        self.declarations.insert(prototype.name, prototype.loc);
+    fn declare(&mut self, prototype: &Prototype) {
+        self.declarations.insert(prototype.name, *prototype);
     }
 
-    /// Makes `first` the newest definition, and retires every instance that reaches the name.
-    pub fn define(&mut self, prototype: &Prototype, first: FuncId) {
-        let binding = &mut self.bindings[prototype.name];
-        let was_defined = binding.newest.replace(first).is_some();
-        binding.current = None;
-        let mut pending = Vec::from_iter(binding.last_caller.take());
+    /// Makes this item the newest definition, and retires every instance that reaches its name.
+    fn define(&mut self, item: usize, first: Option<FuncId>) {
+        let (prototype, _) = self.ast.definition(item);
+        let entry = Entry { newest: Some(item as u32), first, current: None, last_caller: None };
+        let old = std::mem::replace(&mut self.entries[prototype.name], entry);
         let name = &self.ast.symbols[prototype.name];
-        let was_reached = !was_defined && self.outside.contains_key(&prototype.name);
-        if was_reached
-            && self.declarations.contains_key(&prototype.name)
+        if old.newest.is_none()
+            && self.outside.contains_key(&prototype.name)
             && library::param_count(name).is_none()
         {
             let message = format!(
@@ -167,53 +189,59 @@ impl<'a> Linker<'a> {
             self.report
                 .add(prototype.loc, warning.with_help("to call this one, move the expression below it"));
         }
+        let mut pending = Vec::from_iter(old.last_caller);
         while let Some(index) = pending.pop() {
             let Caller { instance, previous } = self.callers[index as usize];
             pending.extend(previous);
-            let name = self.definition(instance).0.name;
-            let binding = &mut self.bindings[name];
-            if binding.current == Some(instance) {
-                binding.current = None;
-                pending.extend(binding.last_caller.take());
+            let name = self.prototype(instance).name;
+            let entry = &mut self.entries[name];
+            if entry.current.take_if(|current| *current == instance).is_some() {
+                pending.extend(entry.last_caller.take());
             }
         }
     }
 
     /// Binds the expression that is this item, and all that it reaches.
-    pub fn run(&mut self, item: usize) {
-        let Item::Expression(loc, body) = self.ast.items[item] else { unreachable!("only expressions run") };
+    fn run(&mut self, item: usize) {
         if self.copied_nodes > MAX_COPIED_NODES {
             return;
         }
-        let targets = self.bind(body, |linker, call| linker.newest_target(call));
+        let (loc, _) = self.ast.expression(item);
+        self.running = Some(loc);
+        let targets = self.bind(item, Self::newest_target);
         self.linked.expressions.push(Instance { item: item as u32, targets });
         self.bind_reached();
+        self.running = None;
         if self.copied_nodes > MAX_COPIED_NODES {
-            let message = format!(
-                "redefinition limit: the callers of redefined functions are compiled anew, up to {MAX_COPIED_NODES} syntax nodes in all"
+            let message =
+                format!("redefinition limit: at most {MAX_COPIED_NODES} syntax nodes may be compiled anew");
+            self.report.add(
+                loc,
+                error(1, message).with_help("redefining a function copies the functions that reach it"),
             );
-            self.report.add(loc, error(1, message));
         }
     }
 
-    pub fn export_newest(&mut self) {
-        for first in self.is_taken.indices() {
-            let name = self.definition(first).0.name;
-            if self.bindings[name].newest == Some(first) {
-                let instance = self.current_instance(name, first);
-                self.linked.exports.push(instance);
+    fn export_newest(&mut self) {
+        for first in self.is_spare.indices() {
+            let name = self.prototype(first).name;
+            if self.entries[name].first == Some(first) {
+                let instance = self.current_instance(name);
+                self.linked.exports.extend(instance);
             }
         }
         self.bind_reached();
     }
 
+    /// Finds a target for each call in this item. There is none after an error.
     fn bind(
         &mut self,
-        body: Nodes,
+        item: usize,
         mut target: impl FnMut(&mut Self, CallSite) -> Option<Target>,
     ) -> Range<u32> {
+        self.owner = item;
         let start = self.linked.targets.len() as u32;
-        for call in self.ast.call_sites(body) {
+        for call in self.ast.call_sites(self.ast.items[item].body()) {
             let found = target(self, call);
             self.linked.targets.extend(found.map(|target| (call.callee, target)));
         }
@@ -222,42 +250,42 @@ impl<'a> Linker<'a> {
 
     fn bind_reached(&mut self) {
         while let Some(instance) = self.unbound.pop() {
-            self.linked.functions[instance].targets =
-                self.bind(self.definition(instance).1, |linker, call| {
-                    let previous =
-                        linker.bindings[call.callee].last_caller.replace(linker.callers.len() as u32);
-                    linker.callers.push(Caller { instance, previous });
-                    linker.newest_target(call)
-                });
+            let item = self.linked.functions[instance].item as usize;
+            self.linked.functions[instance].targets = self.bind(item, |linker, call| {
+                let previous = linker.entries[call.callee].last_caller.replace(linker.callers.len() as u32);
+                linker.callers.push(Caller { instance, previous });
+                linker.newest_target(call)
+            });
         }
     }
 
-    fn current_instance(&mut self, name: Symbol, first: FuncId) -> FuncId {
-        if let Some(current) = self.bindings[name].current {
-            return current;
+    /// There is none if the name has no definition.
+    fn current_instance(&mut self, name: Symbol) -> Option<FuncId> {
+        let Entry { newest, first, current, .. } = self.entries[name];
+        if current.is_none() {
+            let item = newest? as usize;
+            let spare = first.filter(|&first| std::mem::take(&mut self.is_spare[first]));
+            let instance = spare.unwrap_or_else(|| {
+                self.copied_nodes += self.ast.items[item].body().len();
+                self.add_instance(item)
+            });
+            self.entries[name].current = Some(instance);
+            self.unbound.push(instance);
         }
-        let mut instance = first;
-        if std::mem::replace(&mut self.is_taken[first], true) {
-            self.copied_nodes += self.definition(first).1.len();
-            instance = self.linked.functions.push(self.linked.functions[first].clone());
-        }
-        self.bindings[name].current = Some(instance);
-        self.unbound.push(instance);
-        instance
+        self.entries[name].current
     }
 
-    /// There is no target after an error.
     fn newest_target(&mut self, call: CallSite) -> Option<Target> {
-        let Some(first) = self.bindings[call.callee].newest else { return self.outside_target(call) };
-        if let Some(mistake) = self.misfit(call, first) {
-            self.report.add(call.loc, mistake);
+        if let Some(mistake) = self.misfit(call) {
+            self.complain(call, mistake);
             return None;
         }
-        Some(Target::Function(self.current_instance(call.callee, first)))
+        self.current_instance(call.callee).map(Target::Function).or_else(|| self.outside_target(call))
     }
 
-    fn misfit(&self, call: CallSite, definition: FuncId) -> Option<kir::Diagnostic> {
-        let (prototype, _) = self.definition(definition);
+    /// The error, if the newest definition has another parameter count than the call.
+    fn misfit(&self, call: CallSite) -> Option<Diagnostic> {
+        let (prototype, _) = self.ast.definition(self.entries[call.callee].newest? as usize);
         let count = prototype.param_count().filter(|&count| count != call.arg_count)?;
         let name = &self.ast.symbols[call.callee];
         let help =
@@ -266,39 +294,55 @@ impl<'a> Linker<'a> {
         operators::split_name(name).is_none().then(|| wrong_count(name, call, count).with_help(help))
     }
 
+    /// A call in another text cannot be pointed at, so the expression that reaches it takes the blame.
+    fn complain(&mut self, call: CallSite, mut mistake: Diagnostic) {
+        if self.owner >= self.first_new {
+            return self.report.add(call.loc, mistake);
+        }
+        let owner = &self.ast.symbols[self.ast.definition(self.owner).0.name];
+        (mistake.span, mistake.message) = (0..1, format!("in {}: {}", quoted(owner), mistake.message));
+        self.report.add(self.running.unwrap_or(call.loc), mistake);
+    }
+
     /// The library's function, or a C function.
     fn outside_target(&mut self, call: CallSite) -> Option<Target> {
-        let name = &self.ast.symbols[call.callee];
-        let (target, count) = match self.outside.get(&call.callee) {
-            Some(&known) => known,
-            None => {
-                let found = self.look_outside(call)?;
-                *self.outside.entry(call.callee).or_insert(found)
-            }
-        };
+        if !self.outside.contains_key(&call.callee) {
+            let found = self.look_outside(call)?;
+            self.outside.insert(call.callee, found);
+        }
+        let (target, count) = self.outside[&call.callee];
         if count != call.arg_count {
-            self.report.add(call.loc, wrong_count(name, call, count));
+            self.complain(call, wrong_count(&self.ast.symbols[call.callee], call, count));
         }
         Some(target)
     }
 
     fn look_outside(&mut self, call: CallSite) -> Option<(Target, usize)> {
         let name = &self.ast.symbols[call.callee];
-        let declared_at = self.declarations.get(&call.callee).copied();
-        let known_count = library::param_count(name).or_else(|| kir::c_names::maths_param_count(name));
-        let param_count = known_count.unwrap_or(call.arg_count);
+        let declared = self.declarations.get(&call.callee);
+        // With no count at all, the checker or the parser has reported it.
+        let param_count = library::param_count(name)
+            .or_else(|| c_names::maths_param_count(name).filter(|_| declared.is_some()));
+        let param_count = param_count.or_else(|| declared?.param_count())?;
         if let Some(intrinsic) = library::intrinsic(name) {
             return Some((Target::Intrinsic(intrinsic), param_count));
         }
-        let message = if operators::split_name(name).is_some() {
+        let operator = operators::readable_name(name);
+        let message = if operator.is_some() && self.running.is_some() {
             format!("the operator {} is declared, but not defined when this runs", quoted(name))
-        } else if param_count > MAX_EXTERN_PARAMS && declared_at.is_some() {
+        } else if param_count > MAX_EXTERN_PARAMS {
             format!("parameter limit: a C function may have at most {MAX_EXTERN_PARAMS} parameters")
         } else {
-            let item = Extern { name: name.clone(), param_count, loc: declared_at.unwrap_or(call.loc) };
-            return Some((Target::Extern(self.linked.externs.push(item)), param_count));
+            let mut name = operator.unwrap_or_else(|| name.to_string());
+            // An operator's readable name may be that of another extern.
+            while name != self.ast.symbols[call.callee] && self.ast.symbols.find(&name).is_some() {
+                name.push('_');
+            }
+            let loc = declared.map_or(call.loc, |prototype| prototype.loc);
+            let id = self.linked.externs.push(Extern { name: name.into(), param_count, loc });
+            return Some((Target::Extern(id), param_count));
         };
-        self.report.add(call.loc, about(Severity::Error, name, message));
+        self.complain(call, about(Severity::Error, name, message));
         None
     }
 
@@ -306,30 +350,34 @@ impl<'a> Linker<'a> {
     /// or, where one of those has another parameter count, to an older one that fits.
     fn bind_unreached(&mut self) {
         let mut by_count = None;
-        for instance in self.is_taken.indices() {
-            if self.is_taken[instance] {
+        for instance in self.is_spare.indices() {
+            if !self.is_spare[instance] {
                 continue;
             }
-            let (own, body) = self.definition(instance);
-            self.linked.functions[instance].targets = self.bind(body, |linker, call| {
-                let Binding { newest, current, .. } = linker.bindings[call.callee];
-                let Some(newest) = newest else { return linker.outside_target(call) };
+            let (item, own) = (self.linked.functions[instance].item as usize, self.prototype(instance));
+            self.linked.functions[instance].targets = self.bind(item, |linker, call| {
                 if call.callee == own.name {
                     return Some(Target::Function(instance));
                 }
-                let Some(mut mistake) = linker.misfit(call, newest) else {
-                    return Some(Target::Function(current.unwrap_or(newest)));
+                let Some(mut mistake) = linker.misfit(call) else {
+                    let Entry { current, first, .. } = linker.entries[call.callee];
+                    return current.or(first).map(Target::Function).or_else(|| linker.outside_target(call));
                 };
-                let older = by_count.get_or_insert_with(|| linker.definitions_by_count());
-                let older = older.get(&(call.callee, Some(call.arg_count))).copied().map(Target::Function);
-                let is_in_library =
-                    library::param_count(&linker.ast.symbols[call.callee]) == Some(call.arg_count);
-                let older = older.or_else(|| is_in_library.then(|| linker.outside_target(call)).flatten());
+                let by_count = by_count.get_or_insert_with(|| linker.definitions_by_count());
+                let older = match by_count.get(&(call.callee, Some(call.arg_count))) {
+                    Some(&older) => Some(Target::Function(older)),
+                    None if library::param_count(&linker.ast.symbols[call.callee])
+                        == Some(call.arg_count) =>
+                    {
+                        linker.outside_target(call)
+                    }
+                    None => None,
+                };
                 if older.is_some() {
                     mistake.severity = Severity::Warning;
                 }
-                if older.is_none() || linker.bindings[own.name].newest == Some(instance) {
-                    linker.report.add(call.loc, mistake);
+                if older.is_none() || linker.entries[own.name].first == Some(instance) {
+                    linker.complain(call, mistake);
                 }
                 older
             });
@@ -337,11 +385,7 @@ impl<'a> Linker<'a> {
     }
 
     fn definitions_by_count(&self) -> FxHashMap<(Symbol, Option<usize>), FuncId> {
-        let entry = |first| (self.definition(first).0, first);
-        self.is_taken
-            .indices()
-            .map(entry)
-            .map(|(prototype, first)| ((prototype.name, prototype.param_count()), first))
-            .collect()
+        let key = |prototype: &Prototype| (prototype.name, prototype.param_count());
+        self.is_spare.indices().map(|first| (key(self.prototype(first)), first)).collect()
     }
 }

@@ -20,34 +20,43 @@ mod lower;
 mod operators;
 mod parser;
 mod report;
+mod session;
 
 use kir::Program;
 use kir::ir::Module;
 
 pub use dump::{dump_ast, dump_tokens};
 pub use evaluate::{Evaluation, Stop, evaluate};
+pub use lexer::Piece;
+pub use session::{Pending, Session};
 
 use crate::{Compiled, Options};
 use ast::Ast;
+use link::Linked;
 use report::Report;
 
 pub fn compile(text: &str, options: &Options) -> Compiled {
     let mut report = Report::default();
     let ast = read(text, &mut report);
-    let linked = link::link(&ast, options.library, &mut report);
-    let program = (!report.has_errors()).then(|| {
-        let module = assemble::assemble(&ast, &linked, options.quiet, &mut report);
-        Program::made_by("the Kaleidoscope front end", Module { source: options.path.clone(), ..module })
-    });
-    Compiled { program, diagnostics: report.into_diagnostics(text) }
+    let linked = link::link_file(&ast, options.library, &mut report);
+    let program = finish(&ast, &linked, options, &mut report);
+    Compiled { program, diagnostics: report.into_diagnostics(text.into()) }
 }
 
 /// Parses and checks a whole file.
 fn read(text: &str, report: &mut Report) -> Ast {
     let mut ast = Ast::default();
-    parser::parse(text, &mut parser::Syntax::default(), &mut ast, report);
+    parser::parse(text.into(), &mut parser::Syntax::default(), &mut ast, report);
     check::Checker::default().check(&ast, 0..ast.items.len(), report);
     ast
+}
+
+/// There is no program after an error.
+fn finish(ast: &Ast, linked: &Linked, options: &Options, report: &mut Report) -> Option<Program> {
+    (!report.has_errors()).then(|| {
+        let module = assemble::assemble(ast, linked, options.quiet, report);
+        Program::made_by("the Kaleidoscope front end", Module { source: options.path.clone(), ..module })
+    })
 }
 
 /// Runs one level of a recursion, on a new piece of stack if this one is running out. Ordinary programs

@@ -18,7 +18,7 @@ use super::ast::{Ast, Expr, ExprKind, Item, Nodes, Prototype};
 use super::grammar::{
     Cause, Grammar, MAX_NESTING, Parsed, Stuck, Tokens, name, stuck, token, unknown_operator,
 };
-use super::lexer::{Lexer, Spelling, Token, TokenKind};
+use super::lexer::{Lexer, Piece, Spelling, Token, TokenKind};
 use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, Operators, keeps_its_meaning};
 use super::report::{Report, error, quoted};
 
@@ -29,10 +29,11 @@ pub struct Syntax {
     operators: Operators,
 }
 
-/// Adds the items of `text` to `ast`.
-pub fn parse(text: &str, syntax: &mut Syntax, ast: &mut Ast, report: &mut Report) {
-    let mut lexer = Lexer::new(text, syntax.spelling);
-    let mut parser = Parser { text, ast, report, operators: &mut syntax.operators, broken_item: None };
+/// Adds the items of `piece` to `ast`.
+pub fn parse(piece: Piece, syntax: &mut Syntax, ast: &mut Ast, report: &mut Report) {
+    let mut lexer = Lexer::new(piece, syntax.spelling);
+    let mut parser =
+        Parser { text: piece.text, ast, report, operators: &mut syntax.operators, broken_item: None };
     let mut stretch = vec![lexer.next_token(&mut parser.ast.symbols, parser.report)];
     while !matches!(stretch[0].kind, TokenKind::End) {
         loop {

@@ -3,6 +3,7 @@
 use kir::ir::Loc;
 use kir::{Diagnostic, Severity, abridge};
 
+use super::lexer::Piece;
 use super::operators;
 
 #[derive(Default)]
@@ -41,11 +42,15 @@ impl Report {
         self.found.iter().any(|(_, diagnostic)| diagnostic.is_error())
     }
 
+    pub fn first_message(&self) -> String {
+        self.found.first().map(|(_, diagnostic)| diagnostic.message.clone()).unwrap_or_default()
+    }
+
     /// In order of position. Of several errors at one place, the later ones follow from the first.
-    pub fn into_diagnostics(mut self, text: &str) -> Vec<Diagnostic> {
+    pub fn into_diagnostics(mut self, Piece { text, first_line, .. }: Piece) -> Vec<Diagnostic> {
         self.found.sort_by_key(|(loc, diagnostic)| (*loc, !diagnostic.is_error()));
         self.found.dedup_by(|later, first| later.0 == first.0 && later.1.severity == first.1.severity);
-        let (mut line, mut line_start) = (1, 0);
+        let (mut line, mut line_start) = (first_line, 0);
         let place = |(loc, mut diagnostic): (Loc, Diagnostic)| {
             while line < loc.line {
                 line_start += text[line_start..].find('\n').map_or(0, |length| length + 1);

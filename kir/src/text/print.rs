@@ -40,6 +40,11 @@ pub fn push_const(out: &mut String, value: Const) {
     match value {
         Const::Int(value) => out.push_str(itoa::Buffer::new().format(value)),
         Const::Float(value) if value.is_nan() => out.push_str("nan"),
+        // Most constants are small whole numbers, which need no search for the fewest digits.
+        Const::Float(value) if f64::from(value as i32).to_bits() == value.to_bits() => {
+            out.push_str(itoa::Buffer::new().format(value as i32));
+            out.push_str(".0");
+        }
         Const::Float(value) => out.push_str(ryu::Buffer::new().format(value)),
     }
 }
