@@ -91,8 +91,11 @@ macro_rules! require {
 /// The first violation of each item and each instruction.
 pub fn verify(module: &Module) -> Vec<Violation> {
     let mut violations = Vec::new();
-    let mut record =
-        |place, check: Check| violations.extend(check.err().map(|message| Violation { place, message }));
+    let mut record = |place, check: Check| {
+        if let Err(message) = check {
+            violations.push(Violation { place, message });
+        }
+    };
     let mut symbols = Symbols::default();
     symbols.names.reserve(module.functions.len());
     for (id, item) in module.externs.iter_enumerated() {
@@ -202,7 +205,7 @@ impl<'m> Symbols<'m> {
         require!(function.param_count <= MAX_PARAMS, "a function may have at most {MAX_PARAMS} parameters");
         require!(function.param_count <= function.regs.len(), "a parameter has no register");
         require!(!function.blocks.is_empty(), "a function needs at least one block");
-        function.regs.iter().try_for_each(|reg| spelling(&reg.name))?;
+        function.regs.iter().filter(|reg| !reg.name.is_empty()).try_for_each(|reg| spelling(&reg.name))?;
         function.blocks.iter().try_for_each(|block| spelling(&block.label))
     }
 }
@@ -225,7 +228,21 @@ impl Body<'_> {
         }
     }
 
+    #[inline]
+    fn has_type(&self, operand: Operand, wanted: Type) -> bool {
+        match operand {
+            Operand::Const(value) => value.ty() == wanted,
+            Operand::Reg(reg) => self.function.regs.get(reg).is_some_and(|reg| reg.ty == wanted),
+        }
+    }
+
+    #[inline]
     fn reads(&self, what: &str, operand: Operand, wanted: Type) -> Check {
+        if self.has_type(operand, wanted) { Ok(()) } else { self.misread(what, operand, wanted) }
+    }
+
+    #[cold]
+    fn misread(&self, what: &str, operand: Operand, wanted: Type) -> Check {
         let checked = same_type(what, self.type_of(operand)?, wanted);
         match operand {
             Operand::Const(Const::Int(whole)) => {
@@ -235,9 +252,13 @@ impl Body<'_> {
         }
     }
 
+    #[inline]
     fn writes(&self, dst: Reg, given: Type) -> Check {
-        let ty = self.type_of(dst.into())?;
-        require!(ty == given, "the register is {ty}, but this gives {given}");
+        require!(
+            self.has_type(dst.into(), given),
+            "the register is {}, but this gives {given}",
+            self.type_of(dst.into())?
+        );
         Ok(())
     }
 

@@ -54,6 +54,8 @@ pub struct LocalNames {
     /// The registers that the text reads before it assigns them.
     pub read_first: Vec<Reg>,
     uniquer: Uniquer,
+    /// The names of temporaries, kept from one function to the next.
+    numerals: Vec<Name>,
 }
 
 impl Default for LocalNames {
@@ -63,6 +65,7 @@ impl Default for LocalNames {
             blocks: IndexVec::new(),
             read_first: Vec::new(),
             uniquer: Uniquer::new('.'),
+            numerals: Vec::new(),
         }
     }
 }
@@ -76,7 +79,7 @@ impl LocalNames {
 
     /// Names another function, in the memory of the last.
     pub fn assign(&mut self, function: &Function) {
-        let Self { regs, blocks, read_first, uniquer } = self;
+        let Self { regs, blocks, read_first, uniquer, numerals } = self;
         uniquer.reset();
         blocks.clear();
         for block in &function.blocks {
@@ -87,15 +90,18 @@ impl LocalNames {
         read_first.clear();
         regs.clear();
         regs.resize(function.regs.len(), Name::default());
-        let mut temporaries = 0u32;
+        let mut temporaries = 0;
         let mut meet = |reg: Reg, is_read: bool| {
             if !regs[reg].is_empty() {
                 return;
             }
             let wanted = &function.regs[reg].name;
             regs[reg] = if wanted.is_empty() {
+                if temporaries == numerals.len() {
+                    numerals.push((temporaries + 1).to_compact_string());
+                }
                 temporaries += 1;
-                temporaries.to_compact_string()
+                numerals[temporaries - 1].clone()
             } else {
                 uniquer.claim(wanted)
             };
