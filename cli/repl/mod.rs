@@ -21,6 +21,9 @@ use crate::report;
 /// The name of the typed text in messages.
 const INPUT_NAME: &str = "<stdin>";
 
+/// What a trap's locations refer to. A program mixes typed lines with those of loaded files.
+const PROGRAM_NAME: &str = "<session>";
+
 pub struct Repl {
     pending: Pending,
     lines_read: u32,
@@ -124,7 +127,8 @@ impl State {
 
     /// Reads whole items from the input called `name`, and runs their expressions.
     fn evaluate(&mut self, name: &str, piece: Piece, lines: &str) -> Result<u8> {
-        let options = kfront::Options { quiet: self.is_quiet, path: Some(INPUT_NAME.into()), library: false };
+        let options =
+            kfront::Options { quiet: self.is_quiet, path: Some(PROGRAM_NAME.into()), library: false };
         let compiled = self.session.read(piece, &options);
         report::diagnostics_from_line(name, lines, piece.first_line as usize, &compiled.diagnostics);
         match compiled.program {

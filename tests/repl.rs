@@ -1,0 +1,271 @@
+//! `kir repl`, on a pipe and on a pseudo-terminal.
+
+mod common;
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::FromRawFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use common::{Folder, Ran, Run, kir};
+
+fn piped(input: &str) -> Ran {
+    let mut ran = kir().arg("repl").write_stdin(input).ran();
+    ran.stdout = ran.stdout.replace("Evaluated to ", "").replace(".000000\n", " ");
+    ran
+}
+
+#[test]
+fn a_pipe_reads_as_a_file_does_and_shows_no_prompts() {
+    let input = "def step(x)\n  x + 1 # not the end;\n  ;\ndef twice(x) step(step(x)); twice(0); twice(\n1)\n\n-5\n\
+                 def step(x) x + 10\ndef binary| 5 (a b) a * b\ntwice(0) | 2\n: 3 | 3;\r\ngetchard(); 7";
+    assert_eq!(piped(input), Ran { status: 0, stdout: "2 3 -5 9 -1 7 ".into(), stderr: String::new() });
+}
+
+#[test]
+fn an_item_with_an_error_changes_nothing() {
+    let ran = piped(
+        "def f(x) x;\nf(1); def f(a b) oops; f(2);\ndef binary/ (a b) oops;\n6 / 2;\n1 +\n\ndef g() oops; g();",
+    );
+    assert_eq!((ran.status, ran.stdout.as_str()), (1, "1 2 3 "));
+    for words in
+        ["<stdin>:2:18: unknown variable", "<stdin>:5:4: expected an expression", "unknown function `g`"]
+    {
+        assert!(ran.stderr.contains(words), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_stale_call_and_a_missing_extern_are_errors_when_they_are_reached() {
+    let ran = piped("def g(a) a; def f() g(1);\ndef g(a b) b;\nf();\nextern nowhere(); nowhere();\ng(1, 2);");
+    assert_eq!((ran.status, ran.stdout.as_str()), (1, "2 "));
+    assert!(
+        ran.stderr.contains("<stdin>:3:1: in `f`: `g` takes 2") && ran.stderr.contains("`nowhere`"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn a_trap_keeps_the_definitions() {
+    let ran = piped("def f(x) if x then 1 + f(x) else 5;\nf(1);\nf(0);");
+    assert_eq!((ran.status, ran.stdout.as_str()), (70, "5 "));
+    assert!(ran.stderr.contains("trap: stack overflow"));
+}
+
+#[test]
+fn commands() {
+    let folder = Folder::new();
+    let (good, bad) = (
+        folder.write("two words.kal", "def half(x)\n\n  x / 2\nhalf(8)"),
+        folder.write("bad.kal", "def half(x) 0;\nprintd(oops)"),
+    );
+    let ran = piped(&format!(":load {}\n:l {}\nhalf(6);\n:quit\n1;", good.display(), bad.display()));
+    assert_eq!(ran.stdout, "4 3 ");
+    assert!(ran.stderr.contains("bad.kal:2:8: unknown variable `oops`"), "{ran:?}");
+
+    assert_eq!(piped(":target c\n:target\n1;\n:target interp\n:target\n2;").stdout, "c\n1 interp\n2 ");
+    assert!(piped(":time 2 * 3").stdout.starts_with("6 took "));
+    assert!(piped(":help").stdout.contains(":load FILE"));
+    for (command, words) in [
+        (":target x86", "unknown target"),
+        (":lod f", "did you mean `:load`?"),
+        (":show", "usage"),
+        (":show sni", "no definition"),
+        (":load none.kal", "cannot read"),
+    ] {
+        kir().arg("repl").write_stdin(command).fails(1, words);
+    }
+}
+
+#[test]
+fn a_function_is_shown_in_each_form() {
+    let show = |what: &str| {
+        piped(&format!("def other() 0; def binary| (a b) a * b; def area(r) r | (1 + 2);\n:show {what}"))
+            .stdout
+    };
+    assert!(show("area").starts_with("func @area(%r: f64)") && show("area").contains("call @binary_bar"));
+    assert!(show("area opt").starts_with("func @area("));
+    assert!(show("binary| kir").contains("fmul %a, %b"));
+    for (target, words) in [("c", "double"), ("lua", "function"), ("wasm", "(func")] {
+        let code = show(&format!("area {target}"));
+        assert!(code.contains(words) && code.contains("area"), "{code}");
+    }
+}
+
+#[test]
+fn ten_thousand_definitions() {
+    let chain: String = (0..10_000).map(|i| format!("def f{}() f{i}() + 1;\n", i + 1)).collect();
+    assert_eq!(piped(&format!("def f0() 0;\n{chain}f3(); def f0() 5; f10000();")).stdout, "3 10005 ");
+}
+
+#[test]
+fn a_closed_stdout_ends_the_session() {
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let mut repl = Command::new(env!("CARGO_BIN_EXE_kir"))
+        .arg("repl")
+        .stdin(Stdio::piped())
+        .stdout(writer)
+        .spawn()
+        .unwrap();
+    let mut input = repl.stdin.take().unwrap();
+    // Another test's child may hold the pipe open for a moment, so one expression is not enough.
+    while input.write_all(b"1;\n").is_ok() {}
+    assert!(repl.wait().unwrap().success());
+}
+
+/// A REPL whose controlling terminal we type on.
+struct Terminal {
+    repl: Child,
+    keyboard: File,
+    screen: Receiver<Vec<u8>>,
+    unread: String,
+}
+
+impl Terminal {
+    fn open(home: &Folder, target: &str) -> Self {
+        let (mut master, mut slave, mut size) =
+            (0, 0, libc::winsize { ws_row: 24, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 });
+        // SAFETY: `openpty` gives two new descriptors, which the files then own.
+        let (master, slave) = unsafe {
+            assert_eq!(
+                libc::openpty(
+                    &mut master,
+                    &mut slave,
+                    std::ptr::null_mut(),
+                    std::ptr::null_mut(),
+                    &raw mut size
+                ),
+                0
+            );
+            (File::from_raw_fd(master), File::from_raw_fd(slave))
+        };
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kir"));
+        command
+            .args(["repl", "--target", target])
+            .current_dir(home.path())
+            .env("HOME", home.path())
+            .env("TERM", "xterm")
+            .env("NO_COLOR", "1");
+        command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
+        // SAFETY: these are bare system calls, which are safe between `fork` and `exec`.
+        unsafe {
+            command.pre_exec(|| {
+                // A shell that runs the tests in the background has set it to be ignored.
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                libc::setsid();
+                if libc::ioctl(0, libc::TIOCSCTTY as _, 0) == 0 {
+                    Ok(())
+                } else {
+                    Err(io::Error::last_os_error())
+                }
+            })
+        };
+        let (sender, screen) = mpsc::channel();
+        let (mut display, mut bytes) = (master.try_clone().unwrap(), [0; 4096]);
+        std::thread::spawn(move || {
+            while let Ok(count @ 1..) = display.read(&mut bytes) {
+                _ = sender.send(bytes[..count].to_vec());
+            }
+        });
+        let mut terminal =
+            Self { repl: command.spawn().unwrap(), keyboard: master, screen, unread: String::new() };
+        terminal.sees("ready> ");
+        terminal
+    }
+
+    fn types(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        while !self.unread.contains(text) {
+            let Ok(bytes) = self.screen.recv_timeout(Duration::from_secs(120)) else {
+                panic!("wanted {text:?} in {:?}", self.unread)
+            };
+            self.unread += &String::from_utf8_lossy(&bytes);
+        }
+        self.unread = self.unread.split_once(text).unwrap().1.into();
+        self
+    }
+
+    #[track_caller]
+    fn answers(&mut self, text: &str) -> &mut Self {
+        self.sees(text).sees("ready> ")
+    }
+
+    fn leaves(&mut self) {
+        assert!(self.types(CTRL_D).repl.wait().unwrap().success());
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        _ = self.repl.kill();
+        _ = self.repl.wait();
+    }
+}
+
+const CTRL_A: &str = "\x01";
+const CTRL_C: &str = "\x03";
+const CTRL_D: &str = "\x04";
+const UP: &str = "\x1b[A";
+
+#[test]
+fn editing_completion_and_history() {
+    let home = Folder::new();
+    home.write("shapes.kal", "def perimeter(side) 4 * side");
+    let mut terminal = Terminal::open(&home, "interp");
+    terminal
+        .types("def triple(x)\r")
+        .sees("  ...> ")
+        .types("3 * x\r")
+        .sees("  ...> ")
+        .types("\r")
+        .sees("ready> ");
+    terminal.types("tri\t(5);\r").answers("Evaluated to 15.000000");
+    terminal.types(&format!("{UP}{CTRL_A}1 + \r")).answers("Evaluated to 16.000000");
+    terminal.types(":lo\t sha\t\r").answers("\n").types("peri\t(2);\r").answers("Evaluated to 8.000000");
+    terminal
+        .types("1 +\r")
+        .sees("  ...> ")
+        .types(CTRL_C)
+        .sees("ready> ")
+        .types("2;\r")
+        .answers("Evaluated to 2.000000");
+    terminal.types("def typed(x)\rx + 1;\rtyped(40);\r").answers("Evaluated to 41.000000");
+    terminal
+        .types("printd(1) + getchard();\r")
+        .sees("1.000000")
+        .types("A\n")
+        .answers("Evaluated to 65.000000");
+    terminal.types("6 * 7;\r").answers("Evaluated to 42.000000").leaves();
+
+    Terminal::open(&home, "interp").types(&format!("{UP}\r")).answers("Evaluated to 42.000000").leaves();
+}
+
+#[test]
+fn errors_traps_and_interrupts_return_to_the_prompt() {
+    let jits = ["interp", kir_backends::registry::DEFAULT_FOR_RUN];
+    for target in jits.into_iter().chain(cfg!(feature = "llvm").then_some("llvm")) {
+        let home = Folder::new();
+        let mut terminal = Terminal::open(&home, target);
+        terminal
+            .types("def spin(x) spin(x); def dive(x) 1 + dive(x); def kept() 99; oops;\r")
+            .answers("unknown variable");
+        terminal.types("dive(0);\r").answers("trap: stack overflow");
+        for _ in 0..2 {
+            terminal
+                .types("printd(5) : spin(0); spin(1);\r")
+                .sees("5.000000")
+                .types(CTRL_C)
+                .answers("interrupted");
+        }
+        terminal.types("kept();\r").answers("Evaluated to 99.000000").leaves();
+    }
+}
