@@ -4,6 +4,6 @@ mod cleanup;
 mod process;
 mod scratch;
 
-pub use process::{c_compiler, find_tool, link_arguments, run_attached, run_tool, write_script};
 pub use cleanup::{Supervised, survive_interrupts, was_interrupted};
+pub use process::{c_compiler, find_tool, link_arguments, run_attached, run_tool, write_script};
 pub use scratch::Scratch;

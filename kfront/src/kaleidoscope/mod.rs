@@ -8,7 +8,6 @@
 
 mod assemble;
 mod ast;
-mod builder;
 mod check;
 mod dump;
 mod evaluate;
@@ -19,6 +18,7 @@ mod link;
 mod lower;
 mod operators;
 mod parser;
+mod recovery;
 mod report;
 mod session;
 

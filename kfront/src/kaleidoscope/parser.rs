@@ -1,4 +1,4 @@
-//! Items, and recovery from syntax errors. [`super::grammar`] has the expressions.
+//! Items, and the messages for syntax errors. [`super::grammar`] has the expressions.
 //!
 //! ```text
 //! program   = { "def" prototype expression | "extern" prototype | expression | ";" }
@@ -20,6 +20,7 @@ use super::grammar::{
 };
 use super::lexer::{Lexer, Piece, Spelling, Token, TokenKind};
 use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, Operators, keeps_its_meaning};
+use super::recovery::Broken;
 use super::report::{Report, error, quoted};
 
 /// All that the definitions so far have changed about how text is read.
@@ -54,8 +55,8 @@ struct Parser<'a> {
     ast: &'a mut Ast,
     report: &'a mut Report,
     operators: &'a mut Operators,
-    /// Where the item starts whose remains are being skipped.
-    broken_item: Option<Loc>,
+    /// The item whose remains are being skipped.
+    broken_item: Option<Broken>,
 }
 
 impl Parser<'_> {
@@ -63,7 +64,7 @@ impl Parser<'_> {
     fn items(&mut self, stretch: Tokens) {
         let mut at = 0;
         while at + 1 < stretch.len() {
-            let is_skipped = |item| !starts_afresh(item, stretch, at);
+            let is_skipped = |item: Broken| !item.ends_before(stretch, at);
             if matches!(stretch[at].kind, TokenKind::Semicolon) || self.broken_item.is_some_and(is_skipped) {
                 at += 1;
                 continue;
@@ -72,8 +73,11 @@ impl Parser<'_> {
             at = match self.item(&stretch[at..]) {
                 Ok((rest, ())) => stretch.len() - rest.len(),
                 Err(nom::Err::Error(stuck) | nom::Err::Failure(stuck)) => {
-                    self.broken_item = Some(stretch[at].loc);
+                    self.broken_item = Some(Broken::new(&stretch[at..=stretch.len() - stuck.remaining]));
                     self.explain(&stuck, &stretch[at..]);
+                    if matches!(stuck.cause, Cause::TooDeep) {
+                        return;
+                    }
                     (stretch.len() - stuck.remaining).max(at + 1)
                 }
                 Err(nom::Err::Incomplete(_)) => unreachable!("no rule streams"),
@@ -250,36 +254,4 @@ impl Parser<'_> {
             _ => self.report.add(found.loc, diagnostic),
         }
     }
-}
-
-/// Whether a new item starts at `stretch[at]`, or more of the broken one that started at `broken`.
-/// A new one follows a `;` or starts a line that is indented no further, and closes nothing that it
-/// has not opened.
-fn starts_afresh(broken: Loc, stretch: Tokens, at: usize) -> bool {
-    let first = &stretch[at];
-    if matches!(first.kind, TokenKind::Def | TokenKind::Extern) {
-        return true;
-    }
-    let previous = &stretch[at - 1];
-    let is_placed_so = match previous.loc.line < first.loc.line {
-        true => first.loc.column <= broken.column,
-        false => previous.kind == TokenKind::Semicolon,
-    };
-    let mut open = 0;
-    let is_balanced = |token: &Token| {
-        open += match token.kind {
-            TokenKind::Open | TokenKind::Operator(b'{') | TokenKind::For | TokenKind::Var => 1,
-            TokenKind::Close
-            | TokenKind::Operator(b'}')
-            | TokenKind::In
-            | TokenKind::Then
-            | TokenKind::Else => -1,
-            TokenKind::If => 2,
-            _ => 0,
-        };
-        open >= 0
-    };
-    is_placed_so
-        && !matches!(first.kind, TokenKind::Operator(b'{'))
-        && stretch[at..].iter().take_while(|token| token.loc.line == first.loc.line).all(is_balanced)
 }
