@@ -61,7 +61,9 @@ impl Target {
         }
         // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
         // target's own optimiser, which keeps such records, still runs at the level asked for.
-        Ok(kir::optimize(program, if options.debug { 0 } else { options.level }))
+        let mut pipeline = kir::opt::Pipeline::at_level(if options.debug { 0 } else { options.level });
+        pipeline.verify |= std::env::var_os("KIR_VERIFY").is_some();
+        Ok(pipeline.run(program, &mut |_| {}))
     }
 
     /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.

@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod fuzz;
 mod manuals;
+mod opt;
 mod reduce;
 mod repl;
 mod run;

@@ -19,6 +19,8 @@ pub mod ops;
 #[doc(hidden)]
 pub mod opt;
 #[doc(hidden)]
+pub mod ssa;
+#[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
 pub mod verify;

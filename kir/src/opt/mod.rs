@@ -1,16 +1,44 @@
-//! The optimiser.
+//! The optimiser: a table of passes, and one loop that runs, times, verifies and shows them.
+//!
+//! ```text
+//! registers --self-calls--> registers --to-ssa--> SSA --passes--> SSA --from-ssa--> registers --passes-->
+//! ```
+//!
+//! No pass changes a result by a bit, or drops an output, a trap or an endless loop.
 
+mod cfg;
+mod comparison;
+mod conditions;
+mod dce;
+pub mod dot;
+mod effects;
+mod gvn;
+mod if_convert;
+mod inline;
+mod layout;
+mod licm;
+mod passes;
+mod pipeline;
+mod prune;
+mod recursion;
+mod rotate;
+mod sccp;
+mod schedule;
 mod self_calls;
+mod simplify;
+mod sink;
+mod splice;
+mod tail_calls;
+mod thread;
+
+pub use passes::{PASSES, Pass};
+pub use pipeline::{Form, Pipeline, Step};
 
 use crate::Program;
 
 /// Optimises `program` at `level`, 0 to 3.
 ///
 /// Level 0 only turns each call of a function to itself in tail position into a jump.
-pub fn optimize(program: Program, _level: u8) -> Program {
-    let mut module = program.into_module();
-    for (id, function) in module.functions.iter_mut_enumerated() {
-        self_calls::run(id, function);
-    }
-    Program::made_by("the optimiser", module)
+pub fn optimize(program: Program, level: u8) -> Program {
+    Pipeline::at_level(level).run(program, &mut |_| {})
 }

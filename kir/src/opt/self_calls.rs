@@ -13,7 +13,11 @@ use crate::analysis::{Cfg, Liveness, sequence_moves};
 use crate::ir::*;
 
 /// Gives whether there was such a call.
-pub(super) fn run(id: FuncId, function: &mut Function) -> bool {
+pub(super) fn run(module: &mut Module) -> bool {
+    module.functions.iter_mut_enumerated().fold(false, |any, (id, function)| make_loop(id, function) | any)
+}
+
+fn make_loop(id: FuncId, function: &mut Function) -> bool {
     let calls = function.blocks.iter_enumerated();
     let calls: Vec<_> =
         calls.filter_map(|(block, body)| Some((block, body.tail_call_to(id)?.to_vec()))).collect();

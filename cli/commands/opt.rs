@@ -1,0 +1,139 @@
+//! `kir opt`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{ValueEnum, ValueHint, value_parser};
+use kir::opt::{PASSES, Pipeline, Step, dot};
+
+use crate::args::Input;
+use crate::output;
+use crate::source::Language;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Emit {
+    /// KIR text
+    Kir,
+    /// SSA form, where blocks have parameters for the values that merge there
+    Ssa,
+    /// The control-flow graphs, as DOT
+    Cfg,
+    /// The dominator trees and frontiers, as DOT
+    Dom,
+}
+
+/// Optimises a program and shows the result, or what each pass did
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kir opt bench/gcd.kal\n  \
+    kir opt bench/gcd.kal --passes inline,cfg --emit ssa\n  \
+    kir opt bench/gcd.kal --emit cfg | dot -Tsvg > gcd.svg")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Where to write the result [default: stdout]
+    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+
+    /// The optimisation level, 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = value_parser!(u8).range(0..=3), overrides_with = "level")]
+    level: u8,
+
+    /// Runs these passes once each, in this order, instead of a level
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "level", value_parser = pass_names(), hide_possible_values = true)]
+    passes: Vec<String>,
+
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "kir")]
+    emit: Emit,
+
+    /// Lists the passes, and does nothing else
+    #[arg(long)]
+    list_passes: bool,
+
+    /// Prints the program to stderr after each pass that changes it
+    #[arg(long)]
+    print_after_all: bool,
+
+    /// Prints the time that each pass took to stderr
+    #[arg(long)]
+    time_passes: bool,
+
+    /// Verifies the program after each pass
+    #[arg(long)]
+    verify: bool,
+}
+
+fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(PASSES.iter().map(|pass| PossibleValue::new(pass.name).help(pass.summary)))
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    if args.list_passes {
+        let lines: String =
+            PASSES.iter().map(|pass| format!("{:<12}{}\n", pass.name, pass.summary)).collect();
+        return output::write(None, lines).map(|()| 0);
+    }
+    let out = args.output.as_deref();
+    output::ensure_distinct(args.input.path(), out)?;
+    let usual = if args.input.path().is_some() { Language::Kal } else { Language::Kir };
+    let program = args.input.read(usual)?.compile_verbatim(kfront::Options::default())?;
+    let mut pipeline = match &args.passes[..] {
+        [] => Pipeline::at_level(args.level),
+        names => Pipeline::of(names.iter().map(String::as_str)).expect("clap has checked the names"),
+    };
+    pipeline.verify |= args.verify;
+
+    let mut timings = Timings::default();
+    let observer = &mut |step: Step| {
+        timings.add(&step);
+        if args.print_after_all && step.changed {
+            // A closed stderr is no reason to withhold the result.
+            _ = io::stderr()
+                .write_all(format!("# ---- after {} ----\n{}\n", step.name, step.form).as_bytes());
+        }
+    };
+    if args.emit == Emit::Ssa {
+        let module = pipeline.run_to_ssa(program, observer);
+        output::write(
+            out,
+            module.context("the SSA form of this program is too large to build")?.to_string(),
+        )?;
+    } else {
+        let program = pipeline.run(program, observer);
+        match args.emit {
+            Emit::Cfg => output::write(out, dot::control_flow(&program, program.functions.indices())),
+            Emit::Dom => output::write(out, dot::dominator_tree(&program, program.functions.indices())),
+            Emit::Kir | Emit::Ssa => output::write_with(out, |sink| kir::text::write(&program, sink)),
+        }?;
+    }
+    if args.time_passes {
+        _ = io::stderr().write_all(timings.table().as_bytes());
+    }
+    Ok(0)
+}
+
+/// The runs and the time of each pass, in the order of their first runs.
+#[derive(Default)]
+struct Timings(Vec<(&'static str, u32, Duration)>);
+
+impl Timings {
+    fn add(&mut self, step: &Step) {
+        match self.0.iter_mut().find(|row| row.0 == step.name) {
+            Some((_, runs, time)) => (*runs, *time) = (*runs + 1, *time + step.time),
+            None => self.0.push((step.name, 1, step.time)),
+        }
+    }
+
+    fn table(&self) -> String {
+        let total = ("total", self.0.iter().map(|row| row.1).sum(), self.0.iter().map(|row| row.2).sum());
+        let line = |&(name, runs, time): &(&str, u32, Duration)| {
+            format!("{name:<12}{runs:>5}{:>12.3}\n", time.as_secs_f64() * 1e3)
+        };
+        format!("{:<12}{:>5}{:>12}\n", "pass", "runs", "ms")
+            + &self.0.iter().chain([&total]).map(line).collect::<String>()
+    }
+}

@@ -1,0 +1,95 @@
+//! What each instruction and each function may do besides giving a value.
+
+use std::ops::BitOr;
+
+use index_vec::index_vec;
+
+use crate::ir::{Callee, ExternId, FuncId, IndexVec};
+use crate::ssa::{self, InstKind, MemoryBounds, Terminator};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Effects(u8);
+
+impl Effects {
+    pub const NONE: Self = Self(0);
+    /// Reads a global or an array.
+    pub const READS: Self = Self(1);
+    /// Writes a global or an array.
+    pub const WRITES: Self = Self(2);
+    pub const INPUT_OUTPUT: Self = Self(4);
+    /// May trap, exit, or go on for ever. Every loop and all recursion count as that.
+    pub const MAY_NOT_RETURN: Self = Self(8);
+    const ALL: Self = Self(15);
+
+    pub fn has_any(self, of: Self) -> bool {
+        self.0 & of.0 != 0
+    }
+
+    /// Whether the work can go if nothing uses its result.
+    pub fn is_removable(self) -> bool {
+        !self.has_any(Self::WRITES | Self::INPUT_OUTPUT | Self::MAY_NOT_RETURN)
+    }
+
+    /// Whether, once it has given a result, it would give the same again and do nothing more.
+    pub fn is_repeatable(self) -> bool {
+        !self.has_any(Self::READS | Self::WRITES | Self::INPUT_OUTPUT)
+    }
+}
+
+impl BitOr for Effects {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// What a pass over one function may know of the rest of the module.
+pub(super) struct Facts {
+    functions: IndexVec<FuncId, Effects>,
+    externs: IndexVec<ExternId, Effects>,
+    pub memory: MemoryBounds,
+}
+
+impl Facts {
+    pub fn of(module: &ssa::Module) -> Self {
+        // A foreign function can do anything, since it can call an exported one.
+        let externs = module.outline.externs.iter();
+        let externs =
+            externs.map(|item| if item.is_portable() { Effects::NONE } else { Effects::ALL }).collect();
+        let functions = index_vec![Effects::NONE; module.bodies.len()];
+        let mut facts = Self { functions, externs, memory: module.memory.clone() };
+        let calls = module.call_graph();
+        for members in calls.components.bottom_up() {
+            let mut effects = Effects::NONE;
+            for &id in members {
+                let body = &module.bodies[id];
+                let stops = |block: &ssa::Block| {
+                    matches!(block.terminator, Terminator::Exit(_) | Terminator::Trap(_))
+                };
+                if calls.is_recursive(id) || body.has_cycle() || body.blocks.iter().any(stops) {
+                    effects = effects | Effects::MAY_NOT_RETURN;
+                }
+                effects = body.insts().fold(effects, |all, inst| all | facts.effects(&inst.kind));
+            }
+            members.iter().for_each(|&id| facts.functions[id] = effects);
+        }
+        facts
+    }
+
+    #[inline]
+    pub fn effects(&self, inst: &InstKind) -> Effects {
+        let trap_unless = |is_safe| if is_safe { Effects::NONE } else { Effects::MAY_NOT_RETURN };
+        match *inst {
+            InstKind::Mov { .. } | InstKind::Unary { .. } | InstKind::Select { .. } => Effects::NONE,
+            InstKind::Binary { .. } => trap_unless(inst.is_pure()),
+            InstKind::Load { array, .. } => Effects::READS | trap_unless(self.memory.never_traps[array]),
+            InstKind::Store { array, .. } => Effects::WRITES | trap_unless(self.memory.never_traps[array]),
+            InstKind::LoadGlobal { .. } => Effects::READS,
+            InstKind::StoreGlobal { .. } => Effects::WRITES,
+            InstKind::Call { callee: Callee::Func(id), .. } => self.functions[id],
+            InstKind::Call { callee: Callee::Extern(id), .. } => self.externs[id],
+            InstKind::GetC { .. } | InstKind::PutC { .. } | InstKind::PutF { .. } => Effects::INPUT_OUTPUT,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Inlining, in two steps. The plan is made from sizes alone, callees first. Then only the functions
+//! that are still called are rebuilt, so a long chain of calls is copied once and not once a link.
+//!
+//! A tiny function is always inlined. Any other must fit in its caller, and must either have no other
+//! call or be small and within the module's budget. A function that calls itself is left to `recursion`.
+
+use index_vec::index_vec;
+
+use super::splice;
+use crate::analysis::{CallGraph, Dominators, Loops};
+use crate::ir::{Callee, FuncId, IndexVec};
+use crate::ssa::{Function, InstKind, Module};
+
+/// Sizes count instructions, terminators, and arguments beyond the first few.
+const TINY: usize = 12;
+const SMALL: usize = 40;
+const SMALL_IN_A_LOOP: usize = 160;
+/// C compilers and LLVM take more than linear time on functions much larger than this.
+const LARGEST: Size = Size { insts: 2000, blocks: 300 };
+/// The frame of a recursive function must fit on the stack a million times.
+const LARGEST_RECURSIVE: usize = 120;
+/// Copies of small functions may add this much to a module, and a quarter of its size.
+const FREE_GROWTH: usize = 2000;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub insts: usize,
+    blocks: usize,
+}
+
+impl Size {
+    pub fn of(function: &Function) -> Self {
+        const ARGS_PER_INST: usize = 4;
+        let call_args = function.insts().map(|inst| match &inst.kind {
+            InstKind::Call { args, .. } => args.len(),
+            _ => 0,
+        });
+        let args = call_args.chain(function.edges().map(|(_, edge)| edge.args.len() + 1)).sum::<usize>();
+        Self { insts: function.size() + args / ARGS_PER_INST, blocks: function.blocks.len() }
+    }
+}
+
+pub(super) fn run(module: &mut Module) -> bool {
+    let calls = module.call_graph();
+    let roots = module.outline.roots();
+    let plan = plan(module, &calls, &roots);
+
+    let mut rebuilt = Vec::new();
+    let mut seen: IndexVec<FuncId, bool> = index_vec![false; module.bodies.len()];
+    let mut pending = roots;
+    while let Some(id) = pending.pop() {
+        if std::mem::replace(&mut seen[id], true) {
+            continue;
+        }
+        if !plan[id].contains(&true) {
+            pending.extend_from_slice(&calls.callees[id]);
+            continue;
+        }
+        let body = splice::expand(&module.bodies[id], id, |caller, call, callee| {
+            if !plan[caller][call] {
+                pending.push(callee);
+            }
+            plan[caller][call].then(|| (&module.bodies[callee], callee))
+        });
+        rebuilt.push((id, body));
+    }
+    let changed = !rebuilt.is_empty();
+    rebuilt.into_iter().for_each(|(id, body)| module.bodies[id] = body);
+    changed
+}
+
+/// For each function, whether each of its calls is to be inlined.
+fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId, Vec<bool>> {
+    let mut call_counts: IndexVec<FuncId, usize> = index_vec![0; module.bodies.len()];
+    calls.callees.iter().flatten().chain(roots).for_each(|&callee| call_counts[callee] += 1);
+    let mut budget = FREE_GROWTH + module.bodies.iter().map(Function::size).sum::<usize>() / 4;
+    // The size after inlining, of each function that has its plan and may itself be inlined. Within a
+    // cycle of calls, this lets only later functions take in earlier ones.
+    let mut sizes: IndexVec<FuncId, Option<Size>> = index_vec![None; module.bodies.len()];
+    let mut plan = index_vec![Vec::new(); module.bodies.len()];
+    for &id in calls.components.bottom_up().flatten() {
+        let body = &module.bodies[id];
+        let is_recursive = calls.is_recursive(id);
+        let largest = if is_recursive { LARGEST_RECURSIVE } else { LARGEST.insts };
+        let mut size = Size::of(body);
+        let mut sites = call_sites(body);
+        plan[id] = vec![false; sites.len()];
+        sites.sort_by_key(|&(_, _, depth)| std::cmp::Reverse(depth));
+        for (call, callee, depth) in sites {
+            let Callee::Func(callee) = callee else { continue };
+            let Some(added) = sizes[callee] else { continue };
+            let fits = size.insts + added.insts <= largest && size.blocks + added.blocks <= LARGEST.blocks;
+            let small = if depth > 0 || is_recursive { SMALL_IN_A_LOOP } else { SMALL };
+            let is_free = added.insts <= TINY || fits && call_counts[callee] == 1;
+            if is_free || fits && added.insts <= small.min(budget) {
+                budget -= if is_free { 0 } else { added.insts };
+                size = Size { insts: size.insts + added.insts, blocks: size.blocks + added.blocks - 1 };
+                plan[id][call] = true;
+            }
+        }
+        sizes[id] = Some(size).filter(|_| !calls.callees[id].contains(&id));
+    }
+    plan
+}
+
+/// The number, the callee and the loop depth of each call.
+fn call_sites(function: &Function) -> Vec<(usize, Callee, u32)> {
+    let loops = (function.has_cycle() && function.callees().next().is_some()).then(|| {
+        let cfg = function.cfg();
+        Loops::new(&cfg, &Dominators::new(&cfg))
+    });
+    let mut sites = Vec::new();
+    for (id, block) in function.blocks.iter_enumerated() {
+        for inst in &block.insts {
+            if let InstKind::Call { callee, .. } = inst.kind {
+                sites.push((sites.len(), callee, loops.as_ref().map_or(0, |loops| loops.depth(id))));
+            }
+        }
+    }
+    sites
+}

@@ -1,0 +1,81 @@
+//! Loop-invariant code motion. A computation with no effects moves to just before the outermost loop
+//! that defines none of its operands.
+//!
+//! Arithmetic moves even if the loop may skip it. A call may be slow, so it moves only if every round
+//! of the loop makes it. What can trap stays.
+
+use index_vec::index_vec;
+
+use super::effects::{Effects, Facts};
+use crate::analysis::{Dominators, LoopId, Loops};
+use crate::ir::{BlockId, IndexVec};
+use crate::ssa::{Block, Edge, Function, Inst, InstKind, Terminator};
+
+/// How many loops one run can take an instruction out of, which keeps deep nests linear.
+const MOST_LEVELS: usize = 8;
+/// Each value that leaves a loop holds a register all through it.
+const MOST_PER_LOOP: usize = 64;
+
+pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
+    if !function.has_cycle() {
+        return false;
+    }
+    let cfg = function.cfg();
+    let dominators = Dominators::new(&cfg);
+    let loops = Loops::new(&cfg, &dominators);
+    let is_in_every_round = |block, id: LoopId| {
+        let mut latches =
+            cfg.preds(loops.all[id].header).iter().rev().take_while(|&&pred| pred >= loops.all[id].header);
+        latches.all(|&latch| dominators.dominates(block, latch))
+    };
+    // The innermost loop round each definition, by its header.
+    let header_of = |id: Option<LoopId>| id.map_or(BlockId::ENTRY, |id| loops.all[id].header);
+    let mut homes = function.homes();
+    let mut hoisted: IndexVec<LoopId, Vec<Inst>> = index_vec![Vec::new(); loops.all.len()];
+    for (id, block) in function.blocks.iter_mut_enumerated().filter(|&(id, _)| loops.depth(id) > 0) {
+        block.insts.retain(|inst| {
+            let Some(dst) = inst.kind.dst().filter(|_| facts.effects(&inst.kind) == Effects::NONE) else {
+                return true;
+            };
+            let can_leave = |&around: &LoopId| {
+                let mut is_invariant = hoisted[around].len() < MOST_PER_LOOP;
+                inst.kind.for_each_use(|value| is_invariant &= !loops.contains(around, homes[value]));
+                is_invariant && (!matches!(inst.kind, InstKind::Call { .. }) || is_in_every_round(id, around))
+            };
+            let nest = std::iter::successors(loops.innermost(id), |&inner| loops.all[inner].parent);
+            let Some(left) = nest.take(MOST_LEVELS).take_while(can_leave).last() else { return true };
+            homes[dst] = header_of(loops.all[left].parent);
+            hoisted[left].push(inst.clone());
+            false
+        });
+    }
+    if hoisted.iter().all(Vec::is_empty) {
+        return false;
+    }
+
+    let old_blocks = function.blocks.indices();
+    let mut preheaders = function.block_table(None);
+    for (id, insts) in hoisted.into_iter_enumerated().filter(|(_, insts)| !insts.is_empty()) {
+        let header = loops.all[id].header;
+        preheaders[header] = Some((id, add_preheader(function, header, insts)));
+    }
+    for from in old_blocks {
+        for edge in function.blocks[from].terminator.edges_mut() {
+            if let Some((_, preheader)) = preheaders[edge.target].filter(|&(id, _)| !loops.contains(id, from))
+            {
+                edge.target = preheader;
+            }
+        }
+    }
+    function.reorder();
+    true
+}
+
+/// A block that runs `insts` and hands its parameters on to `header`.
+fn add_preheader(function: &mut Function, header: BlockId, insts: Vec<Inst>) -> BlockId {
+    let params = function.blocks[header].params.clone();
+    let params: Vec<_> = params.into_iter().map(|param| function.add_value_like(param)).collect();
+    let terminator =
+        Terminator::Jump(Edge { target: header, args: params.iter().map(|&param| param.into()).collect() });
+    function.blocks.push(Block { params, insts, terminator, ..Block::new("before") })
+}

@@ -1,0 +1,71 @@
+//! Builds a function with calls replaced by copies of their callees, to any depth, in time that is
+//! linear in the result. `inline` and `recursion` choose the calls.
+
+use crate::ir::{BlockId, Callee, FuncId, Loc};
+use crate::ssa::{Block, Edge, Function, Inst, InstKind, Operand, Terminator, Value};
+
+/// A copy of a body that is yet to be made.
+struct Instance<'a, C> {
+    body: &'a Function,
+    context: C,
+    entry: BlockId,
+    /// Where a return jumps to, with the location of the call.
+    after: Option<(BlockId, Loc)>,
+}
+
+/// Copies `root`. For each call of a function in a copy, `choose` gets the context of that copy, the
+/// number of the call among all those of its body, and the callee. It gives the body to put in the
+/// call's place with a context for it, or else `None`.
+pub(super) fn expand<'a, C: Copy>(
+    root: &'a Function,
+    context: C,
+    mut choose: impl FnMut(C, usize, FuncId) -> Option<(&'a Function, C)>,
+) -> Function {
+    let mut out = Function::default();
+    let entry = out.blocks.push(Block::new(root.blocks[0].label.clone()));
+    let mut pending = vec![Instance { body: root, context, entry, after: None }];
+    while let Some(Instance { body, context, entry, after }) = pending.pop() {
+        let (first_value, first_block) = (out.values.len(), out.blocks.len());
+        out.values.extend(body.values.iter().cloned());
+        out.blocks.extend(body.blocks.iter().skip(1).map(|block| Block::new(block.label.clone())));
+        let value = |value: Value| value + first_value;
+        let block_id = |id: BlockId| if id == BlockId::ENTRY { entry } else { id + first_block - 1 };
+        let mut call_count = 0;
+        for (id, block) in body.blocks.iter_enumerated() {
+            let mut current = block_id(id);
+            out.blocks[current].params = block.params.iter().copied().map(value).collect();
+            for inst in &block.insts {
+                let kind = inst.kind.map(|used| value(used).into(), value);
+                call_count += usize::from(matches!(kind, InstKind::Call { .. }));
+                if let InstKind::Call { dst, callee: Callee::Func(callee), ref args } = kind
+                    && let Some((body, context)) = choose(context, call_count - 1, callee)
+                {
+                    let entry = out.blocks.push(Block::new(body.blocks[0].label.clone()));
+                    let rest =
+                        out.blocks.push(Block { params: dst.into_iter().collect(), ..Block::new("after") });
+                    out.blocks[current].terminator =
+                        Terminator::Jump(Edge { target: entry, args: args.clone() });
+                    out.blocks[current].terminator_loc = inst.loc;
+                    pending.push(Instance { body, context, entry, after: Some((rest, inst.loc)) });
+                    current = rest;
+                } else {
+                    out.blocks[current].insts.push(Inst { kind, loc: inst.loc });
+                }
+            }
+            let (mut terminator, mut loc) = (block.terminator.clone(), block.terminator_loc);
+            terminator.edges_mut().iter_mut().for_each(|edge| edge.target = block_id(edge.target));
+            terminator.for_each_operand_mut(|operand| {
+                if let Operand::Reg(used) = operand {
+                    *used = value(*used);
+                }
+            });
+            if let (Terminator::Return(result), Some((target, call_loc))) = (&terminator, after) {
+                let args = result.iter().copied().take(out.blocks[target].params.len()).collect();
+                (terminator, loc) = (Terminator::Jump(Edge { target, args }), call_loc);
+            }
+            (out.blocks[current].terminator, out.blocks[current].terminator_loc) = (terminator, loc);
+        }
+    }
+    out.reorder();
+    out
+}

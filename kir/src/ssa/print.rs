@@ -1,0 +1,94 @@
+//! Prints SSA for people to read. A value keeps its number from pass to pass.
+
+use std::fmt::{self, Write};
+
+use compact_str::{ToCompactString, format_compact};
+
+use super::{Edge, Module, Operand, Terminator, Value};
+use crate::ir::{FuncId, Loc, Reg, Uniquer};
+use crate::text::{Printer, push_const};
+
+impl fmt::Display for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut printer = Printer::new(&self.outline);
+        printer.declarations();
+        // The version line is left out, since this is not KIR that can be read back.
+        let (_, declarations) = printer.out.split_once('\n').unwrap_or_default();
+        write!(f, "# SSA form\n{declarations}")?;
+        self.bodies.indices().try_for_each(|id| write!(f, "\n{}", self.function_text(id)))
+    }
+}
+
+impl Module {
+    pub fn function_text(&self, id: FuncId) -> String {
+        let mut text = String::new();
+        self.write_function(id, &mut text).expect("a string takes any text");
+        text
+    }
+
+    fn write_function(&self, id: FuncId, out: &mut String) -> fmt::Result {
+        let (header, body) = (&self.outline.functions[id], &self.bodies[id]);
+        let mut uniquer = Uniquer::new('.');
+        let label = |label: &str| uniquer.claim(if label.is_empty() { "b" } else { label });
+        let labels: Vec<_> = body.blocks.iter().map(|block| block.label.as_str()).map(label).collect();
+        let name = |value: Value| match body.values[value].name.as_str() {
+            "" => value.raw().to_compact_string(),
+            name => format_compact!("{name}.{}", value.raw()),
+        };
+        let operand = |operand: Operand| {
+            let mut text = String::new();
+            match operand {
+                Operand::Reg(value) => text.extend(["%", &name(value)]),
+                Operand::Const(value) => push_const(&mut text, value),
+            }
+            text
+        };
+        let params =
+            |params: &[Value]| list(params, |&param| format!("%{}: {}", name(param), body.values[param].ty));
+        let edge = |edge: &Edge| match &edge.args[..] {
+            [] => labels[edge.target.index()].to_string(),
+            args => format!("{}({})", labels[edge.target.index()], list(args, |&arg| operand(arg))),
+        };
+        let mut printer = Printer::new(&self.outline);
+        printer.names.regs = body.values.indices().map(name).collect();
+
+        let result = header.result.map_or(String::new(), |ty| format!(" -> {ty}"));
+        writeln!(out, "func @{}({}){result} {{", header.name, params(body.params()))?;
+        for (index, block) in body.blocks.iter().enumerate() {
+            match index == 0 || block.params.is_empty() {
+                true => writeln!(out, "{}:", labels[index])?,
+                false => writeln!(out, "{}({}):", labels[index], params(&block.params))?,
+            }
+            for inst in &block.insts {
+                let reg = |value: Value| Reg::new(value.index());
+                printer.out.clear();
+                printer.inst(&inst.kind.map(|value| reg(value).into(), reg));
+                writeln!(out, "  {}{}", printer.out, location(inst.loc))?;
+            }
+            match &block.terminator {
+                Terminator::Jump(only) => write!(out, "  jump {}", edge(only)),
+                Terminator::Branch { cond, edges } => {
+                    write!(out, "  branch {}, {}", operand(*cond), list(edges, edge))
+                }
+                Terminator::Switch { value, keys, edges } => {
+                    let cases = list(keys.iter().zip(edges), |(key, case)| format!("{key}: {}", edge(case)));
+                    write!(out, "  switch {}, {} [{cases}]", operand(*value), edge(&edges[keys.len()]))
+                }
+                Terminator::Return(None) => write!(out, "  return"),
+                Terminator::Return(Some(value)) => write!(out, "  return {}", operand(*value)),
+                Terminator::Exit(status) => write!(out, "  exit {}", operand(*status)),
+                Terminator::Trap(reason) => write!(out, "  trap {reason:?}"),
+            }?;
+            writeln!(out, "{}", location(block.terminator_loc))?;
+        }
+        writeln!(out, "}}")
+    }
+}
+
+fn location(loc: Loc) -> String {
+    if loc.is_known() { format!("  !{}:{}", loc.line, loc.column) } else { String::new() }
+}
+
+fn list<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> String {
+    items.into_iter().map(show).collect::<Vec<_>>().join(", ")
+}
