@@ -25,15 +25,17 @@ pub fn choose_steps(code: &mut Code) -> Vec<Step> {
     for (index, draft) in code.drafts.iter_mut().enumerate() {
         let (action, mut held) = (draft.action, arriving[index].unwrap_or(NOTHING));
         let holds = |ty: Option<Type>, cell| ty.is_some_and(|ty| held[ty as usize] == Some(cell));
-        let [a, b] = action.accepts();
-        if action.is_commutative() && holds(a, draft.args[1]) {
+        let [a, b] = action.takes();
+        if action.is_commutative() && holds(b, draft.args[1]) {
             draft.args.swap(0, 1);
         }
-        let input = match (holds(a, draft.args[0]), holds(b, draft.args[1])) {
-            (true, _) => Input::A,
-            (false, true) => Input::B,
-            (false, false) => Input::Neither,
+        let is_possible = |input: &Input| {
+            let [needs_a, needs_b] = input.is_held();
+            action.accepts(*input)
+                && (!needs_a || holds(a, draft.args[0]))
+                && (!needs_b || holds(b, draft.args[1]))
         };
+        let input = Input::ALL.into_iter().find(is_possible).unwrap_or(Input::Neither);
         steps.push(Step(action, input));
 
         if let Some(ty) = action.gives() {

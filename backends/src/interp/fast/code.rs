@@ -65,12 +65,24 @@ pub enum Action {
     Trap,
 }
 
-/// Which argument comes from an accumulator and not from its cell.
+/// Which arguments come from an accumulator and not from their cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     Neither,
     A,
     B,
+    Both,
+}
+
+impl Input {
+    /// The more comes from an accumulator, the earlier.
+    pub const ALL: [Input; 4] = [Input::Both, Input::A, Input::B, Input::Neither];
+
+    /// Whether `a` does, and whether `b` does.
+    #[inline(always)]
+    pub const fn is_held(self) -> [bool; 2] {
+        [matches!(self, Input::A | Input::Both), matches!(self, Input::B | Input::Both)]
+    }
 }
 
 /// All that a handler knows of an op when it is compiled.
@@ -78,16 +90,25 @@ pub enum Input {
 pub struct Step(pub Action, pub Input);
 
 impl Action {
+    pub const fn accepts(self, input: Input) -> bool {
+        match input {
+            Input::Neither => true,
+            Input::A => self.takes()[0].is_some(),
+            // A commutative op takes it as `a` instead, and so needs fewer handlers.
+            Input::B => self.takes()[1].is_some() && !self.is_commutative(),
+            Input::Both => matches!(self, Action::Binary(BinaryOp::FMul)),
+        }
+    }
+
     /// The accumulators that `a` and `b` may come from.
-    pub const fn accepts(self) -> [Option<Type>; 2] {
+    pub const fn takes(self) -> [Option<Type>; 2] {
         use Action::*;
         match self {
             Copy(ty) | Return(ty) => [Some(ty), None],
             Unary(op) | Whole(op) => [Some(op.operand_type()), None],
-            Binary(op) | Branch(op) | Count(op) => {
-                [Some(op.operand_type()), if op.is_commutative() { None } else { Some(op.operand_type()) }]
-            }
-            AddMask | Select(_) | Load(_) | Switch | PutC => [Some(Type::I64), None],
+            Binary(op) | Branch(op) | Count(op) => [Some(op.operand_type()); 2],
+            AddMask => [Some(Type::I64); 2],
+            Select(_) | Load(_) | Switch | PutC => [Some(Type::I64), None],
             Store(ty) => [Some(Type::I64), Some(ty)],
             Maths => [Some(Type::F64), None],
             GetC | PutF | Foreign | Save(_) | Restore(_) | SaveAll | RestoreAll | Call(_) | Jump | Exit

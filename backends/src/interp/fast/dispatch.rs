@@ -112,6 +112,15 @@ impl<'c, 'h, 'io> Cpu<'c, 'h, 'io> {
         unsafe { *self.memory.add(cell as usize) }
     }
 
+    /// As [`Self::get`], for one of two choices. The compiler would choose first and then load, which
+    /// takes longer.
+    #[inline(always)]
+    pub fn get_early(&self, cell: Cell) -> u64 {
+        debug_assert!((cell as usize) < self.context.memory_len);
+        // SAFETY: guarantee 1.
+        unsafe { self.memory.add(cell as usize).read_volatile() }
+    }
+
     #[inline(always)]
     pub fn set(&mut self, cell: Cell, bits: u64) {
         debug_assert!((cell as usize) < self.context.memory_len);
@@ -211,7 +220,7 @@ fn handler<const HIGH: usize, const LOW: usize>(
             })*
         };
     }
-    steps!(0 1 2);
+    steps!(0 1);
     cpu.dispatch()
 }
 

@@ -23,7 +23,7 @@ pub enum Flow {
 #[inline]
 pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> {
     let &Op { dst, args: args @ [a, b, c, d], .. } = cpu.op();
-    let (is_a_held, is_b_held) = (matches!(input, Input::A), matches!(input, Input::B));
+    let [is_a_held, is_b_held] = input.is_held();
     match action {
         Action::Copy(ty) => cpu.give(dst, cpu.take(ty, a, is_a_held)),
         Action::Unary(op) => cpu.give(dst, eval::unary(op, cpu.take(op.operand_type(), a, is_a_held))),
@@ -37,7 +37,10 @@ pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> 
         }
         Action::Select(ty) => {
             let holds = cpu.take(Type::I64, a, is_a_held).int() != 0;
-            cpu.give(dst, Const::from_bits(ty, select_unpredictable(holds, cpu.get(b), cpu.get(c))));
+            cpu.give(
+                dst,
+                Const::from_bits(ty, select_unpredictable(holds, cpu.get_early(b), cpu.get_early(c))),
+            );
         }
         Action::Load(ty) => {
             let element = element(c, d, cpu.take(Type::I64, a, is_a_held))?;
@@ -149,12 +152,8 @@ impl Cpu<'_, '_, '_> {
 
     #[inline(always)]
     fn binary(&self, op: BinaryOp, a: Cell, b: Cell, input: Input) -> Result<Const, Trap> {
-        let ty = op.operand_type();
-        eval::binary(
-            op,
-            self.take(ty, a, matches!(input, Input::A)),
-            self.take(ty, b, matches!(input, Input::B)),
-        )
+        let (ty, [is_a_held, is_b_held]) = (op.operand_type(), input.is_held());
+        eval::binary(op, self.take(ty, a, is_a_held), self.take(ty, b, is_b_held))
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::code::Action::{self, *};
 use super::code::{Input, Step};
 
-pub const LONGEST: usize = 3;
+pub const LONGEST: usize = 2;
 
 pub type Sequence = [Option<Step>; LONGEST];
 
@@ -40,7 +40,8 @@ const EVERY_ACTION: Choice = &[
 
 const FLOAT_WORK: Choice = &[Binary(FAdd), Binary(FSub), Binary(FMul), Copy(F64)];
 const FLOAT_BRANCH: Choice = &[Branch(FULt), Branch(FLe), Branch(FEq), Branch(FUNe)];
-const FLOAT_FINISH: Choice = &[Binary(FDiv), Whole(Floor), Count(FULt), Jump, Return(F64)];
+const FLOAT_FINISH: Choice =
+    &[Binary(FDiv), Unary(Sqrt), Whole(Floor), Branch(FULe), Branch(FLt), Count(FULt), Jump, Return(F64)];
 const WORD_WORK: Choice = &[AddMask, Load(I64), Store(I64), Copy(I64), Binary(Add)];
 const WORD_FINISH: Choice = &[Branch(Eq), Branch(Ne), Branch(Lt), Branch(Le), Jump];
 const SAVE: Choice = &[Save(1), Save(2), Save(3), Save(4)];
@@ -54,6 +55,9 @@ const PATTERNS: &[&[Choice]] = &[
     &[FLOAT_WORK, FLOAT_BRANCH],
     &[FLOAT_WORK, FLOAT_FINISH],
     &[FLOAT_BRANCH, FLOAT_WORK],
+    &[FLOAT_BRANCH, &[Jump]],
+    &[&[Binary(FDiv)], &[Binary(FAdd), Whole(Floor)]],
+    &[&[Binary(FMod)], &[Branch(FEq), Branch(FUNe)]],
     &[WORD_WORK, WORD_WORK],
     &[WORD_WORK, WORD_FINISH],
     &[SAVE, CALL],
@@ -87,12 +91,9 @@ const fn spell_out(
         return count + 1;
     }
     let mut index = 0;
-    while index < 3 * pattern[done].len() {
-        let action = pattern[done][index / 3];
-        let [a, b] = action.accepts();
-        let (input, is_accepted) =
-            [(Input::Neither, true), (Input::A, a.is_some()), (Input::B, b.is_some())][index % 3];
-        if is_accepted {
+    while index < pattern[done].len() * Input::ALL.len() {
+        let (action, input) = (pattern[done][index / Input::ALL.len()], Input::ALL[index % Input::ALL.len()]);
+        if action.accepts(input) {
             sequence[done] = Some(Step(action, input));
             count = spell_out(pattern, done + 1, sequence, all, count);
         }

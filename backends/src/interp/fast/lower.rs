@@ -1,9 +1,9 @@
 //! From KIR to bytecode, in one pass over each function that the entry point can reach.
 //!
 //! ```text
-//! %more = fult %i, %n
-//! %i = fadd %i, 1.0             Count(FULt)  i <- i, n, i, 1.0  -> body
-//! branch %more, body, done
+//! %0 = add %sp, 1               AddMask   sp <- sp, 1, 0xffffff
+//! %sp = and %0, 0xffffff
+//! %a = load @memory[%sp]        Load(I64)  a <- sp
 //! ```
 //!
 //! This module lays out the memory and lowers plain instructions. `calls` and `control` do the rest.
@@ -42,6 +42,7 @@ struct Lowering<'l, 'p> {
     function: &'p Function,
     /// The label of the first block.
     blocks: Label,
+    cfg: Cfg,
     liveness: Liveness,
     /// How many operands read each register.
     reads: IndexVec<Reg, u32>,
@@ -88,12 +89,12 @@ fn lower_function<'p>(layout: &Layout<'p>, out: &mut Assembler<'p>, id: FuncId) 
     out.place(layout.entries + id.index());
     let (blocks, liveness) = (out.labels(function.blocks.len()), Liveness::of(function, &cfg));
     let saves = calls::Saves::new(function);
-    let mut lowering = Lowering { layout, out, id, function, blocks, liveness, reads, saves };
+    let mut lowering = Lowering { layout, out, id, function, blocks, cfg, liveness, reads, saves };
     lowering.clear_registers();
-    let mut order = function.blocks.indices().filter(|&block| cfg.is_reachable(block)).peekable();
-    while let Some(block) = order.next() {
+    let order: Vec<_> = function.blocks.indices().filter(|&block| lowering.has_code(block)).collect();
+    for (index, &block) in order.iter().enumerate() {
         lowering.out.place(lowering.label(block));
-        lowering.block(block, order.peek().copied());
+        lowering.block(block, order.get(index + 1).copied());
     }
 }
 
@@ -181,6 +182,10 @@ impl<'p> Lowering<'_, 'p> {
                 self.compute(Action::Whole(op), dst, [arg]);
             }
             InstKind::Unary { op, dst, arg } => self.compute(Action::Unary(op), dst, [arg]),
+            // The same to the bit, and it needs the accumulator only once.
+            InstKind::Binary { op: BinaryOp::FAdd, dst, lhs, rhs } if lhs == rhs => {
+                self.compute(Action::Binary(BinaryOp::FMul), dst, [lhs, Operand::float(2.0)]);
+            }
             InstKind::Binary { op, dst, lhs, rhs } => self.compute(Action::Binary(op), dst, [lhs, rhs]),
             InstKind::Select { dst, cond, then, otherwise } => {
                 self.compute(Action::Select(function.regs[dst].ty), dst, [cond, then, otherwise]);

@@ -11,6 +11,8 @@ mod dispatch;
 mod execute;
 mod fuse;
 mod lower;
+#[cfg(test)]
+mod tests;
 
 use kir::Program;
 use kir::eval::Trap;

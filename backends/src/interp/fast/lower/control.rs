@@ -1,5 +1,13 @@
 //! Blocks and their terminators. A comparison becomes part of its branch, a jump to a short test or
 //! return becomes a copy of it, and a switch becomes a binary search down to dense tables.
+//!
+//! ```text
+//!   %more = fult %i, %n
+//!   branch %more, next, done        Count(FULt)  i <- i, n, i, 1.0  -> body
+//! next:
+//!   %i = fadd %i, 1.0
+//!   jump body
+//! ```
 
 use kir::ir::*;
 use kir::ops::BinaryOp;
@@ -15,20 +23,24 @@ const FEW_CASES: usize = 2;
 /// A jump table has at most this many entries for each case.
 const TABLE_SPREAD: u64 = 32;
 
-/// The condition of a branch.
+/// A conditional branch.
 #[derive(Clone, Copy)]
 struct Test {
     op: BinaryOp,
     operands: [Operand; 2],
-    /// An addition that comes between the comparison and the branch: its result and its operands.
+    /// An addition that is done whichever way it goes: its result and its operands.
     increment: Option<(Reg, [Operand; 2])>,
+    then: BlockId,
+    otherwise: BlockId,
 }
 
 impl Test {
+    /// The same branch, with the opposite comparison.
     fn negated(self) -> Self {
         let (op, is_swapped) = self.op.negated().expect("a test is a comparison");
         let [a, b] = self.operands;
-        Self { op, operands: if is_swapped { [b, a] } else { [a, b] }, ..self }
+        let operands = if is_swapped { [b, a] } else { [a, b] };
+        Self { op, operands, then: self.otherwise, otherwise: self.then, ..self }
     }
 }
 
@@ -36,10 +48,7 @@ impl<'p> Lowering<'_, 'p> {
     /// `next` is the block that will follow in the code.
     pub(super) fn block(&mut self, id: BlockId, next: Option<BlockId>) {
         let block = &self.function.blocks[id];
-        let (insts, test) = match block.terminator {
-            Terminator::Branch { cond, .. } => self.split_off_test(&block.insts, cond),
-            _ => (&block.insts[..], None),
-        };
+        let (insts, test) = self.split_off_test(block);
         self.insts(id, insts);
         self.out.site.loc = block.terminator_loc;
         match block.terminator {
@@ -47,18 +56,7 @@ impl<'p> Lowering<'_, 'p> {
                 self.block(target, next)
             }
             Terminator::Jump(target) => self.jump(target, next),
-            Terminator::Branch { cond, then, otherwise } => {
-                let nonzero = Test { op: BinaryOp::Ne, operands: [cond, Operand::int(0)], increment: None };
-                let test = test.unwrap_or(nonzero);
-                // Where neither follows, the earlier block is the likelier to be in a loop.
-                if Some(then) == next || (Some(otherwise) != next && otherwise < then) {
-                    self.branch(test.negated(), otherwise);
-                    self.jump(then, next);
-                } else {
-                    self.branch(test, then);
-                    self.jump(otherwise, next);
-                }
-            }
+            Terminator::Branch { .. } => self.branch(test.expect("a branch has a test"), next),
             Terminator::Switch(Switch { value, ref cases, default }) => {
                 let mut cases: Vec<_> = cases.iter().map(|&(key, block)| (key, self.label(block))).collect();
                 cases.sort_unstable();
@@ -82,37 +80,48 @@ impl<'p> Lowering<'_, 'p> {
             && !insts.iter().any(|inst| matches!(inst.kind, InstKind::Call { .. }))
     }
 
-    /// The last instructions as a test, if they only serve to compute `cond`, and those before them.
-    fn split_off_test(&self, insts: &'p [Inst], cond: Operand) -> (&'p [Inst], Option<Test>) {
-        let comparison = |inst: &Inst| match inst.kind {
-            InstKind::Binary { op, dst, lhs, rhs }
-                if op.is_comparison() && self.is_only_reader(cond, dst) =>
-            {
-                Some(Test { op, operands: [lhs, rhs], increment: None })
+    /// Whether anything jumps to the block. An increment that its only branch has taken over has no code.
+    pub(super) fn has_code(&self, block: BlockId) -> bool {
+        match *self.cfg.preds(block) {
+            _ if block == BlockId::ENTRY => true,
+            [] => false,
+            [only] => {
+                let (_, test) = self.split_off_test(&self.function.blocks[only]);
+                test.is_none_or(|test| test.then == block || test.otherwise == block)
             }
-            _ => None,
-        };
-        let counted = |test: Test, inst: &Inst| match inst.kind {
-            InstKind::Binary { op: op @ (BinaryOp::FAdd | BinaryOp::Add), dst, lhs, rhs }
-                if op.operand_type() == test.op.operand_type()
-                    && !test.op.is_commutative()
-                    && cond != dst.into() =>
-            {
-                Some(Test { increment: Some((dst, [lhs, rhs])), ..test })
-            }
-            _ => None,
-        };
-        if let [before @ .., last] = insts
-            && let Some(test) = comparison(last)
-        {
-            (before, Some(test))
-        } else if let [before @ .., compare, add] = insts
-            && let Some(test) = comparison(compare).and_then(|test| counted(test, add))
-        {
-            (before, Some(test))
-        } else {
-            (insts, None)
+            _ => true,
         }
+    }
+
+    /// The instructions of the block that are no part of its branch, and the branch if it has one.
+    fn split_off_test(&self, block: &'p Block) -> (&'p [Inst], Option<Test>) {
+        let Terminator::Branch { cond, then, otherwise } = block.terminator else {
+            return (&block.insts, None);
+        };
+        let test = |op, operands| Test { op, operands, increment: None, then, otherwise };
+        if let Some((last, before)) = block.insts.split_last()
+            && let InstKind::Binary { op, dst, lhs, rhs } = last.kind
+            && op.is_comparison()
+            && self.is_only_reader(cond, dst)
+        {
+            let test = test(op, [lhs, rhs]);
+            (before, self.with_increment(test).or_else(|| self.with_increment(test.negated())).or(Some(test)))
+        } else {
+            (&block.insts, Some(test(BinaryOp::Ne, [cond, Operand::int(0)])))
+        }
+    }
+
+    /// Takes over the block `then`, if all that it does is an addition that is harmless the other way.
+    fn with_increment(&self, test: Test) -> Option<Test> {
+        let Block { insts, terminator: Terminator::Jump(then), .. } = &self.function.blocks[test.then] else {
+            return None;
+        };
+        let [Inst { kind: InstKind::Binary { op, dst, lhs, rhs }, .. }] = insts[..] else { return None };
+        let fits = matches!(op, BinaryOp::FAdd | BinaryOp::Add)
+            && op.operand_type() == test.op.operand_type()
+            && !test.op.is_commutative()
+            && self.liveness.live_in(test.otherwise).binary_search(&dst).is_err();
+        fits.then_some(Test { increment: Some((dst, [lhs, rhs])), then: *then, ..test })
     }
 
     fn jump(&mut self, target: BlockId, next: Option<BlockId>) {
@@ -121,15 +130,19 @@ impl<'p> Lowering<'_, 'p> {
         }
     }
 
-    fn branch(&mut self, test: Test, target: BlockId) {
-        let [a, b] = test.operands.map(|operand| self.cell(operand));
+    fn branch(&mut self, test: Test, next: Option<BlockId>) {
+        // Where neither block follows, the earlier is the likelier to be in a loop.
+        let negates = Some(test.then) == next || (Some(test.otherwise) != next && test.otherwise < test.then);
+        let test = if negates { test.negated() } else { test };
+        let ([a, b], target) = (test.operands.map(|operand| self.cell(operand)), self.label(test.then));
         match test.increment {
-            None => self.out.emit_jump(Action::Branch(test.op), 0, &[a, b], self.label(target)),
+            None => self.out.emit_jump(Action::Branch(test.op), 0, &[a, b], target),
             Some((dst, addends)) => {
                 let [c, d] = addends.map(|operand| self.cell(operand));
-                self.out.emit_jump(Action::Count(test.op), self.reg(dst), &[a, b, c, d], self.label(target));
+                self.out.emit_jump(Action::Count(test.op), self.reg(dst), &[a, b, c, d], target);
             }
         }
+        self.jump(test.otherwise, next);
     }
 
     /// `cases` are sorted. The recursion is as deep as the logarithm of their number.
