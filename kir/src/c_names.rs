@@ -32,7 +32,7 @@ const OTHER_MATHS: &str = "
     cimag clog clog10 compoundn conj cospi cpow cproj creal csin csinh csqrt ctan ctanh dadd ddiv dfma dmul
     dsqrt dsub exp10m1 exp2m1 fadd fdiv ffma finite fmul frexp fromfp fromfpx fsqrt fsub getpayload ilogb isinf
     isnan jn ldexp llogb llrint llround log10p1 log2p1 logp1 lrint lround modf nan nexttoward pow10 pown powr
-    remquo rootn rsqrt scalbln scalbn setpayload setpayloadsig sincos sinpi tanpi totalorder totalordermag
+    lgamma_r remquo rootn rsqrt scalbln scalbn setpayload setpayloadsig sincos sinpi tanpi totalorder totalordermag
     ufromfp ufromfpx yn";
 
 /// A maths function has a twin for each other type.
@@ -43,11 +43,9 @@ const MATHS_SUFFIXES: [&str; 8] = ["", "f", "l", "f32", "f64", "f128", "f32x", "
 const LIBRARY: &str = include_str!("c_library.txt");
 
 /// Families of library names. The last two are those of the code that backends generate.
-const PREFIXES: [&str; 15] = [
-    "atomic_", "cnd_", "mtx_", "posix_", "pthread_", "sched_", "stdc_", "thrd_", "tss_", "FE_", "FP_", "M_",
-    "SEEK_", "kir_", "KIR_",
-];
-const SUFFIXES: [&str; 5] = ["_t", "_r", "_unlocked", "_MAX", "_MIN"];
+const PREFIXES: &str = "atomic_ cnd_ mtx_ posix_ pthread_ sched_ stdc_ thrd_ tss_ FE_ FP_ M_ SEEK_ kir_ KIR_";
+/// Some library functions have twins: `rand_r`, `getc_unlocked`, `toupper_l`, `fopen64`.
+const LIBRARY_SUFFIXES: [&str; 5] = ["", "_r", "_unlocked", "_l", "64"];
 
 fn words(text: &'static str) -> FxHashSet<&'static str> {
     text.split_ascii_whitespace().collect()
@@ -64,26 +62,50 @@ pub fn is_keyword(name: &str) -> bool {
 
 /// Why a C function cannot have this name, in words that follow "it is".
 pub fn clash(name: &str) -> Option<&'static str> {
-    let is_maths = |suffix: &&str| name.strip_suffix(suffix).is_some_and(|stem| MATHS_SET.contains(stem));
-    let is_of_a_family = PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let is_in = |names: &FxHashSet<&str>, suffixes: &[&str]| {
+        suffixes.iter().any(|suffix| name.strip_suffix(suffix).is_some_and(|stem| names.contains(stem)))
+    };
     if is_keyword(name) {
         Some("a keyword of C or C++")
     } else if name == "main" {
         Some("the entry point of a C program")
-    } else if MATHS_SUFFIXES.iter().any(is_maths) {
+    } else if is_in(&MATHS_SET, &MATHS_SUFFIXES) {
         Some("a name of the C maths library")
-    } else if LIBRARY_SET.contains(name) {
+    } else if is_in(&LIBRARY_SET, &LIBRARY_SUFFIXES) {
         Some("a name of the C library")
-    } else if name.starts_with('_') || is_of_a_family || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
-    {
+    } else if is_reserved(name) {
         Some("a name that C reserves")
     } else {
         None
     }
 }
 
+fn is_reserved(name: &str) -> bool {
+    let is_integer_type = name.trim_start_matches('u').starts_with("int") && name.ends_with("_t");
+    let is_limit = name.ends_with("_MAX") || name.ends_with("_MIN");
+    let is_of_a_family = PREFIXES.split(' ').any(|prefix| name.starts_with(prefix));
+    name.starts_with('_') || is_integer_type || is_limit || is_of_a_family
+}
+
 /// The parameter count of this function of the C maths library, if it takes and gives doubles.
 pub fn maths_param_count(name: &str) -> Option<usize> {
     let has_it = |names: &&str| names.split_ascii_whitespace().any(|known| known == name);
     MATHS_OF_DOUBLES.iter().position(has_it).map(|index| index + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clash;
+
+    #[test]
+    fn names_that_c_has_taken_clash_and_their_lookalikes_do_not() {
+        for name in
+            "int constexpr class main sin cbrtf abs time rand_r size_t uint8_t INT_MAX _x kir_trap".split(' ')
+        {
+            assert!(clash(name).is_some(), "{name}");
+        }
+        for name in "fib step add total isprime string sinus delta_t radius_r Main".split(' ') {
+            assert_eq!(clash(name), None, "{name}");
+        }
+    }
 }
