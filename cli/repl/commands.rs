@@ -89,7 +89,7 @@ impl State {
             |program: &Program| kir::text::print_function(program, &program.functions.raw[0]).into_bytes();
         match *form {
             [] | ["kir"] => Ok(first_function(&program)),
-            ["opt"] => Ok(first_function(&kir::optimize(program, self.runner.level))),
+            ["opt"] => Ok(first_function(&kir::optimize(program, self.runner.code.level))),
             ["kir" | "opt", ..] => Err(usage("show")),
             [target, ..] => self.code(program, target, form.get(1).copied()),
         }
@@ -97,7 +97,7 @@ impl State {
 
     /// Without a kind, the first of the target's that is text.
     fn code(&self, program: Program, target: &str, kind: Option<&str>) -> Result<Vec<u8>> {
-        let (target, options) = (registry::find(target)?, self.runner.machine.options(self.runner.level));
+        let (target, options) = (registry::find(target)?, self.runner.code.options());
         let first = toolchain::emit_kind(&target, kind)?;
         let program = target.prepare(program, &options)?;
         let kinds = target.description.emit.iter().filter(|other| kind.is_none_or(|kind| kind == *other));

@@ -7,14 +7,13 @@ use kir::Program;
 use kir_backends::host::{self, Scratch};
 use kir_backends::registry::{self, Target};
 
-use crate::args::Machine;
+use crate::args::Code;
 use crate::crosscheck::{Setting, own_command};
 use crate::exit::Usage;
 
 pub struct Runner {
     pub target: Target,
-    pub level: u8,
-    pub machine: Machine,
+    pub code: Code,
     pub is_interactive: bool,
 }
 
@@ -30,9 +29,11 @@ impl Runner {
         let scratch = Scratch::new()?;
         let path = scratch.join("input.kir");
         std::fs::write(&path, kir::text::print(program))?;
-        let setting = Setting { target: self.target.name.clone(), level: self.level };
+        let setting = Setting { target: self.target.name.clone(), level: self.code.level };
         let mut command = own_command()?;
-        command.args(setting.arguments("run", &path, &self.machine));
+        command
+            .args(setting.arguments("run", &path, &self.code.machine))
+            .args(self.code.debug.then_some("-g"));
         if !self.is_interactive {
             // Or else the program would swallow as much of the session's text as its buffer holds.
             command.stdin(Stdio::null());
