@@ -55,6 +55,8 @@ pub mod native;
 pub mod registry;
 mod trees;
 mod wasm;
+#[doc(hidden)]
+pub mod x64;
 
 #[doc(hidden)]
 pub use backend::{Backend, Cpu, Description, Options};

@@ -14,7 +14,7 @@ const BUILT_IN: &[(&str, Constructor)] = &[
     ("c", || Box::new(crate::c::C)),
     // llvm
     ("llvm", || Box::new(External::named("llvm"))),
-    // x64
+    ("x64", || Box::new(crate::x64::X64)),
     ("wasm", || Box::new(crate::wasm::Wasm)),
     ("lua", || Box::new(crate::lua::Lua)),
 ];
@@ -23,7 +23,7 @@ const BUILT_IN: &[(&str, Constructor)] = &[
 pub const REFERENCE: &str = "reference";
 
 /// The target that is fastest from start to finish.
-pub const DEFAULT_FOR_RUN: &str = "interp";
+pub const DEFAULT_FOR_RUN: &str = if crate::x64::IS_HOST { "x64" } else { "interp" };
 
 /// The target whose code is fastest.
 pub const DEFAULT_FOR_BUILD: &str = "c";

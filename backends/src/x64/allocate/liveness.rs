@@ -1,0 +1,121 @@
+//! Liveness, with a bound on how many registers are live into a block.
+//!
+//! Like [`kir::analysis::Liveness`], it walks back from each read of one register at a time. But with
+//! thousands of values live through thousands of blocks, the full answer alone would be quadratic,
+//! and nearly all of them must be spilled anyway. So the registers take their turn by spill cost, and
+//! one that meets a full block is given up.
+
+use index_vec::{IndexVec, index_vec};
+use kir::analysis::{Cfg, Lists};
+
+use crate::x64::mir::{BlockId, Function, Reg};
+
+const MAX_LIVE_IN: u8 = 96;
+
+pub struct Liveness {
+    pub live_in: Lists<BlockId, Reg>,
+}
+
+impl Liveness {
+    /// Fails with the registers that were given up.
+    pub fn of(function: &Function, cfg: &Cfg<BlockId>, costs: &IndexVec<Reg, f32>) -> Result<Self, Vec<Reg>> {
+        let (reads, writes) = exposed_reads_and_writes(function);
+        let mut crossing: Vec<Reg> = function.regs.indices().filter(|&reg| !reads[reg].is_empty()).collect();
+        crossing.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
+
+        // Each holds the last register that the block was found to write, or to take in.
+        let mut written: IndexVec<BlockId, Option<Reg>> = index_vec![None; function.blocks.len()];
+        let mut entered = written.clone();
+        let mut counts: IndexVec<BlockId, u8> = index_vec![0; function.blocks.len()];
+        let (mut live_in, mut given_up, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+        for reg in crossing {
+            writes[reg].iter().for_each(|&block| written[block] = Some(reg));
+            pending.extend_from_slice(&reads[reg]);
+            while let Some(block) = pending.pop() {
+                if entered[block].replace(reg) == Some(reg) {
+                    continue;
+                }
+                if counts[block] == MAX_LIVE_IN {
+                    given_up.push(reg);
+                    pending.clear();
+                    break;
+                }
+                counts[block] += 1;
+                live_in.push((block, reg));
+                pending.extend(cfg.preds(block).iter().filter(|&&pred| written[pred] != Some(reg)));
+            }
+        }
+        if !given_up.is_empty() {
+            return Err(given_up);
+        }
+        Ok(Self { live_in: Lists::group(function.blocks.len(), &live_in) })
+    }
+
+    /// Makes `live` the registers that are live at the end of a block with these successors.
+    pub fn load_live_out(&self, succs: &[BlockId], live: &mut LiveSet) {
+        live.clear();
+        succs.iter().flat_map(|&succ| &self.live_in[succ]).for_each(|&reg| live.insert(reg));
+    }
+}
+
+/// For each register, the blocks that read it before they write it, and those that write it.
+fn exposed_reads_and_writes(function: &Function) -> (Lists<Reg, BlockId>, Lists<Reg, BlockId>) {
+    let mut read_in: IndexVec<Reg, Option<BlockId>> = index_vec![None; function.regs.len()];
+    let mut written_in = read_in.clone();
+    let (mut reads, mut writes) = (Vec::new(), Vec::new());
+    for (id, block) in function.blocks.iter_enumerated() {
+        for inst in &block.insts {
+            for reg in inst.uses() {
+                if written_in[reg] != Some(id) && read_in[reg].replace(id) != Some(id) {
+                    reads.push((reg, id));
+                }
+            }
+            writes.extend(
+                inst.def().filter(|&reg| written_in[reg].replace(id) != Some(id)).map(|reg| (reg, id)),
+            );
+        }
+    }
+    (Lists::group(function.regs.len(), &reads), Lists::group(function.regs.len(), &writes))
+}
+
+/// A set that is quick to change, to clear and to walk (Briggs and Torczon's sparse set).
+pub struct LiveSet {
+    members: Vec<Reg>,
+    places: IndexVec<Reg, u32>,
+}
+
+impl LiveSet {
+    pub fn new(function: &Function) -> Self {
+        Self { members: Vec::new(), places: index_vec![0; function.regs.len()] }
+    }
+
+    pub fn members(&self) -> &[Reg] {
+        &self.members
+    }
+
+    pub fn contains(&self, reg: Reg) -> bool {
+        self.members.get(self.places[reg] as usize) == Some(&reg)
+    }
+
+    pub fn insert(&mut self, reg: Reg) {
+        if !self.contains(reg) {
+            self.places[reg] = self.members.len() as u32;
+            self.members.push(reg);
+        }
+    }
+
+    /// Tells whether it was there.
+    pub fn remove(&mut self, reg: Reg) -> bool {
+        let was_member = self.contains(reg);
+        if was_member {
+            let place = self.places[reg];
+            self.places[self.members[self.members.len() - 1]] = place;
+            self.members.swap_remove(place as usize);
+        }
+        was_member
+    }
+
+    pub fn clear(&mut self) {
+        self.members.clear();
+    }
+}

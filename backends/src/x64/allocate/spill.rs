@@ -1,0 +1,71 @@
+//! Moves registers to the frame.
+//!
+//! ```text
+//! %x = fmul %a, %b            %t = fmul %a, %b
+//! ...                  =>     slot0 = mov %t
+//! %y = fadd %c, %x            ...
+//!                             %y = fadd %c, slot0
+//! ```
+
+use index_vec::{IndexVec, index_vec};
+use smallvec::SmallVec;
+
+use crate::x64::mir::{Arg, Function, Inst, Reg, RegInfo};
+
+/// What spilling each register would cost: its reads and writes, weighted by how often they run.
+pub fn costs(function: &Function) -> IndexVec<Reg, f32> {
+    let initial = |info: &RegInfo| if info.is_carrier { f32::INFINITY } else { 0.0 };
+    let mut costs: IndexVec<Reg, f32> = function.regs.iter().map(initial).collect();
+    for block in &function.blocks {
+        for inst in &block.insts {
+            inst.uses().chain(inst.def()).for_each(|reg| costs[reg] += block.weight);
+        }
+    }
+    costs
+}
+
+/// Gives each register a slot of its own.
+pub fn spill_each(function: &mut Function, regs: &[Reg]) {
+    if !regs.is_empty() {
+        let mut slots = index_vec![None; function.regs.len()];
+        regs.iter().for_each(|&reg| slots[reg] = Some(function.add_slot()));
+        rewrite(function, &slots);
+    }
+}
+
+/// Replaces each register that has a slot. Where an instruction cannot take memory, a new register
+/// carries the value to it or from it.
+pub fn rewrite(function: &mut Function, slots: &IndexVec<Reg, Option<Arg>>) {
+    let Function { blocks, regs, .. } = function;
+    let slot_of = |reg: Reg| slots.get(reg).copied().flatten();
+    let mut carrier_for = |reg: Reg| regs.push(RegInfo { is_carrier: true, ..regs[reg] });
+    for block in blocks {
+        for mut inst in std::mem::take(&mut block.insts) {
+            let (op, loc) = (inst.op, inst.loc);
+            for (position, arg) in inst.args.iter_mut().enumerate() {
+                if let Some(slot) = arg.as_reg().and_then(slot_of).filter(|_| op.can_read_memory(position)) {
+                    *arg = slot;
+                }
+            }
+            let mut loaded: SmallVec<[(Reg, Reg); 4]> = SmallVec::new();
+            for reg in inst.uses_mut() {
+                let Some(slot) = slot_of(*reg) else { continue };
+                let known = loaded.iter().find(|&&(spilled, _)| spilled == *reg).map(|&(_, carrier)| carrier);
+                *reg = known.unwrap_or_else(|| {
+                    let carrier = carrier_for(*reg);
+                    block.insts.push(Inst::mov(Arg::Reg(carrier), slot, loc));
+                    loaded.push((*reg, carrier));
+                    carrier
+                });
+            }
+            let mut store = None;
+            if let Some((reg, slot)) = inst.def().and_then(|reg| Some((reg, slot_of(reg)?))) {
+                let dst = if op.can_write_memory() { slot } else { Arg::Reg(carrier_for(reg)) };
+                inst.dst = Some(dst);
+                store = (dst != slot).then(|| Inst::mov(slot, dst, loc));
+            }
+            block.insts.push(inst);
+            block.insts.extend(store);
+        }
+    }
+}

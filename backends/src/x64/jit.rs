@@ -1,0 +1,86 @@
+//! Loads an image into this process and runs it. No page is ever writable and executable at once.
+
+use std::ffi::CString;
+use std::io;
+
+use anyhow::{Result, ensure};
+use index_vec::IndexVec;
+use kir_runtime::Ending;
+use memmap2::{MmapMut, MmapOptions};
+use rustc_hash::FxHashMap;
+
+use super::assemble::{Image, Label, Linkage, RelocationKind, Section};
+
+const PAGE_SIZE: usize = 4096;
+
+/// `externs` gives the address of each extern that the program can reach.
+pub fn run(image: &Image, main: Label, externs: &FxHashMap<&str, usize>) -> Result<u8> {
+    // One mapping keeps everything within reach of 32 bits: the text, the constants and after them
+    // the addresses of the imports, and the variables.
+    let size = |section: Section| image.sizes[section as usize];
+    let imports: Vec<Label> =
+        image.symbols.indices().filter(|&label| image.symbols[label].linkage == Linkage::Imported).collect();
+    let constants = size(Section::Text).next_multiple_of(PAGE_SIZE);
+    let addresses = (constants + size(Section::ReadOnly)).next_multiple_of(8);
+    let data = (addresses + 8 * imports.len()).next_multiple_of(PAGE_SIZE);
+    let zeros = (data + size(Section::Data)).next_multiple_of(Section::ALIGNMENT);
+    let start = |section: Section| [0, constants, data, zeros][section as usize];
+    let Ok(mut memory) = MmapOptions::new().len(zeros + size(Section::Zeroed)).no_reserve_swap().map_anon()
+    else {
+        return Ok(Ending::OutOfMemory.report());
+    };
+
+    let mut write = |offset: usize, bytes: &[u8]| memory[offset..][..bytes.len()].copy_from_slice(bytes);
+    for section in [Section::Text, Section::ReadOnly, Section::Data] {
+        write(start(section), &image.bytes[section as usize]);
+    }
+    let place = |symbol: &super::assemble::Symbol| {
+        symbol.place.map_or(0, |(section, offset)| start(section) + offset)
+    };
+    let mut places: IndexVec<Label, usize> = image.symbols.iter().map(place).collect();
+    for (label, place) in imports.into_iter().zip((addresses..).step_by(8)) {
+        let name = image.symbols[label].name.as_str();
+        write(place, &externs.get(name).copied().unwrap_or_else(|| c_symbol(name)).to_le_bytes());
+        places[label] = place;
+    }
+    for relocation in &image.relocations {
+        let field = start(relocation.section) + relocation.offset;
+        let distance = places[relocation.target] as i64 + relocation.addend - field as i64;
+        match relocation.kind {
+            RelocationKind::Relative32 => write(field, &i32::try_from(distance)?.to_le_bytes()),
+            RelocationKind::Relative64 => write(field, &distance.to_le_bytes()),
+            RelocationKind::Absolute64 => unreachable!("only a library has constructors"),
+        }
+    }
+    protect(&mut memory, 0..constants, libc::PROT_READ | libc::PROT_EXEC)?;
+    protect(&mut memory, constants..data, libc::PROT_READ)?;
+
+    // SAFETY: `main` is a C function with no parameters, which the backend made from verified KIR. It
+    // returns however the program ends, and `memory` outlives the call.
+    let status = unsafe {
+        std::mem::transmute::<*mut u8, extern "C" fn() -> i32>(memory.as_mut_ptr().add(places[main]))()
+    };
+    Ok(status as u8)
+}
+
+fn protect(memory: &mut MmapMut, range: std::ops::Range<usize>, access: i32) -> Result<()> {
+    let pages = &mut memory[range];
+    // SAFETY: these are whole pages of our own mapping, and nothing writes to them afterwards.
+    let failed = unsafe { libc::mprotect(pages.as_mut_ptr().cast(), pages.len(), access) } != 0;
+    ensure!(!failed, "cannot make the code executable: {}; try --target interp", io::Error::last_os_error());
+    Ok(())
+}
+
+/// The address of something in the C library. It is 0 for an extern that only unreachable code calls.
+fn c_symbol(name: &str) -> usize {
+    unsafe extern "C" {
+        fn fmod(a: f64, b: f64) -> f64;
+    }
+    if name == "fmod" {
+        // Naming it makes sure that this executable has it.
+        return fmod as *const () as usize;
+    }
+    let name = CString::new(name).expect("a C identifier has no NUL");
+    // SAFETY: the name ends in a NUL.
+    unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) as usize }
+}
