@@ -6,10 +6,12 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use inkwell::basic_block::BasicBlock;
 use inkwell::context::Context;
 use inkwell::debug_info::*;
+use inkwell::llvm_sys::debuginfo::LLVMDIBuilderInsertDeclareRecordAtEnd;
 use inkwell::module::FlagBehavior;
-use inkwell::values::PointerValue;
+use inkwell::values::{AsValueRef, PointerValue};
 use kir::analysis::Liveness;
 use kir::ir::{FuncId, Function, IndexVec, Loc, Reg, Type};
 use kir_backends::native;
@@ -42,7 +44,7 @@ pub(crate) struct Scopes<'a, 'c> {
     function: &'a Function,
     loc: Loc,
     whole: DIScope<'c>,
-    prologue: inkwell::basic_block::BasicBlock<'c>,
+    prologue: BasicBlock<'c>,
     /// By their starts.
     stretches: Vec<Stretch<'c>>,
     stretch_of: HashMap<Reg, usize>,
@@ -166,13 +168,20 @@ impl<'c> Scopes<'_, 'c> {
         } else {
             builder.create_auto_variable(scope, name, *file, line, ty, true, DIFlags::ZERO, 0)
         };
-        builder.insert_declare_at_end(
-            slot,
-            Some(variable),
-            None,
-            self.location_in(scope, self.loc),
-            self.prologue,
-        );
+        let (expression, location) =
+            (builder.create_expression(Vec::new()), self.location_in(scope, self.loc));
+        // SAFETY: all belong to the builder's module. inkwell's own wrapper would take the record that
+        // this gives for an instruction, and fail an assertion.
+        unsafe {
+            LLVMDIBuilderInsertDeclareRecordAtEnd(
+                builder.as_mut_ptr(),
+                slot.as_value_ref(),
+                variable.as_mut_ptr(),
+                expression.as_mut_ptr(),
+                location.as_mut_ptr(),
+                self.prologue.as_mut_ptr(),
+            )
+        };
     }
 }
 

@@ -55,7 +55,9 @@ impl Backend for C {
 
 /// Writes the program into `scratch`, and gives the command that compiles it to `out`.
 fn compiler(program: &Program, options: &Options, scratch: &Scratch, out: &Path) -> Result<Command> {
-    let source = scratch.write("program.c", file::write(&Plan::of(program), options.debug))?;
+    let code = file::write(&Plan::of(program), options.debug);
+    let code = if options.debug { hide_runtime(&code, native::source_path(program)) } else { code };
+    let source = scratch.write("program.c", code)?;
     let mut command = host::c_compiler(scratch)?;
     // No program can see `errno` or the floating-point flags.
     command.arg(format!("-O{}", options.level)).args(["-fno-math-errno", "-fno-trapping-math", "-pipe"]);
@@ -64,4 +66,15 @@ fn compiler(program: &Program, options: &Options, scratch: &Scratch, out: &Path)
     }
     command.args(options.debug.then_some("-g")).arg(source).arg("-o").arg(out);
     Ok(command)
+}
+
+/// Puts all that comes before the first `#line` on line 0, which a debugger steps over. Otherwise it
+/// would look for those lines in a file that is gone. Line 0 is not standard C, so `emit` has none.
+fn hide_runtime(code: &str, source: &str) -> String {
+    let (runtime, functions) = code.split_at(code.find("\n#line ").unwrap_or(code.len()));
+    let mut hidden = format!("#line 0 {}\n", literal::string(source.as_bytes()));
+    for line in runtime.lines() {
+        hidden.extend([line, if line.ends_with('\\') { "\n" } else { "\n#line 0\n" }]);
+    }
+    hidden + functions
 }

@@ -1,0 +1,104 @@
+//! Drives gdb over executables built with `-g`.
+
+mod common;
+
+use assert_cmd::Command;
+use common::{Folder, Run, kir};
+
+const TARGETS: &[&str] = if cfg!(feature = "llvm") { &["c", "llvm"] } else { &["c"] };
+
+/// A path that must stay text in `#line` and in LLVM's metadata.
+const FILE: &str = "my \"é\" ??.kal";
+
+const PROGRAM: &str = "def fib(n)
+  if n < 2 then n
+  else fib(n - 1) + fib(n - 2);
+
+def report(limit)
+  var total = fib(limit) in
+    printd(total) :
+    (for i = 1, i < 2 in
+      total = total + i) :
+    (for i = 10, i < 11 in
+      total = total + i) :
+    printd(total);
+
+report(getchard() + 8);
+";
+
+/// What gdb prints for `commands`.
+fn debug(target: &str, level: &str, commands: &[&str]) -> String {
+    let folder = Folder::new();
+    folder.write(FILE, PROGRAM);
+    kir()
+        .current_dir(folder.path())
+        .args(["build", FILE, "-g", level, "--target", target, "-o", "a"])
+        .succeeds();
+    let mut gdb = Command::new("gdb");
+    gdb.args(["-nx", "-batch"]).args(commands.iter().flat_map(|command| ["-ex", command]));
+    gdb.arg(folder.join("a")).env("LC_ALL", "C.UTF-8").succeeds()
+}
+
+#[track_caller]
+fn assert_in_order(transcript: &str, parts: &[&str]) {
+    parts.iter().fold(transcript, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in:\n{transcript}")).1
+    });
+}
+
+#[test]
+fn it_breaks_on_a_line_and_shows_the_calls() {
+    for target in TARGETS {
+        let transcript = debug(target, "-O0", &["list fib", "break 3", "run", "continue", "backtrace"]);
+        let calls = [
+            "#0  fib (n=6)",
+            ".kal:3",
+            "#1 ",
+            "fib (n=7)",
+            ".kal:3",
+            "report (limit=7)",
+            ".kal:6",
+            ".kal:14",
+        ];
+        assert_in_order(&transcript, &["3\t  else fib(n - 1) + fib(n - 2);"]);
+        assert_in_order(&transcript, &calls);
+    }
+}
+
+#[test]
+fn it_steps_into_functions_and_over_the_runtime() {
+    for target in TARGETS {
+        let commands = ["break report", "run", "step", "finish", "tbreak 7", "continue", "step"];
+        let transcript = debug(target, "-O0", &commands);
+        assert_in_order(
+            &transcript,
+            &["6\t  var total", "fib (n=7)", "2\t  if n < 2", "= 13", "7\t ", "8\t "],
+        );
+        assert!(!transcript.contains("kir_put"), "{transcript}");
+    }
+}
+
+#[test]
+fn it_finds_functions_and_parameters_in_optimised_code() {
+    for target in TARGETS {
+        let transcript = debug(target, "-O2", &["break fib", "run", "backtrace"]);
+        assert_in_order(&transcript, &["#0 ", "fib (n=", "7)", "report (limit=", ".kal:6"]);
+    }
+}
+
+#[cfg(feature = "llvm")]
+#[test]
+fn on_llvm_a_name_means_the_variable_in_scope() {
+    let commands = [
+        "list fib",
+        "break 9",
+        "tbreak 11",
+        "run",
+        "print i",
+        "delete 1",
+        "continue",
+        "print i",
+        "print total",
+    ];
+    assert_in_order(&debug("llvm", "-O0", &commands), &["$1 = 1\n", "$2 = 10\n", "$3 = 16\n"]);
+}

@@ -1,0 +1,358 @@
+//! What the `c` and `llvm` targets promise beyond the shared cases.
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use assert_cmd::Command;
+use common::{Folder, Run, files, kbackend, kfront, kir, repo};
+
+const COMPILERS: [&str; 2] = ["gcc", "clang-19"];
+const STRICT: [&str; 4] = ["-std=c99", "-Wall", "-Wextra", "-Werror"];
+const TARGETS: &[&str] = if cfg!(feature = "llvm") { &["c", "llvm"] } else { &["c"] };
+
+/// Each target, with each compiler that it may use.
+fn toolchains() -> impl Iterator<Item = (&'static str, &'static str)> {
+    [("c", "gcc"), ("c", "clang-19"), ("llvm", "cc")]
+        .into_iter()
+        .filter(|(target, _)| TARGETS.contains(target))
+}
+
+fn emit(source: &Path, target: &str, flags: &[&str]) -> String {
+    let program = kfront().arg(source).succeeds();
+    kbackend().args(["--target", target]).args(flags).write_stdin(program).succeeds()
+}
+
+fn build(source: &Path, (target, compiler): (&str, &str), level: &str) -> PathBuf {
+    let out = source.with_extension("exe");
+    kir()
+        .env("CC", compiler)
+        .arg("build")
+        .arg(source)
+        .args(["--target", target, level, "-o"])
+        .arg(&out)
+        .succeeds();
+    out
+}
+
+fn execute(path: &Path) -> Command {
+    let mut command = Command::new(path);
+    command.timeout(Duration::from_secs(60));
+    command
+}
+
+fn reference(source: &Path) -> String {
+    kir().arg("run").arg(source).args(["--target", "reference"]).succeeds()
+}
+
+#[test]
+fn c_reads_as_the_source_does() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "a.kal",
+        "def fib(n) if n < 2 then n else fib(n - 1) + fib(n - 2);
+         def stars(count) for i = 1, i < count in if i == 3 then putchard(45) else putchard(42);",
+    );
+    let code = emit(&source, "c", &["-O0"]);
+    let fib = "double fib(double n) {
+  double t1;
+  if (!(n >= 2.0)) return n;
+  t1 = fib(n - 1.0);
+  return t1 + fib(n - 2.0);
+}";
+    assert!(code.contains(fib) && code.contains("for (;;) {") && code.contains("} else {"), "{code}");
+    for needless in ["goto", "kir_putf", "kir_fmod", "pthread", "main"] {
+        assert!(!code.contains(needless), "{needless} in {code}");
+    }
+}
+
+#[test]
+fn c_draws_no_warning() {
+    let folder = Folder::new();
+    let mut sources = files("tests/cases/kir", "kir");
+    for seed in 0..8 {
+        sources.push(folder.write(&format!("{seed}.kir"), kfuzz::generate::kir(seed).text));
+        sources.push(folder.write(&format!("{seed}.kal"), kfuzz::generate::kaleidoscope(seed).text));
+    }
+    let write = |(index, source): (usize, &PathBuf)| {
+        ["-O0", "-O2"].map(|level| folder.write(&format!("{index}{level}.c"), emit(source, "c", &[level])))
+    };
+    let emitted: Vec<_> = sources.iter().enumerate().flat_map(write).collect();
+    for compiler in COMPILERS {
+        Command::new(compiler).args(STRICT).arg("-fsyntax-only").args(&emitted).succeeds();
+    }
+}
+
+#[test]
+fn no_name_in_the_prelude_or_its_headers_clashes_with_a_programs() {
+    let mut preprocess = Command::new("gcc");
+    let expanded = preprocess.args(["-E", "-dD", "-P"]).arg(repo("runtime/c/prelude.c")).succeeds();
+    let words = expanded.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let names: BTreeSet<_> = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit())).collect();
+    let mut program = String::from(
+        "kir 1\nentry @the.entry\nfunc @the.entry() {\n%c = getc\nputf nan\ncall @the.entry()\nputc %c\nreturn\n}\n",
+    );
+    for name in names {
+        program +=
+            &format!("func @{name}(%{name}: i64) -> i64 {{\n%1 = call @{name}(0)\nreturn %{name}\n}}\n");
+    }
+    let folder = Folder::new();
+    let code = folder.write("a.c", emit(&folder.write("a.kir", program), "c", &["-O0"]));
+    for compiler in COMPILERS {
+        Command::new(compiler).args(["-Wall", "-Werror", "-fsyntax-only"]).arg(&code).succeeds();
+    }
+}
+
+#[test]
+fn c_is_exact_with_no_help_from_flags() {
+    let folder = Folder::new();
+    // Each sum is of differences from the same call with an argument that no compiler can know.
+    let mut program = String::from(
+        "extern tanh(x); extern gamma(x); extern y0(x);
+         def fused(x y z) (x * y - z) * 1e17;
+         def hide(x) x + getchard() + 1;
+         fused(0.1, 10, 1); fused(hide(0.1), 10, 1); gamma(3) + y0(2);
+         0 - (hide(2) < 1); 0 - fabs(hide(0));
+         var sum = 0 in (for y = 0.1, y < 5, 0.01 in sum = sum + fabs(pow(8, y) - pow(hide(8), y))) : sum * 1e17;\n",
+    );
+    for x in (1..60).map(|index| f64::from(index) / 32.0) {
+        program +=
+            &format!("(log10({x}) - log10(hide({x}))) * 1e17 + (tanh({x}) - tanh(hide({x}))) * 1e17;\n");
+    }
+    let source = folder.write("a.kal", program);
+    let (code, out) = (folder.write("a.c", emit(&source, "c", &["-O0"])), folder.join("a"));
+    let expected = reference(&source);
+    for compiler in COMPILERS {
+        Command::new(compiler)
+            .args(["-O2", "-march=native"])
+            .arg(&code)
+            .arg("-o")
+            .arg(&out)
+            .arg("-lm")
+            .succeeds();
+        assert_eq!(execute(&out).succeeds(), expected, "{compiler}");
+    }
+}
+
+#[test]
+fn the_fast_paths_of_putf_and_fmod_agree_with_the_reference() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "a.kal",
+        "def show(x) printd(x) : printd(-x) : printd(x % 7) : printd(-x % 3) : printd(1e15 % x) : printd(x % -2);
+         for i = 0, i < 300 in show(i / 128) : show(i * 5e-7) : show(pow(1.17, i)) : show(floor(pow(1.17, i)));
+         for i = 0, i < 70 in show(pow(2, i)) : show(pow(2, i) - 1) : show(pow(10, i) - 4e-7) : show(pow(2, -i));",
+    );
+    let expected = reference(&source);
+    for target in TARGETS {
+        assert!(kir().arg("run").arg(&source).args(["--target", target]).succeeds() == expected, "{target}");
+    }
+}
+
+/// The first byte of the input chooses how it recurses.
+const RECURSIONS: &str = "kir 1
+entry @main
+func @float(%x: f64) -> f64 {
+  %1 = call @float(%x)
+  %2 = fadd 1.0, %1
+  return %2
+}
+func @int(%n: i64) -> i64 {
+  %1 = call @int(%n)
+  %2 = add 1, %1
+  return %2
+}
+func @unused(%n: i64) -> i64 {
+  %1 = call @other(%n)
+  %2 = add 1, %1
+  return %2
+}
+func @other(%n: i64) -> i64 {
+  %1 = call @unused(%n)
+  return %1
+}
+func @printing(%n: i64) {
+  %1 = and %n, 63
+  putc %1
+  %2 = add %n, 1
+  call @printing(%2)
+  putc 0
+  return
+}
+func @finite(%n: i64) -> i64 {
+  branch %n, deeper, done
+deeper:
+  %1 = sub %n, 1
+  %2 = call @finite(%1)
+  %3 = xor %2, %n
+  return %3
+done:
+  return 33
+}
+func @main() {
+  putc 62
+  %choice = getc
+  switch %choice, finite [0: float, 1: int, 2: unused, 3: printing]
+float:
+  %1 = call @float(1.0)
+  putf %1
+  return
+int:
+  %2 = call @int(1)
+  exit %2
+unused:
+  call @unused(1)
+  return
+printing:
+  call @printing(63)
+  return
+finite:
+  %3 = call @finite(1000000)
+  putc %3
+  return
+}
+";
+
+#[test]
+fn recursion_goes_deep_and_then_overflows() {
+    let folder = Folder::new();
+    let source = folder.write("a.kir", RECURSIONS);
+    for toolchain in toolchains() {
+        for level in ["-O0", "-O2"] {
+            let program = build(&source, toolchain, level);
+            assert_eq!(execute(&program).succeeds(), ">a", "{toolchain:?} {level}");
+            for choice in 0..4 {
+                // Less than the stack that it asks for, so that it must settle for a smaller one.
+                let mut limited = execute(Path::new("sh"));
+                limited.args(["-c", "ulimit -v 60000; exec \"$0\""]).arg(&program).write_stdin([choice]);
+                let printed = limited.fails(70, "trap: stack overflow\n").stdout;
+                assert!(printed.bytes().zip(62..).skip(1).all(|(byte, n)| u32::from(byte) == n % 64));
+                assert!(printed.starts_with('>') && (choice == 3) == (printed.len() > 100_000));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_endless_loop_stays_endless() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "def spin(v) if 0 < v then spin(v + 1) else 0; spin(1) : 5;");
+    for toolchain in toolchains() {
+        let mut limited = Command::new("timeout");
+        assert_eq!(
+            limited.arg("0.2").arg(build(&source, toolchain, "-O2")).ran().status,
+            124,
+            "{toolchain:?}"
+        );
+    }
+}
+
+#[test]
+fn a_question_is_shown_before_the_answer_is_read() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "putchard(63) : getchard();");
+    for &target in TARGETS {
+        let mut command = std::process::Command::new("timeout");
+        command.arg("60").arg(build(&source, (target, "cc"), "-O2"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        child.stdin.as_mut().unwrap().write_all(b"A").unwrap();
+        assert_eq!(child.wait_with_output().unwrap().stdout, b"Evaluated to 65.000000\n");
+    }
+}
+
+#[test]
+fn a_module_with_no_entry_point_keeps_its_functions() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "def square(x) x * x; def fourth(x) square(square(x));");
+    let program = kfront().arg(source).succeeds();
+    for target in TARGETS {
+        let object = folder.join("a.o");
+        kbackend()
+            .args(["--target", target, "-O3", "--emit", "obj", "-o"])
+            .arg(&object)
+            .write_stdin(&*program)
+            .succeeds();
+        let symbols = Command::new("nm").arg(object).succeeds();
+        assert!(symbols.contains("square") && symbols.contains("fourth"), "{symbols}");
+    }
+}
+
+#[test]
+fn an_extern_that_is_never_reached_need_not_exist() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "extern nowhere(x); def idle(x) nowhere(x); 1;");
+    for target in TARGETS {
+        let ran = kir().arg("run").arg(&source).args(["--target", target, "-O0"]).succeeds();
+        assert_eq!(ran, "Evaluated to 1.000000\n");
+        assert_eq!(execute(&build(&source, (target, "cc"), "-O0")).succeeds(), ran);
+    }
+}
+
+#[test]
+fn a_long_array_takes_no_room_in_the_file() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "a.kir",
+        "kir 1\nentry @main\narray @a: [i64; 16777216] = [7, 300]
+         func @main() {\n%i = getc\nstore @a[%i], 1\n%status = load @a[0]\nexit %status\n}\n",
+    );
+    for toolchain in toolchains() {
+        let program = build(&source, toolchain, "-O2");
+        assert!(program.metadata().unwrap().len() < 100_000);
+        assert_eq!(execute(&program).write_stdin("x").ran().status, 7);
+    }
+}
+
+#[test]
+fn two_libraries_link_into_one_shared_object() {
+    let folder = Folder::new();
+    let host = "#include <stdio.h>
+        long one(long), two(long);
+        int main(void) { printf(\"<\"); long sum = one(0) + two(1); printf(\">%ld\", sum); }";
+    for target in TARGETS {
+        for name in ["one", "two"] {
+            let library = format!(
+                "kir 1\narray @a: [i64; 100000] = [65, 66]
+                 func @helper(%i: i64) -> i64 {{\n%1 = load @a[%i]\nputc %1\nreturn %1\n}}
+                 func @f(%i: i64) -> i64 export {name} {{\n%1 = call @helper(%i)\nreturn %1\n}}\n"
+            );
+            let mut emit = kbackend();
+            emit.args(["--target", target, "-O0", "--emit", "obj", "-o"])
+                .arg(folder.join(&format!("{name}.o")));
+            emit.write_stdin(library).succeeds();
+        }
+        let cc = |args: &[&str]| {
+            Command::new("cc").current_dir(folder.path()).args(args).write_stdin(host).succeeds()
+        };
+        cc(&["-shared", "one.o", "two.o", "-o", "both.so"]);
+        cc(&["-xc", "-", "-xnone", "./both.so", "-o", "host"]);
+        assert_eq!(execute(&folder.join("host")).current_dir(folder.path()).succeeds(), "<AB>131");
+    }
+}
+
+#[cfg(feature = "llvm")]
+#[test]
+fn every_kind_of_llvm_output_stands_alone() {
+    let lli = if cfg!(feature = "llvm22") { "lli-22" } else { "lli-19" };
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "def f(n) if n < 1 then cos(0) else 1 + f(n - 1); f(1000000);");
+    let program = kfront().arg(source).succeeds();
+    for (kind, suffix) in [("ll", "ll"), ("bc", "bc"), ("asm", "s"), ("obj", "o")] {
+        let (code, out) = (folder.join(&format!("a.{suffix}")), folder.join("a"));
+        let mut emit = kbackend();
+        emit.args(["--target", "llvm", "--cpu", "baseline", "--emit", kind, "-o"]).arg(&code);
+        emit.write_stdin(&*program).succeeds();
+        let printed = if matches!(kind, "ll" | "bc") {
+            Command::new(lli).arg(code).succeeds()
+        } else {
+            Command::new("cc").arg(code).arg("-o").arg(&out).arg("-lm").succeeds();
+            execute(&out).succeeds()
+        };
+        assert_eq!(printed, "Evaluated to 1000001.000000\n", "{kind}");
+    }
+}
