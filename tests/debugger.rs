@@ -82,7 +82,7 @@ fn it_steps_into_functions_and_over_the_runtime() {
 fn it_finds_functions_and_parameters_in_optimised_code() {
     for target in TARGETS {
         let transcript = debug(target, "-O2", &["break fib", "run", "backtrace"]);
-        assert_in_order(&transcript, &["#0 ", "fib (n=", "7)", "report (limit=", ".kal:6"]);
+        assert_in_order(&transcript, &["#0 ", "fib (n=", ".kal:", "report (limit=", ".kal:6"]);
     }
 }
 

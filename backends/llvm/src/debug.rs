@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::context::Context;
 use inkwell::debug_info::*;
@@ -109,6 +110,9 @@ impl<'c> DebugInfo<'c> {
             self.is_optimized,
         );
         unit.functions[id].set_subprogram(subprogram);
+        // Without one, gdb's `step` stops in the prologue, where the parameters are not yet stored.
+        let frame_pointer = self.context.create_string_attribute("frame-pointer", "all");
+        unit.functions[id].add_attribute(AttributeLoc::Function, frame_pointer);
         let mut scopes = Scopes {
             debug: self,
             function,

@@ -1,7 +1,7 @@
 //! Runs a module in this process.
 
 use anyhow::Result;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use kir::Program;
 use kir_backends::Options;
 use kir_runtime::foreign;
@@ -10,12 +10,17 @@ use crate::failure;
 use crate::machine::codegen_level;
 
 pub(crate) fn run(module: &Module, program: &Program, options: &Options) -> Result<u8> {
-    // The engine would leave a symbol that it cannot find as null, and crash at the call.
+    // One symbol that the engine cannot find, even a weak one, makes it leave the code unlinked.
     let externs = foreign::resolve(program, &options.links)?;
     let engine = module.create_jit_execution_engine(codegen_level(options.level)).map_err(failure)?;
     for (item, found) in program.externs.iter().zip(externs) {
-        if let (Some(declared), Some(found)) = (module.get_function(&item.name), found) {
-            engine.add_global_mapping(&declared, found.address());
+        let Some(declared) = module.get_function(&item.name) else { continue };
+        match found {
+            Some(found) => engine.add_global_mapping(&declared, found.address()),
+            None if declared.get_linkage() == Linkage::ExternalWeak => {
+                engine.add_global_mapping(&declared, unreached as *const () as usize);
+            }
+            None => {}
         }
     }
     // SAFETY: `main` has this type, and every symbol that it can reach is mapped or is the C library's.
@@ -23,4 +28,8 @@ pub(crate) fn run(module: &Module, program: &Program, options: &Options) -> Resu
     engine.run_static_constructors();
     // SAFETY: the code comes from verified KIR, so it touches only its own memory.
     Ok(unsafe { main.call() } as u8)
+}
+
+extern "C" fn unreached() {
+    unreachable!("the entry point cannot reach this extern")
 }

@@ -59,8 +59,8 @@ fn compiler(program: &Program, options: &Options, scratch: &Scratch, out: &Path)
     let code = if options.debug { hide_runtime(&code, native::source_path(program)) } else { code };
     let source = scratch.write("program.c", code)?;
     let mut command = host::c_compiler(scratch)?;
-    // No program can see `errno` or the floating-point flags.
-    command.arg(format!("-O{}", options.level)).args(["-fno-math-errno", "-fno-trapping-math", "-pipe"]);
+    // No program can see `errno`. With -fno-trapping-math too, gcc makes selects of well-predicted branches.
+    command.arg(format!("-O{}", options.level)).args(["-fno-math-errno", "-pipe"]);
     if options.cpu == Cpu::Native {
         command.arg(if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" });
     }
