@@ -1,7 +1,7 @@
 //! Turns a branch between two cheap computations into both of them and a select.
 //!
 //! That wins when the processor would often guess the branch wrong, and loses a little when it would
-//! not. So it is done where neither side computes anything, and in loops where the condition looks
+//! not. So it is done for a choice between constants, and in loops where the condition looks
 //! irregular: it is no test for equality, and depends on more than the loop's counters.
 //!
 //! ```text
@@ -38,7 +38,10 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     let irregular = irregular_values(function, &loops);
     heads.retain(|&id| {
         let Some([then, otherwise]) = sides(function, &pred_counts, id) else { return false };
-        let is_free = then.insts.is_empty() && otherwise.insts.is_empty();
+        let mut choices = then.exit.args.iter().zip(&otherwise.exit.args).filter(|(a, b)| a != b);
+        let is_free = then.insts.is_empty()
+            && otherwise.insts.is_empty()
+            && choices.all(|(a, b)| a.as_const().and(b.as_const()).is_some());
         let cond = function.blocks[id].terminator.operand().and_then(Operand::as_reg);
         let pays = loops.depth(id) > 0 && cond.is_some_and(|cond| irregular[cond]);
         (is_free || pays) && !continues_a_test(&cfg, id, then.exit.target)
@@ -139,6 +142,11 @@ fn convert(function: &mut Function, pred_counts: &IndexVec<BlockId, u32>, id: Bl
     let (mut exit, others) = (then.exit.clone(), otherwise.exit.args.clone());
     let (cond, loc) = (function.blocks[id].terminator.operand(), function.blocks[id].terminator_loc);
     let cond = cond.expect("a branch has a condition");
+    // Backends fuse a comparison with a select that follows it at once, so it stays last.
+    let is_test = |inst: &mut Inst| inst.kind.dst() == cond.as_reg() && inst.kind.is_pure();
+    let mut reads_cond = false;
+    insts.iter().for_each(|inst| inst.kind.for_each_use(|value| reads_cond |= cond == value.into()));
+    insts.extend(function.blocks[id].insts.pop_if(|inst| is_test(inst) && !reads_cond));
     for (index, (arg, otherwise)) in
         exit.args.iter_mut().zip(others).enumerate().filter(|(_, (a, b))| *a != b)
     {

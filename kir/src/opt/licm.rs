@@ -28,7 +28,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             cfg.preds(loops.all[id].header).iter().rev().take_while(|&&pred| pred >= loops.all[id].header);
         latches.all(|&latch| dominators.dominates(block, latch))
     };
-    // The innermost loop round each definition, by its header.
+    // A block that is in the given loop and no deeper one, to stand for where a hoisted value is.
     let header_of = |id: Option<LoopId>| id.map_or(BlockId::ENTRY, |id| loops.all[id].header);
     let mut homes = function.homes();
     let mut hoisted: IndexVec<LoopId, Vec<Inst>> = index_vec![Vec::new(); loops.all.len()];

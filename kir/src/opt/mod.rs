@@ -6,6 +6,7 @@
 //!
 //! No pass changes a result by a bit, or drops an output, a trap or an endless loop.
 
+mod arguments;
 mod cfg;
 mod comparison;
 mod conditions;
@@ -29,6 +30,8 @@ mod simplify;
 mod sink;
 mod splice;
 mod tail_calls;
+#[cfg(test)]
+mod tests;
 mod thread;
 
 pub use passes::{PASSES, Pass};

@@ -41,6 +41,7 @@ pub const PASSES: &[Pass] = &[
     pass("inline",     Run::Module(inline::run),       "Replaces calls by the bodies of small and once-called functions"),
     pass("tail-calls", Run::Module(tail_calls::run),   "Makes loops of the self tail calls that other passes uncover"),
     pass("recursion",  Run::Module(recursion::run),    "Inlines a small recursive function into itself"),
+    pass("arguments",  Run::Module(arguments::run),    "Drops parameters that are unused or always the same constant"),
     pass("prune",      Run::Module(prune::run),        "Removes unused functions, externs, globals and arrays"),
     pass("rotate",     Run::Registers(rotate::run),    "Repeats a loop's test at its end"),
     pass("layout",     Run::Registers(layout::run),    "Orders blocks: loops in one piece, traps and exits last"),
@@ -71,7 +72,7 @@ pub(super) const PHASES: &[Phase] = &[
     clean_up(1),
     once(1, &["tail-calls"]),
     // Functions have shrunk, and some are no longer recursive.
-    once(2, &["inline", "prune", "sccp"]),
+    once(2, &["inline", "prune", "arguments", "sccp"]),
     clean_up(2),
     once(3, &["tail-calls", "inline", "prune", "sccp"]),
     clean_up(3),

@@ -19,7 +19,7 @@ use crate::ir::{self, BlockId, InstKind, Reg};
 /// How many blocks, for each that mentions a register, may be searched to learn where it is live.
 const SEARCH_PER_MENTION: usize = 16;
 const ARGS_PER_INSTRUCTION: usize = 32;
-const ARGS_IN_ANY_FUNCTION: usize = 1 << 20;
+const ARGS_IN_ANY_FUNCTION: usize = 1 << 17;
 
 /// Gives `None` if the edges would need more arguments than the limits above allow.
 pub(super) fn run(source: &ir::Function) -> Option<Function> {

@@ -66,8 +66,8 @@ impl MemoryBounds {
 }
 
 impl Module {
-    /// Gives the module back if its SSA form would be out of all proportion to it, as when thousands
-    /// of variables each merge at thousands of places.
+    /// Gives the module back if its SSA form would be out of all proportion to it, as when hundreds
+    /// of variables each merge at hundreds of places.
     pub fn new(mut module: ir::Module) -> Result<Self, Box<ir::Module>> {
         let memory = MemoryBounds::of(&module);
         let mut bodies = IndexVec::with_capacity(module.functions.len());

@@ -1,0 +1,102 @@
+//! Drops the parameters that carry no information: those that a function never reads, and those that
+//! get the same constant from every call. A function that hands a parameter on to itself, in the same
+//! place, neither reads nor changes it.
+//!
+//! ```text
+//! func @f(%n, %limit) { ... call @f(%m, %limit) ... }    =>   func @f(%n) { ... call @f(%m) ... }
+//! call @f(%x, 100)                                            call @f(%x)
+//! ```
+
+use crate::ir::{Callee, Const, FuncId, IndexVec};
+use crate::ssa::{Function, InstKind, Module, Substitution};
+
+/// What the calls pass for a parameter.
+#[derive(Clone, Copy, PartialEq)]
+enum Passed {
+    Nothing,
+    Always(Const),
+    Anything,
+}
+
+pub(super) fn run(module: &mut Module) -> bool {
+    let mut passed = passed(module);
+    module.outline.roots().into_iter().for_each(|root| passed[root].clear());
+    // For each function that loses a parameter, whether each one stays.
+    let mut kept: IndexVec<FuncId, Vec<bool>> = IndexVec::with_capacity(passed.len());
+    for ((id, body), passed) in module.bodies.iter_mut_enumerated().zip(passed) {
+        kept.push(if passed.is_empty() { Vec::new() } else { drop_params(id, body, &passed) });
+    }
+    if kept.iter().all(Vec::is_empty) {
+        return false;
+    }
+    for ((header, body), own) in module.outline.functions.iter_mut().zip(&mut module.bodies).zip(&kept) {
+        retain(&mut header.regs.raw, own);
+        header.param_count = header.regs.len();
+        for inst in body.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+            if let InstKind::Call { callee: Callee::Func(callee), args, .. } = &mut inst.kind
+                && !kept[*callee].is_empty()
+            {
+                retain(args, &kept[*callee]);
+                body.settled = 0;
+            }
+        }
+    }
+    true
+}
+
+/// Keeps everything if `kept` is empty.
+fn retain<T>(items: &mut Vec<T>, kept: &[bool]) {
+    let mut kept = kept.iter();
+    items.retain(|_| kept.next() != Some(&false));
+}
+
+fn passed(module: &Module) -> IndexVec<FuncId, Vec<Passed>> {
+    let mut passed: IndexVec<FuncId, _> =
+        module.bodies.iter().map(|body| vec![Passed::Nothing; body.params().len()]).collect();
+    for (id, body) in module.bodies.iter_enumerated() {
+        for inst in body.insts() {
+            let InstKind::Call { callee: Callee::Func(callee), ref args, .. } = inst.kind else { continue };
+            for (index, (&arg, so_far)) in args.iter().zip(&mut passed[callee]).enumerate() {
+                *so_far = match arg.as_const() {
+                    _ if callee == id && arg == body.params()[index].into() => *so_far,
+                    Some(value) if [Passed::Nothing, Passed::Always(value)].contains(so_far) => {
+                        Passed::Always(value)
+                    }
+                    _ => Passed::Anything,
+                };
+            }
+        }
+    }
+    passed
+}
+
+/// Gives whether each parameter stays, or nothing if all do.
+fn drop_params(id: FuncId, body: &mut Function, passed: &[Passed]) -> Vec<bool> {
+    let mut is_read = body.value_table(false);
+    for block in &body.blocks {
+        for inst in &block.insts {
+            match &inst.kind {
+                InstKind::Call { callee, args, .. } if *callee == Callee::Func(id) => {
+                    let others = args.iter().zip(body.params()).filter(|&(&arg, &param)| arg != param.into());
+                    others.filter_map(|(arg, _)| arg.as_reg()).for_each(|value| is_read[value] = true);
+                }
+                kind => kind.for_each_use(|value| is_read[value] = true),
+            }
+        }
+        block.terminator.for_each_use(|value| is_read[value] = true);
+    }
+    let (mut substitution, mut kept) = (Substitution::default(), Vec::new());
+    for (&param, &passed) in body.params().iter().zip(passed) {
+        if let Passed::Always(value) = passed {
+            substitution.replace(param, value.into());
+        }
+        kept.push(is_read[param] && !substitution.is_replaced(param));
+    }
+    if !kept.contains(&false) {
+        return Vec::new();
+    }
+    substitution.apply(body);
+    retain(&mut body.blocks[0].params, &kept);
+    body.settled = 0;
+    kept
+}
