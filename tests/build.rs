@@ -1,0 +1,128 @@
+//! `kir build`, and foreign functions, on each target that makes machine code.
+
+mod common;
+
+use std::path::PathBuf;
+
+use assert_cmd::Command;
+use common::{Folder, Run, kbackend, kfront, kir};
+
+const NATIVE: [&str; 3] = ["c", "llvm", "x64"];
+
+#[test]
+fn an_executable_runs_by_itself_from_anywhere() {
+    let folder = Folder::new();
+    let source = folder.write("next.kal", "putchard(getchard() + 1);");
+    for (target, cpu) in NATIVE.into_iter().chain(["wasm", "lua"]).zip(["baseline", "native"].iter().cycle())
+    {
+        let executable = folder.join(&format!("it's {target}"));
+        kir()
+            .args(["build", "-q", "--target", target, "--cpu", cpu, "-o"])
+            .args([&executable, &source])
+            .succeeds();
+        assert_eq!(Command::new(executable).current_dir("/").write_stdin("a").succeeds(), "b", "{target}");
+    }
+}
+
+#[test]
+fn a_c_program_links_two_libraries() {
+    let folder = Folder::new();
+    folder.write(
+        "one.kal",
+        "def fib(int) if int < 2 then int else fib(int - 1) + fib(int - 2); def sin(x) 42; fib(3);",
+    );
+    folder.write(
+        "two.kal",
+        "extern host(x); def nine(a b c d e f g h i) printd(a - i) : host(h); def none() 7;",
+    );
+    folder.write(
+        "main.c",
+        "#include <stdio.h>\n#include <math.h>\n#include \"one.h\"\n#include \"two.h\"\n#include \"two.h\"\n\
+         double host(double x) { return -x; }\n\
+         int main(void) { printf(\"%g %g\\n\", fib(10), none()); printf(\"%g\\n\", nine(1, 2, 3, 4, 5, 6, 7, 8, 9)); }\n",
+    );
+    for target in NATIVE {
+        for name in ["one", "two"] {
+            let words =
+                ["build", &format!("{name}.kal"), "--lib", "--target", target, "-o", &format!("{name}.o")];
+            let ran = kir().current_dir(folder.path()).args(words).ran();
+            assert!(ran.status == 0 && ran.stderr.contains("`sin`") == (name == "one"), "{ran:?}");
+        }
+        let words =
+            ["-Wall", "-Werror", "-Wl,--fatal-warnings", "main.c", "one.o", "two.o", "-lm", "-o", "main"];
+        Command::new("cc").current_dir(folder.path()).args(words).succeeds();
+        assert_eq!(Command::new(folder.join("main")).succeeds(), "55 7\n-8.000000\n-8\n", "{target}");
+    }
+}
+
+#[test]
+fn a_header_of_the_users_own_is_not_replaced() {
+    let folder = Folder::new();
+    let (source, header) = (folder.write("a.kal", "def f() 1;"), folder.write("a.h", "mine"));
+    kir().args(["build", "--lib", "-o"]).args([folder.join("a.o"), source]).fails(1, "a.h exists");
+    assert_eq!(std::fs::read_to_string(header).unwrap(), "mine");
+}
+
+#[test]
+fn what_cannot_be_built_is_refused() {
+    let folder = Folder::new();
+    let build = |text, words: &[&str]| {
+        let mut command = kir();
+        command.args(["build", "-o"]).arg(folder.join("out")).args(words).write_stdin(text);
+        command
+    };
+    build("def f() 1;", &[]).fails(1, "--lib builds a library");
+    build("1;", &["--lib"]).fails(1, "no function to export");
+    build("1;", &["--target", "interp"]).fails(2, "cannot build an executable");
+    build("def f() 1;", &["--target", "lua", "--lib"]).fails(2, "cannot build a library");
+    assert!(!folder.join("out").exists());
+}
+
+fn shared_library(folder: &Folder) -> PathBuf {
+    let code = "#include <stdio.h>\n\
+        double shout(double x) { printf(\"<%g>\", x); return x + 1; }\n\
+        double tenth(double a, double b, double c, double d, double e, double f, double g, double h, double i, double j) { return j - a; }\n";
+    let library = folder.join("libmy tools.so");
+    Command::new("cc")
+        .args(["-shared", "-fPIC", "-o"])
+        .args([&library, &folder.write("tools.c", code)])
+        .succeeds();
+    library
+}
+
+#[test]
+fn a_linked_function_prints_in_order_with_the_program() {
+    let folder = Folder::new();
+    let library = shared_library(&folder);
+    let text = "extern shout(x); extern tenth(a b c d e f g h i j);
+        putchard(97) : shout(1) : shout(1) : putchard(98) : tenth(1, 2, 3, 4, 5, 6, 7, 8, 9, shout(10));";
+    let source = folder.write("a.kal", text);
+    folder.write("a.out", "a<1><1>b<10>Evaluated to 10.000000\n");
+    kir().args(["check", "--link"]).args([&library, &source]).succeeds();
+    kir().args(["check", "--link", "my tools"]).arg(&source).env("LD_LIBRARY_PATH", folder.path()).succeeds();
+    for target in NATIVE {
+        kir()
+            .current_dir(folder.path())
+            .args(["build", "a.kal", "--link", "libmy tools.so", "--target", target, "-o", "a"])
+            .succeeds();
+        assert!(Command::new(folder.join("a")).succeeds().starts_with("a<1><1>b<10>"), "{target}");
+    }
+}
+
+#[test]
+fn an_extern_that_is_found_nowhere_stops_everything_but_emitting() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "printd(1);\nextern nosuch(x); if 0 then nosuch(1) else 2;");
+    let code = kfront().arg(&source).succeeds();
+    for target in NATIVE.into_iter().chain(["interp"]) {
+        let ran =
+            kbackend().args(["--run", "--target", target]).write_stdin(code.clone()).fails(1, "a.kal:2:8");
+        assert!(ran.stdout.is_empty() && ran.stderr.contains("`nosuch`"), "{ran:?}");
+    }
+    assert!(
+        kbackend().args(["--target", "c", "-O0"]).write_stdin(code.clone()).succeeds().contains("nosuch")
+    );
+    kbackend().args(["--target", "lua"]).write_stdin(code).fails(1, "foreign extern `nosuch`");
+    kir().arg("run").write_stdin("extern puts(x); puts(1);").fails(1, "`puts`");
+    kir().args(["run", "--link", "nosuch"]).write_stdin("1;").fails(1, "cannot load the library `nosuch`");
+}

@@ -1,0 +1,192 @@
+//! Huge programs and hostile surroundings: little memory, a full disk, a closed pipe, Ctrl-C.
+
+mod common;
+
+use std::fs;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use assert_cmd::Command;
+use common::{Folder, Run};
+
+const KIR: &str = env!("CARGO_BIN_EXE_kir");
+const TARGETS: [&str; 6] = ["interp", "c", "llvm", "x64", "wasm", "lua"];
+const ENDLESS_OUTPUT: &str = "for i = 0, 1 in printd(i);";
+
+/// A folder for programs, and another that is the commands' TMPDIR and must end up empty.
+struct Site {
+    files: Folder,
+    temporary: Folder,
+}
+
+impl Site {
+    fn with(program: &str) -> Self {
+        let site = Site { files: Folder::new(), temporary: Folder::new() };
+        site.files.write("a.kal", program);
+        site
+    }
+
+    /// A shell, in which `$0` is `kir`.
+    fn shell(&self, script: &str) -> std::process::Command {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", script, KIR]).current_dir(self.files.path()).env("TMPDIR", self.temporary.path());
+        command
+    }
+
+    fn run(&self, script: &str) -> Command {
+        let mut command = Command::from_std(self.shell(script));
+        command.timeout(Duration::from_secs(300));
+        command
+    }
+
+    fn script(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.files.write(name, format!("#!/bin/sh\n{text}\n"));
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
+    fn assert_clean(&self, files: &[&str]) {
+        let names = |folder: &Folder| {
+            let entries = fs::read_dir(folder.path()).unwrap();
+            let mut names: Vec<_> =
+                entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+            names.sort();
+            names
+        };
+        assert_eq!(names(&self.files), files);
+        assert_eq!(names(&self.temporary), [""; 0]);
+        let works_here = |process: &fs::DirEntry| {
+            fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == self.files.path())
+        };
+        eventually("no process is left", || {
+            !fs::read_dir("/proc").unwrap().flatten().any(|process| works_here(&process))
+        });
+    }
+}
+
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let came_true = (0..6000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1);
+    assert!(came_true, "expected that {what}");
+}
+
+fn interrupt(mut child: std::process::Child) {
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).succeeds();
+    assert_eq!(child.wait().unwrap().signal(), Some(2));
+}
+
+fn join(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(separator)
+}
+
+/// Each takes its argument from the input, so that the optimiser cannot fold it away.
+#[test]
+fn huge_programs_run_in_little_memory() {
+    let chain = join(49_999, "\n", |i| format!("def f{}(x) f{i}(x) + 1;", i + 1));
+    let (params, args) = (join(1000, " ", |i| format!("p{i}")), join(1000, ", ", |i| format!("x + {i}")));
+    for (definitions, value) in [
+        (format!("def f(x) {};", join(100_000, " + ", |_| "x".into())), 100_000),
+        (format!("def f(x) {};", join(100_000, " : ", |_| "x = x + 1".into())), 100_001),
+        (format!("def f(x) {} 0;", join(5000, " ", |i| format!("if x + {i} > 4999 then {i} else"))), 4999),
+        (format!("def f(x) {}x{};", "(x + ".repeat(1000), ")".repeat(1000)), 1001),
+        (format!("def f0(x) x; {chain} def f(x) f49999(x);"), 50_000),
+        (format!("def g({params}) p999 - p1; def f(x) g({args});"), 998),
+        ("def g(n) if n < 1 then 0 else 1 + g(n - 1); def f(x) g(x * 1000000);".into(), 1_000_000),
+    ] {
+        let site = Site::with(&format!("{definitions}\nf(getchard() + 2);"));
+        for options in ["interp -O0", "interp -O2", "x64 -O0", "x64 -O2"] {
+            let stdout =
+                site.run(&format!("ulimit -v 1000000; exec \"$0\" run a.kal --target {options}")).succeeds();
+            assert_eq!(stdout, format!("Evaluated to {value}.000000\n"), "{options}");
+        }
+    }
+}
+
+#[test]
+fn a_million_open_parentheses_get_a_short_refusal() {
+    let ran = Site::with(&"(".repeat(1_000_000)).run("\"$0\" run a.kal").fails(1, "nest");
+    assert!(ran.stderr.len() < 1000, "{} bytes", ran.stderr.len());
+}
+
+#[test]
+fn a_full_disk_is_an_error_on_every_target() {
+    for program in ["1;", ENDLESS_OUTPUT] {
+        let site = Site::with(program);
+        for target in TARGETS {
+            site.run(&format!("\"$0\" run a.kal --target {target} > /dev/full"))
+                .fails(1, "cannot write the output");
+        }
+        site.assert_clean(&["a.kal"]);
+    }
+}
+
+#[test]
+fn an_output_that_does_not_fit_leaves_the_old_file() {
+    let site = Site::with(&join(1000, "\n", |i| format!("printd({i} + getchard());")));
+    let out = site.files.write("out", "old");
+    for command in ["opt a.kal -o out", "build a.kal -o out --target x64", "build a.kal -o out --target lua"]
+    {
+        site.run(&format!("ulimit -f 4; \"$0\" {command}")).fails(1, "File too large");
+    }
+    assert_eq!(fs::read_to_string(out).unwrap(), "old");
+    site.assert_clean(&["a.kal", "out"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_an_endless_program_quietly() {
+    let site = Site::with(ENDLESS_OUTPUT);
+    for target in TARGETS {
+        let ran =
+            site.run(&format!("(\"$0\" run a.kal --target {target}; echo status $? >&2) | head -n 1")).ran();
+        assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("0.000000\n", "status 0\n"), "{target}");
+    }
+    site.assert_clean(&["a.kal"]);
+}
+
+#[test]
+fn a_failing_c_compiler_is_quoted_and_leaves_nothing() {
+    let site = Site::with("1;");
+    let cc = site.script(
+        "cc",
+        "while [ \"$1\" != -o ]; do shift; done; echo half > \"$2\"; echo out of cheese >&2; exit 4",
+    );
+    for target in ["c", "llvm", "x64"] {
+        site.run(&format!("\"$0\" build a.kal -o out --target {target}"))
+            .env("CC", &cc)
+            .fails(1, "out of cheese");
+    }
+    site.assert_clean(&["a.kal", "cc"]);
+}
+
+#[test]
+fn ctrl_c_stops_a_running_program_and_leaves_nothing() {
+    let site = Site::with(ENDLESS_OUTPUT);
+    for target in TARGETS {
+        let mut child = site
+            .shell(&format!("exec \"$0\" run a.kal --target {target}"))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut stdout = child.stdout.take().unwrap();
+        stdout.read_exact(&mut [0]).unwrap();
+        interrupt(child);
+        site.assert_clean(&["a.kal"]);
+    }
+}
+
+#[test]
+fn ctrl_c_stops_the_c_compiler_and_leaves_nothing() {
+    for command in
+        ["build a.kal -o out --target c", "build a.kal -o out --target llvm", "check a.kal --targets c"]
+    {
+        let site = Site::with("1;");
+        let cc = site.script("cc", "touch \"$TMPDIR/leftover\"; sleep 600 & touch started; wait");
+        let child = site.shell(&format!("exec \"$0\" {command}")).env("CC", cc).spawn().unwrap();
+        eventually("the compiler starts", || site.files.join("started").exists());
+        interrupt(child);
+        site.assert_clean(&["a.kal", "cc", "started"]);
+    }
+}
