@@ -3,10 +3,9 @@
 use std::ffi::CString;
 use std::io;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use index_vec::IndexVec;
-use kir_runtime::Ending;
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
 
 use super::assemble::{Image, Label, Linkage, RelocationKind, Section};
@@ -25,10 +24,7 @@ pub fn run(image: &Image, main: Label, externs: &FxHashMap<&str, usize>) -> Resu
     let data = (addresses + 8 * imports.len()).next_multiple_of(PAGE_SIZE);
     let zeros = (data + size(Section::Data)).next_multiple_of(Section::ALIGNMENT);
     let start = |section: Section| [0, constants, data, zeros][section as usize];
-    let Ok(mut memory) = MmapOptions::new().len(zeros + size(Section::Zeroed)).no_reserve_swap().map_anon()
-    else {
-        return Ok(Ending::OutOfMemory.report());
-    };
+    let mut memory = MmapMut::map_anon(zeros + size(Section::Zeroed)).context("no memory for the code")?;
 
     let mut write = |offset: usize, bytes: &[u8]| memory[offset..][..bytes.len()].copy_from_slice(bytes);
     for section in [Section::Text, Section::ReadOnly, Section::Data] {

@@ -24,6 +24,8 @@ mod runtime;
 mod schedule;
 mod select;
 mod symbols;
+#[cfg(test)]
+mod testing;
 mod views;
 
 use std::path::Path;

@@ -18,6 +18,7 @@ pub enum Routine {
     Raise(Trap),
     Flush,
     OutputFailed,
+    OutOfMemory,
     Leave,
 }
 
@@ -54,6 +55,7 @@ impl Symbols {
         }
         let name = match routine {
             Routine::Raise(trap) => trap.reason().replace(' ', "_"),
+            Routine::OutOfMemory => "out_of_memory".into(),
             Routine::OutputFailed => "output_failed".into(),
             _ => format!("{routine:?}").to_lowercase(),
         };

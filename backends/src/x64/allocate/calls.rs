@@ -25,8 +25,8 @@ struct Eviction {
     /// The call's place in its block.
     call: usize,
     reg: Reg,
-    /// Whether the register may have been written since it was last stored.
-    is_dirty: bool,
+    /// If the slot may be out of date, the place in the block from which the register has the value.
+    dirty_from: Option<usize>,
 }
 
 /// For each block, in the order of its calls.
@@ -80,7 +80,7 @@ fn find_evictions(
                     found.extend(crossing.drain(..).skip(room.len()).map(|reg| Eviction {
                         call,
                         reg,
-                        is_dirty: false,
+                        dirty_from: None,
                     }));
                 }
             }
@@ -96,16 +96,20 @@ fn mark_dirty(function: &Function, liveness: &Liveness, evictions: &mut Eviction
     let mut is_evicted = index_vec![false; function.regs.len()];
     evictions.iter().flatten().for_each(|eviction| is_evicted[eviction.reg] = true);
     let mut dirty = LiveSet::new(function);
+    let mut written_at = index_vec![0; function.regs.len()];
     let mut evicted_in = FxHashSet::default();
     let mut dirty_at_end = Vec::new();
     for (id, block) in function.blocks.iter_enumerated() {
         let mut rest = evictions[id].iter_mut().peekable();
         for (index, inst) in block.insts.iter().enumerate() {
             while let Some(eviction) = rest.next_if(|eviction| eviction.call == index) {
-                eviction.is_dirty = dirty.remove(eviction.reg);
+                eviction.dirty_from = dirty.remove(eviction.reg).then(|| written_at[eviction.reg] + 1);
                 evicted_in.insert((id, eviction.reg));
             }
-            inst.def().into_iter().filter(|&reg| is_evicted[reg]).for_each(|reg| dirty.insert(reg));
+            if let Some(reg) = inst.def().filter(|&reg| is_evicted[reg]) {
+                dirty.insert(reg);
+                written_at[reg] = index;
+            }
         }
         dirty_at_end.extend(dirty.members().iter().map(|&reg| (id, reg)));
         dirty.clear();
@@ -122,7 +126,9 @@ fn mark_dirty(function: &Function, liveness: &Liveness, evictions: &mut Eviction
     for (id, evictions) in evictions.iter_mut_enumerated() {
         for eviction in evictions {
             // Only the block's first eviction finds the entry.
-            eviction.is_dirty |= dirty_at_start.remove(&(id, eviction.reg));
+            if dirty_at_start.remove(&(id, eviction.reg)) {
+                eviction.dirty_from.get_or_insert(0);
+            }
         }
     }
 }
@@ -137,8 +143,8 @@ fn choose_plans(
     let mut loaded_in = index_vec![None; function.regs.len()];
     for (id, block) in function.blocks.iter_enumerated() {
         block.insts.iter().filter_map(Inst::def).for_each(|reg| writes[reg] += block.weight);
-        for &Eviction { reg, is_dirty, .. } in &evictions[id] {
-            stores[reg] += if is_dirty { block.weight } else { 0.0 };
+        for &Eviction { reg, dirty_from, .. } in &evictions[id] {
+            stores[reg] += if dirty_from.is_some() { block.weight } else { 0.0 };
             loads[reg] += if loaded_in[reg].replace(id) != Some(id) { block.weight } else { 0.0 };
         }
     }
@@ -170,21 +176,28 @@ fn rewrite(
     };
     let load = |reg, loc| slot_of(reg).map(|slot| Inst::mov(Arg::Reg(reg), slot, loc));
     let mut rewritten = Vec::with_capacity(insts.len() + 2 * evictions.len());
+    // Stored as soon as it is ready, a value gives up its register at its last read.
+    let early_store = |eviction: &Eviction| match plans[eviction.reg] {
+        Plan::StoreBeforeCalls(slot) => Some((eviction.dirty_from?, eviction.reg, slot)),
+        _ => None,
+    };
+    let mut early_stores: Vec<_> = evictions.iter().filter_map(early_store).collect();
+    early_stores.sort_unstable();
+    let mut early_stores = early_stores.into_iter().peekable();
     let mut evictions = evictions.iter().peekable();
     let mut stores = Vec::new();
     for (index, inst) in insts.into_iter().enumerate() {
+        while let Some((_, reg, slot)) = early_stores.next_if(|&(place, ..)| place == index) {
+            stores.push(Inst::mov(slot, Arg::Reg(reg), inst.loc));
+        }
         // The parameters arrive all at once, so nothing may come between them.
         if !matches!(inst.op, Op::Param(_)) {
             rewritten.append(&mut stores);
         }
         rewritten
             .extend(inst.uses().filter(|&reg| in_slot.remove(reg)).filter_map(|reg| load(reg, inst.loc)));
-        while let Some(&Eviction { reg, is_dirty, .. }) = evictions.next_if(|eviction| eviction.call == index)
-        {
-            if let (Plan::StoreBeforeCalls(slot), true) = (plans[reg], is_dirty) {
-                rewritten.push(Inst::mov(slot, Arg::Reg(reg), inst.loc));
-            }
-            in_slot.insert(reg);
+        while let Some(eviction) = evictions.next_if(|eviction| eviction.call == index) {
+            in_slot.insert(eviction.reg);
         }
         if let Some(reg) = inst.def() {
             in_slot.remove(reg);

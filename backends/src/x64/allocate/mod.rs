@@ -33,6 +33,9 @@ const MAX_PRESSURE: usize = 40;
 /// After this many rounds, all that can be spilled is, which leaves a graph that is sure to colour.
 const MAX_ROUNDS: usize = 12;
 
+/// For how many instructions a value that the first round spills stays in a register too.
+const LINGER: usize = 8;
+
 pub type Colours = IndexVec<Reg, Phys>;
 
 pub trait Observer {
@@ -71,7 +74,7 @@ pub fn allocate(
                 slots[reg] = Some(*slots[leaders[reg]].get_or_insert_with(|| function.add_slot()));
             }
         }
-        spill::rewrite(function, &slots);
+        spill::rewrite(function, &slots, if round == 1 { LINGER } else { 0 });
     }
     unreachable!("no instruction needs more than three registers")
 }

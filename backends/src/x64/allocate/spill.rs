@@ -29,19 +29,28 @@ pub fn spill_each(function: &mut Function, regs: &[Reg]) {
     if !regs.is_empty() {
         let mut slots = index_vec![None; function.regs.len()];
         regs.iter().for_each(|&reg| slots[reg] = Some(function.add_slot()));
-        rewrite(function, &slots);
+        rewrite(function, &slots, 0);
     }
 }
 
 /// Replaces each register that has a slot. Where an instruction cannot take memory, a new register
-/// carries the value to it or from it.
-pub fn rewrite(function: &mut Function, slots: &IndexVec<Reg, Option<Arg>>) {
+/// carries the value to it or from it. Reads within `linger` instructions of a write still take the
+/// value from that register, so that they need not wait for the store.
+pub fn rewrite(function: &mut Function, slots: &IndexVec<Reg, Option<Arg>>, linger: usize) {
     let Function { blocks, regs, .. } = function;
     let slot_of = |reg: Reg| slots.get(reg).copied().flatten();
-    let mut carrier_for = |reg: Reg| regs.push(RegInfo { is_carrier: true, ..regs[reg] });
+    let mut stand_in = |reg: Reg, is_carrier| regs.push(RegInfo { is_carrier, ..regs[reg] });
     for block in blocks {
-        for mut inst in std::mem::take(&mut block.insts) {
+        // Each spilled register that lingers, its stand-in, and the last place that may read that.
+        let mut lingering: Vec<(Reg, Reg, usize)> = Vec::new();
+        for (index, mut inst) in std::mem::take(&mut block.insts).into_iter().enumerate() {
             let (op, loc) = (inst.op, inst.loc);
+            for &(spilled, stand_in, _) in &lingering {
+                inst.uses_mut().filter(|reg| **reg == spilled).for_each(|reg| *reg = stand_in);
+            }
+            lingering.retain(|&(spilled, _, last)| {
+                index < last && inst.def() != Some(spilled) && op.clobbers().is_empty()
+            });
             for (position, arg) in inst.args.iter_mut().enumerate() {
                 if let Some(slot) = arg.as_reg().and_then(slot_of).filter(|_| op.can_read_memory(position)) {
                     *arg = slot;
@@ -52,7 +61,7 @@ pub fn rewrite(function: &mut Function, slots: &IndexVec<Reg, Option<Arg>>) {
                 let Some(slot) = slot_of(*reg) else { continue };
                 let known = loaded.iter().find(|&&(spilled, _)| spilled == *reg).map(|&(_, carrier)| carrier);
                 *reg = known.unwrap_or_else(|| {
-                    let carrier = carrier_for(*reg);
+                    let carrier = stand_in(*reg, true);
                     block.insts.push(Inst::mov(Arg::Reg(carrier), slot, loc));
                     loaded.push((*reg, carrier));
                     carrier
@@ -60,7 +69,10 @@ pub fn rewrite(function: &mut Function, slots: &IndexVec<Reg, Option<Arg>>) {
             }
             let mut store = None;
             if let Some((reg, slot)) = inst.def().and_then(|reg| Some((reg, slot_of(reg)?))) {
-                let dst = if op.can_write_memory() { slot } else { Arg::Reg(carrier_for(reg)) };
+                let dst = if op.can_write_memory() { slot } else { Arg::Reg(stand_in(reg, linger == 0)) };
+                lingering.extend(
+                    dst.as_reg().filter(|_| linger > 0).map(|stand_in| (reg, stand_in, index + linger)),
+                );
                 inst.dst = Some(dst);
                 store = (dst != slot).then(|| Inst::mov(slot, dst, loc));
             }

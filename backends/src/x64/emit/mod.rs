@@ -252,12 +252,13 @@ impl<'a> Emitter<'a> {
 
     /// `otherwise` is where the code goes on if the condition does not hold.
     fn jump_if(&mut self, cond: Cond, then: Label, otherwise: Label) {
-        match cond {
-            Cond::Equal => self.asm.jump_if(When::P, otherwise),
-            Cond::Unequal => self.asm.jump_if(When::P, then),
-            _ => {}
+        if cond == Cond::Equal {
+            self.asm.jump_if(When::P, otherwise);
         }
         self.asm.jump_if(ints::condition_code(cond), then);
+        if cond == Cond::Unequal {
+            self.asm.jump_if(When::P, then);
+        }
     }
 
     fn branch(&mut self, test: Test, inst: &Inst, then: BlockId, otherwise: BlockId) {

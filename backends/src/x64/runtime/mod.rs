@@ -7,7 +7,7 @@ mod routines;
 
 use iced_x86::Code::*;
 use iced_x86::Register::{self, *};
-use kir::eval::Trap;
+
 use kir::ir::FuncId;
 
 pub use self::routines::FMOD_CLOBBERS;
@@ -89,7 +89,7 @@ pub fn write(
     runtime.routines();
     if !context.module.arrays.is_empty() {
         asm.begin_data(Section::Zeroed, symbols.arrays, Section::ALIGNMENT);
-        asm.zeros(context.arrays.size);
+        asm.zeros(if main.is_some() { 8 } else { context.arrays.size });
     }
     main
 }
@@ -113,9 +113,12 @@ impl Runtime<'_> {
         label
     }
 
-    fn point_at_arrays(&mut self) {
+    /// A library's arrays are its zeroed section. A program keeps only their address there and maps them
+    /// itself, since the kernel would answer a lack of memory with a signal.
+    fn load_arrays_address(&mut self, reg: Register) {
         if !self.context.module.arrays.is_empty() {
-            x86!(self.asm, Lea_r64_m, ARRAYS, self.symbols.arrays);
+            let code = if self.context.module.entry.is_some() { Mov_r64_rm64 } else { Lea_r64_m };
+            x86!(self.asm, code, reg, self.symbols.arrays);
         }
     }
 
@@ -139,7 +142,7 @@ impl Runtime<'_> {
         saved.iter().for_each(|reg| x86!(self.asm, Push_r64, reg));
         (copied..pushed).for_each(|_| x86!(self.asm, Push_r64, SCRATCH));
         (0..copied).for_each(|_| x86!(self.asm, Push_rm64, Memory::at(RSP, 8 * (saved_count + pushed))));
-        self.point_at_arrays();
+        self.load_arrays_address(ARRAYS.into());
         self.asm.call(self.symbols.functions[id]);
         x86!(self.asm, Add_rm64_imm32, RSP, 8 * pushed);
         saved.iter().rev().for_each(|reg| x86!(self.asm, Pop_r64, reg));
@@ -195,7 +198,7 @@ impl Runtime<'_> {
         self.call_c("signal", &[(EDI, SIGXFSZ), (ESI, SIG_IGN)]);
         self.switch_stacks(stack, needs);
         fill_arrays.into_iter().for_each(|fill| self.asm.call(fill));
-        self.point_at_arrays();
+        self.load_arrays_address(ARRAYS.into());
         self.asm.call(self.symbols.functions[entry]);
         x86!(self.asm, Xor_r32_rm32, EDI, EDI);
         let exit = self.routine(Routine::Exit);
@@ -204,15 +207,17 @@ impl Runtime<'_> {
         main
     }
 
-    /// Where address space is short, it makes do with less room. Untouched pages cost nothing.
+    /// Maps the stack, and the arrays above it. Where address space is short, the stack makes do with
+    /// less room. Untouched pages cost nothing.
     fn switch_stacks(&mut self, stack: Label, needs: &StackNeeds) {
-        let (retry, overflow) = (self.asm.label("retry"), self.routine(Routine::Raise(Trap::StackOverflow)));
+        let (retry, out_of_memory) = (self.asm.label("retry"), self.routine(Routine::OutOfMemory));
+        let arrays_bytes = self.context.arrays.size.next_multiple_of(Section::ALIGNMENT) as i32;
         x86!(self.asm, Mov_r64_imm64, RBX, 2 * needs.room());
         x86!(self.asm, Mov_r64_imm64, RBP, needs.reserve());
         self.asm.bind(retry);
         x86!(self.asm, Shr_rm64_imm8, RBX, 1);
-        self.asm.jump_if(When::E, overflow);
-        x86!(self.asm, Lea_r64_m, R12, Memory::indexed(RBX, RBP, 1, 0));
+        self.asm.jump_if(When::E, out_of_memory);
+        x86!(self.asm, Lea_r64_m, R12, Memory::indexed(RBX, RBP, 1, arrays_bytes));
         x86!(self.asm, Mov_r64_rm64, RSI, R12);
         let flags = MAP_PRIVATE_ANONYMOUS_NORESERVE_STACK;
         self.call_c("mmap", &[(EDI, 0), (EDX, PROT_READ_WRITE), (ECX, flags), (R8D, -1), (R9D, 0)]);
@@ -222,8 +227,11 @@ impl Runtime<'_> {
         x86!(self.asm, Mov_rm64_r64, Memory::Symbol(stack, 16), R12);
         x86!(self.asm, Add_r64_rm64, RBP, RAX);
         x86!(self.asm, Mov_rm64_r64, self.symbols.stack_limit, RBP);
-        x86!(self.asm, Lea_r64_m, RSP, Memory::indexed(RAX, R12, 1, 0));
-        x86!(self.asm, And_rm64_imm8, RSP, -16);
+        x86!(self.asm, Lea_r64_m, RSP, Memory::indexed(RAX, R12, 1, -arrays_bytes));
+        x86!(self.asm, And_rm64_imm8, RSP, -(Section::ALIGNMENT as i32));
+        if !self.context.module.arrays.is_empty() {
+            x86!(self.asm, Mov_rm64_r64, self.symbols.arrays, RSP);
+        }
         self.asm.comment(|| "a guard, for C functions that recurse without end".into());
         x86!(self.asm, Mov_r64_rm64, RDI, RAX);
         self.call_c("mprotect", &[(ESI, GUARD_BYTES as i32), (EDX, 0)]);

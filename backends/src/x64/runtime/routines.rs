@@ -37,6 +37,7 @@ impl Runtime<'_> {
                 }
                 Routine::Flush => self.flush(),
                 Routine::OutputFailed => self.output_failed(),
+                Routine::OutOfMemory => self.out_of_memory(),
                 Routine::Leave => self.leave(),
             }
             self.asm.end_function(label);
@@ -205,6 +206,11 @@ impl Runtime<'_> {
         self.fail("error: cannot write the output: %m (os error %d)\n", FAILURE_STATUS);
     }
 
+    fn out_of_memory(&mut self) {
+        self.load_string(RDX, if self.context.module.arrays.is_empty() { "stack" } else { "arrays" });
+        self.fail("error: not enough memory for the program's %s\n", FAILURE_STATUS);
+    }
+
     /// Prints `format` with the argument in `rdx`, and ends with `status`.
     fn fail(&mut self, format: &str, status: u8) {
         self.load_string(RSI, format);
@@ -224,6 +230,7 @@ fn about(routine: Routine) -> &'static str {
         Routine::Raise(_) => "traps",
         Routine::Flush => "flushes the output",
         Routine::OutputFailed => "ends after a failed write",
+        Routine::OutOfMemory => "ends before anything has run",
         Routine::Leave => "ends with the status in ebx",
     }
 }

@@ -3,7 +3,7 @@
 //! Calls cut a block into *regions*. In each, an instruction is *ready* once all that it depends on is
 //! placed. The next one is the ready one that can start first, and of those the one with the longest
 //! path of latencies ahead. While the registers are full, one that needs no more of them goes first.
-//! The source's order stays unless the new one is faster and does not cause spills.
+//! The source's order stays unless the new one is faster or spills less, and causes no spills.
 
 mod graph;
 pub mod model;
@@ -21,7 +21,7 @@ use super::mir::{BlockId, Function, Inst, Op, Reg, RegInfo};
 use super::registers::RegSet;
 
 /// A longer region is cut, which keeps the time linear.
-const MAX_REGION: usize = 96;
+const MAX_REGION: usize = 160;
 
 /// When an instruction runs.
 #[derive(Clone, Copy, Debug)]
@@ -68,10 +68,13 @@ pub fn schedule(
             let mut run = |order| Machine::new(model, &nodes, region, &function.regs, &mut usage).run(order);
             let before = run(Order::Source);
             let longest_path = nodes.iter().map(|node| node.priority).max();
-            let after = (Some(before.cycles) > longest_path).then(|| run(Order::Priority { limit }));
+            let is_crowded = (0..2).any(|class| before.pressure[class] > limit[class]);
+            let after =
+                (is_crowded || Some(before.cycles) > longest_path).then(|| run(Order::Priority { limit }));
             let after = after.filter(|after| {
                 let fits = |class: usize| after.pressure[class] <= limit[class].max(before.pressure[class]);
-                after.cycles < before.cycles && fits(0) && fits(1)
+                let is_roomier = is_crowded && after.pressure != before.pressure;
+                (after.cycles < before.cycles || is_roomier) && fits(0) && fits(1)
             });
             if let Some(observer) = &mut observer {
                 observer.region(function, block, region, [&before, after.as_ref().unwrap_or(&before)]);

@@ -134,6 +134,8 @@ const COMBINING: &[Tile] = tiles! {
     "opposite condition" Flags <- binary(Xor; As(Flags), Int(|n| n == 1)), 0, |_, m| negated(m.test(0));
 
     "addsd" Reg <- binary(FMul; As(Reg), Float(|x| x == 2.0)), 3, |b, m| b.float(FloatOp::Add, m.arg(0), m.arg(0));
+    "movsd to scratch, subsd or divsd" Reg <- binary(FSub | FDiv; As(Mem), As(Reg)), 5,
+        |b, m| b.float(float_op(m), m.arg(0), m.arg(1));
     "minsd or maxsd" Reg <- binary(FMin | FMax; As(Reg), Float(|x| x != 0.0 && !x.is_nan())), 4,
         |b, m| b.float(float_op(m), m.arg(0), Arg::float(m.float(1)));
     "scale, round, subtract" Reg <- binary(FMod; As(Reg), Float(is_whole_power_of_two)), 20,

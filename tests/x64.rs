@@ -1,0 +1,210 @@
+//! The x64 target, beyond the cases that every target runs.
+
+#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
+
+mod common;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use assert_cmd::Command;
+use common::*;
+
+fn emit(file: &Path, arguments: &[&str]) -> String {
+    kbackend().arg(file).args(["--target", "x64"]).args(arguments).succeeds()
+}
+
+fn check(path: &Path, options: &[&str]) {
+    kir().arg("check").arg(path).args(["--targets", "x64"]).args(options).succeeds();
+}
+
+fn program(folder: &Folder, items: &str) -> std::path::PathBuf {
+    folder.write("prog.kir", format!("kir 1\nentry @main\n{items}"))
+}
+
+fn cc(folder: &Folder, arguments: &[&str]) {
+    let ran = Command::new("cc").current_dir(folder.path()).args(arguments).arg("-lm").ran();
+    assert_eq!((ran.status, ran.stderr.as_str()), (0, ""));
+}
+
+#[test]
+fn the_cases_pass_with_three_registers_and_with_sse2_alone() {
+    check(&repo("tests/cases/kir"), &["--regs", "3"]);
+    check(&repo("tests/cases/kir"), &["--cpu", "baseline"]);
+}
+
+#[test]
+fn baseline_code_has_nothing_beyond_sse2() {
+    for case in ["ops_float", "ops_integer"] {
+        let assembly = emit(&repo(&format!("tests/cases/kir/{case}.kir")), &["-O0", "--cpu", "baseline"]);
+        let folder = Folder::new();
+        folder.write("prog.s", assembly);
+        cc(&folder, &["-Wa,-march=generic64", "prog.s"]);
+    }
+}
+
+#[test]
+fn each_step_can_be_left_out() {
+    for case in ["ops_float", "ops_integer", "ops_comparisons", "memory", "switch"] {
+        let file = repo(&format!("tests/cases/kir/{case}.kir"));
+        let mut run = kir();
+        run.env("KIR_VERIFY", "1").arg("run").arg(&file).args(["--target", "x64", "-O0"]);
+        let output = run.args(["--disable", "tiling,scheduling,coalescing"]).succeeds();
+        assert_eq!(output, std::fs::read_to_string(file.with_extension("out")).unwrap());
+    }
+    kir().args(["run", "bench/fib.kal", "--target", "x64", "--disable", "magic"]).fails(1, "no step `magic`");
+}
+
+#[test]
+fn assembly_and_objects_link_and_run() {
+    for case in ["ops_float", "ops_integer", "ops_comparisons", "memory", "switch", "trap_with_reason"] {
+        let (folder, file) = (Folder::new(), repo(&format!("tests/cases/kir/{case}.kir")));
+        let expected = kir().arg("run").arg(&file).args(["--target", "x64"]).ran();
+        for (kind, name) in [("asm", "prog.s"), ("obj", "prog.o")] {
+            emit(&file, &["-O0", "--emit", kind, "-o", folder.join(name).to_str().unwrap()]);
+            cc(&folder, &[name, "-o", "prog"]);
+            assert_eq!(Command::new(folder.join("prog")).ran(), expected, "{case} as {kind}");
+        }
+    }
+}
+
+#[test]
+fn the_users_text_stays_text() {
+    let folder = Folder::new();
+    let items = "source \"a\\\"\\u{a}.byte 1 é.kal\"\nfunc @main() {\ntrap \"%s \\\" \\\\ ; # é\" !3:4\n}";
+    let assembly = emit(&program(&folder, items), &[]);
+    assert!(assembly.contains("\t.loc 1 3 4\n"));
+    folder.write("prog.s", assembly);
+    cc(&folder, &["prog.s", "-o", "prog"]);
+    Command::new(folder.join("prog")).fails(70, "trap: %s \" \\ ; # é\n");
+}
+
+#[test]
+fn constants_divide_as_the_reference_does() {
+    let (min, max) = (i64::MIN, i64::MAX);
+    let divisors = [1, -1, 2, -2, 3, 7, -7, 10, 15, 641, 4096, 1 << 32, 1_000_000_007, max, min, min + 1];
+    let mut items = String::from("func @show(%n: i64) {\n");
+    for shift in (0..64).step_by(8) {
+        writeln!(items, "%byte = shr %n, {shift}\nputc %byte").unwrap();
+    }
+    items +=
+        "return\n}\nfunc @try(%n: i64) {\n%natural = shr %n, 1\n%whole = itof %n\n%x = fdiv %whole, 8.0\n";
+    for divisor in divisors {
+        for operation in ["div %n", "rem %n", "div %natural", "rem %natural"] {
+            writeln!(items, "%r = {operation}, {divisor}\ncall @show(%r)").unwrap();
+        }
+    }
+    for divisor in ["1.0", "2.0", "4294967296.0", "0.5", "3.0", "-2.0"] {
+        writeln!(items, "%f = fmod %x, {divisor}\nputf %f").unwrap();
+    }
+    items += "return\n}\nfunc @main() {\n";
+    for dividend in divisors.into_iter().flat_map(|n| [n.wrapping_sub(1), n, n.wrapping_mul(-16)]) {
+        writeln!(items, "call @try({dividend})").unwrap();
+    }
+    let folder = Folder::new();
+    check(&program(&folder, &(items + "return\n}")), &[]);
+}
+
+/// A function that keeps `count` values over its call of itself, to a depth that the input gives.
+fn recursion(count: usize, depth: i64) -> String {
+    let writes: String = (0..count).map(|n| format!("%v{n} = mul %n, {}\n", n + 11)).collect();
+    let reads: String = (0..count).map(|n| format!("%r = xor %r, %v{n}\n")).collect();
+    format!(
+        "func @f(%n: i64) -> i64 {{\nbranch %n, deeper, done\ndeeper:\n{writes}%m = sub %n, 1\n%r = call @f(%m)\n{reads}\
+         jump done\ndone:\nreturn %r\n}}\nfunc @main() {{\nputc 65\n%r = call @f({depth})\nputc 66\nexit 0\n}}"
+    )
+}
+
+/// Runs the program in memory and as an executable, with so many KiB of address space.
+fn with_little_memory(items: &str, kibibytes: u32) -> [Ran; 2] {
+    let folder = Folder::new();
+    let file = program(&folder, items);
+    kir().arg("build").arg(&file).args(["--target", "x64", "-O0", "-o"]).arg(folder.join("prog")).succeeds();
+    ["./prog", "\"$0\" run prog.kir --target x64 -O0"].map(|command| {
+        let script = format!("ulimit -v {kibibytes}; exec {command}");
+        Command::new("sh").current_dir(folder.path()).args(["-c", &script, env!("CARGO_BIN_EXE_kir")]).ran()
+    })
+}
+
+#[test]
+fn calls_nest_a_million_deep() {
+    let folder = Folder::new();
+    let file = program(&folder, &recursion(10, 1_000_000));
+    assert_eq!(kir().arg("run").arg(file).args(["--target", "x64", "-O0"]).succeeds(), "AB");
+}
+
+#[test]
+fn the_stack_overflows_cleanly_with_huge_frames_and_little_memory() {
+    for ran in with_little_memory(&recursion(10_000, -1), 200_000) {
+        assert_eq!(ran, Ran { status: 70, stdout: "A".into(), stderr: "trap: stack overflow\n".into() });
+    }
+}
+
+#[test]
+fn a_big_array_takes_no_room_in_the_object_and_is_an_error_where_memory_is_short() {
+    let items =
+        "array @a: [f64; 100000000] = [1.5]\nfunc @main() {\n%i = getc\n%x = load @a[%i]\nputf %x\nreturn\n}";
+    let folder = Folder::new();
+    emit(&program(&folder, items), &["--emit", "obj", "-o", folder.join("prog.o").to_str().unwrap()]);
+    assert!(folder.join("prog.o").metadata().unwrap().len() < 10_000);
+    for ran in with_little_memory(items, 200_000) {
+        assert_eq!(
+            (ran.status, ran.stderr.as_str()),
+            (1, "error: not enough memory for the program's arrays\n")
+        );
+    }
+}
+
+#[test]
+fn a_shared_library_takes_stack_arguments_and_keeps_its_callers_registers() {
+    let folder = Folder::new();
+    let params: Vec<_> = (0..9).map(|n| format!("%i{n}: i64, %x{n}: f64")).collect();
+    let library = format!(
+        "kir 1\narray @a: [i64; 4] = [5, 6, 7]\nfunc @mix({}) -> f64 export mix {{\nputc 33\n%e = load @a[%i8]\n\
+         %e = mul %e, %i6\n%e = add %e, %i0\n%f = itof %e\n%f = fadd %f, %x8\nreturn %f\n}}",
+        params.join(", ")
+    );
+    emit(&folder.write("mix.kir", library), &["--emit", "obj", "-o", folder.join("mix.o").to_str().unwrap()]);
+    let caller = format!(
+        "#include <stdio.h>\ndouble mix({});\nint main(void) {{ for (long i = 0; i < 4; i++) printf(\"%g \", mix({}, i, .5)); }}",
+        ["long, double"; 9].join(", "),
+        (1..9).map(|n| format!("{n}, 0")).collect::<Vec<_>>().join(", ")
+    );
+    folder.write("caller.c", caller);
+    cc(&folder, &["-shared", "-Wl,-z,text", "mix.o", "-o", "libmix.so"]);
+    cc(&folder, &["-O2", "caller.c", "./libmix.so", "-o", "caller"]);
+    let output = Command::new(folder.join("caller")).current_dir(folder.path()).succeeds();
+    assert_eq!(output, "!36.5 !43.5 !50.5 !1.5 ");
+}
+
+#[test]
+fn code_is_never_writable_and_executable_at_once() {
+    let folder = Folder::new();
+    let probe = "#include <stdio.h>\ndouble maps(void) { FILE *f = fopen(\"/proc/self/maps\", \"r\");\n\
+                 for (int c; (c = getc(f)) >= 0;) putchar(c);\nreturn 0; }";
+    folder.write("probe.c", probe);
+    cc(&folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
+    let file = program(&folder, "extern @maps() -> f64\nfunc @main() {\ncall @maps()\nreturn\n}");
+    let maps = kir()
+        .arg("run")
+        .arg(file)
+        .args(["--target", "x64", "--link"])
+        .arg(folder.join("probe.so"))
+        .succeeds();
+    assert!(maps.contains(" r-xp 00000000 00:00 0") && !maps.contains(" rwx"), "{maps}");
+}
+
+/// Each `$ kbackend` line of the manual is followed by what it prints for the function shown there.
+#[test]
+fn the_manual_shows_the_real_views() {
+    let manual = std::fs::read_to_string(repo("docs/x64.md")).unwrap();
+    let blocks = |fence| manual.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap());
+    let folder = Folder::new();
+    folder.write("weigh.kir", blocks("```kir\n").next().unwrap());
+    assert_eq!(blocks("```console\n$ kbackend ").count(), 4);
+    for block in blocks("```console\n$ kbackend ") {
+        let (command, shown) = block.split_once('\n').unwrap();
+        let printed = kbackend().current_dir(folder.path()).args(command.split(' ')).succeeds();
+        assert!(shown.split("...\n").all(|part| printed.contains(part)), "{command} prints\n{printed}");
+    }
+}
