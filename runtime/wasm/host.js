@@ -22,7 +22,9 @@ function runModule(code, streams) {
 
   /** @type {(move: (bytes: Uint8Array) => number, iovec: number, countAddress: number) => number} */
   const transfer = (move, iovec, countAddress) => {
-    const count = move(new Uint8Array(memory.buffer, memory.getUint32(iovec, true), memory.getUint32(iovec + 4, true)));
+    const count = move(
+      new Uint8Array(memory.buffer, memory.getUint32(iovec, true), memory.getUint32(iovec + 4, true)),
+    );
     memory.setUint32(countAddress, Math.max(count, 0), true);
     return Math.max(-count, 0);
   };
@@ -32,7 +34,8 @@ function runModule(code, streams) {
     fd_read: (_fd, iovec, _iovecs, count) => transfer(streams.read, iovec, count),
     fd_write: (fd, iovec, _iovecs, count) => transfer((bytes) => streams.write(fd, bytes), iovec, count),
     fd_fdstat_get(_fd, fdstat) {
-      const UNKNOWN = 0, CHARACTER_DEVICE = 2;
+      const UNKNOWN = 0,
+        CHARACTER_DEVICE = 2;
       memory.setUint8(fdstat, streams.isTerminal ? CHARACTER_DEVICE : UNKNOWN);
       return 0;
     },
@@ -51,7 +54,10 @@ function runModule(code, streams) {
   const pow = (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y);
   const libm = { sin, cos, tan, asin, acos, atan, atan2, exp, log, log2, log10, pow };
 
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), { wasi_snapshot_preview1: wasi, libm });
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), {
+    wasi_snapshot_preview1: wasi,
+    libm,
+  });
   const memory = new DataView(/** @type {WebAssembly.Memory} */ (exports.memory).buffer);
 
   /** @type {(name: string) => void} */

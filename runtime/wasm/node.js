@@ -19,6 +19,12 @@ function workInNode() {
     }
   };
 
+  // V8 moves on to optimised code only at a function's next call, so a long loop would stay slow. Unless
+  // the module is large, it is better to optimise from the start. Set any sooner, the flag would make
+  // Node discard the code cache that it starts workers from.
+  const LARGE_MODULE_BYTES = 100_000;
+  if (workerData.length < LARGE_MODULE_BYTES) require("node:v8").setFlagsFromString("--no-liftoff");
+
   process.exitCode = runModule(workerData, {
     read: (bytes) => orErrno(() => fs.readSync(0, bytes)),
     write: (fd, bytes) => orErrno(() => fs.writeSync(fd, bytes)),
@@ -33,13 +39,14 @@ function workInNode() {
  */
 async function runInNode(base64) {
   const code = Buffer.from(base64, "base64");
-  // V8 moves on to optimised code only at a function's next call, so a long loop would stay slow. Unless
-  // the module is large, it is better to optimise each function when it is first called.
-  const LARGE_MODULE_BYTES = 100_000;
-  if (code.length < LARGE_MODULE_BYTES) (await import("node:v8")).setFlagsFromString("--no-liftoff");
-
   const { Worker } = await import("node:worker_threads");
-  const options = { eval: true, workerData: code, stdout: true, stderr: true, resourceLimits: { stackSizeMb: 128 } };
+  const options = {
+    eval: true,
+    workerData: code,
+    stdout: true,
+    stderr: true,
+    resourceLimits: { stackSizeMb: 128 },
+  };
   new Worker(`${runModule}\n(${workInNode})();`, options)
     .on("error", (error) => console.error(`error: ${error.message}`))
     .on("exit", (status) => (process.exitCode = status));

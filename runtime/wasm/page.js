@@ -1,6 +1,6 @@
 /**
  * What the worker tells the page. With `status` or `error`, the program has ended.
- * @typedef {{ text: string, wasCut: boolean, status?: number, error?: string }} Report
+ * @typedef {{ text: string, wasCut: boolean, status?: number, error?: string }} Progress
  */
 
 /** Runs in a worker, so that the page answers whatever the program does. */
@@ -56,10 +56,14 @@ function runInPage(base64) {
   const WHILE_RUNNING = { chars: 20_000, lines: 500 };
 
   const code = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  const workerUrl = URL.createObjectURL(new Blob([`${runModule}\n(${workInPage})();`], { type: "text/javascript" }));
+  const workerUrl = URL.createObjectURL(
+    new Blob([`${runModule}\n(${workInPage})();`], { type: "text/javascript" }),
+  );
   /** @type {(id: string) => HTMLElement} */
   const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-  const [run, stop, input, output, status, cut] = ["run", "stop", "input", "output", "status", "cut"].map(element);
+  const [run, stop, input, output, status, cut] = ["run", "stop", "input", "output", "status", "cut"].map(
+    element,
+  );
 
   /** @type {Worker | undefined} */
   let worker;
@@ -86,7 +90,7 @@ function runInPage(base64) {
     show();
   }
 
-  /** @param {MessageEvent<Report>} event */
+  /** @param {MessageEvent<Progress>} event */
   function receive({ data: report, target }) {
     if (target !== worker) return;
     text += report.text;
@@ -101,7 +105,11 @@ function runInPage(base64) {
     [text, wasCut] = ["", false];
     worker = new Worker(workerUrl);
     worker.onmessage = receive;
-    worker.postMessage({ code, input: /** @type {HTMLTextAreaElement} */ (input).value, maxChars: KEPT.chars });
+    worker.postMessage({
+      code,
+      input: /** @type {HTMLTextAreaElement} */ (input).value,
+      maxChars: KEPT.chars,
+    });
     enter("running", "Running…");
   };
   stop.onclick = () => enter("done", "Stopped");

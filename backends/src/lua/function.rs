@@ -38,12 +38,12 @@ struct Writer<'a> {
 }
 
 /// What comes after the code being written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Next {
-    /// This block's label, so a jump to it can be left out.
-    Label(BlockId),
-    /// An `end`, which is the only thing that may follow a bare `return`.
-    End,
+#[derive(Clone, Copy)]
+struct Next {
+    /// Where control goes from there, so a jump to it can be left out.
+    block: Option<BlockId>,
+    /// Only an `end` may follow a bare `return`.
+    is_end: bool,
 }
 
 pub fn translate(module: &Module, id: FuncId) -> String {
@@ -135,7 +135,8 @@ impl Writer<'_> {
             if !self.body.cfg.preds(block).is_empty() || self.body.blocks.len() > BLOCKS_PER_PART {
                 self.line(&format!("::{}::", names::label(self.body.function, block)));
             }
-            self.blocks_from(block, labelled.get(index + 1).map_or(Next::End, |&next| Next::Label(next)));
+            let next = labelled.get(index + 1).copied();
+            self.blocks_from(block, Next { block: next, is_end: next.is_none() });
         }
     }
 
@@ -172,7 +173,7 @@ impl Writer<'_> {
                     }
                     Some(_) => format!("return {}", value(&self.speller)),
                 };
-                self.line(&if next == Next::End { statement } else { format!("do {statement} end") });
+                self.line(&if next.is_end { statement } else { format!("do {statement} end") });
             }
             Terminator::Exit(_) => self.line(&format!("exit({})", value(&self.speller))),
             Terminator::Trap(ref reason) => self.line(&format!("trap({})", ops::string(reason))),
@@ -187,16 +188,16 @@ impl Writer<'_> {
         let rank = |arm| match self.nesting[arm] {
             Some(_) => (0, -i64::from(body.loops.depth(arm))),
             None if body.cfg.is_retreating(block, arm) => (3, 0),
-            None if next == Next::Label(arm) => (2, 0),
+            None if next.block == Some(arm) => (2, 0),
             None => (1, 0),
         };
         let test = self.speller.test(body.blocks[block].operand.expect("a branch reads its condition"));
         let (test, inside, outside) = if rank(then) <= rank(otherwise) {
             (test, then, otherwise)
         } else {
-            (format!("not ({test})"), otherwise, then)
+            (ops::negated(&test), otherwise, then)
         };
-        let next = if next == Next::Label(outside) { next } else { Next::End };
+        let next = Next { block: Some(outside), is_end: true };
         self.enclose(&format!("if {test} then"), |writer| match writer.nesting[inside] {
             Some(_) => writer.blocks_from(inside, next),
             None => writer.jump(block, inside, next),
@@ -207,7 +208,7 @@ impl Writer<'_> {
     fn jump(&mut self, from: BlockId, to: BlockId, next: Next) {
         if part_of(from) != part_of(to) {
             self.line(&format!("resume = {} goto parts", to.index()));
-        } else if next != Next::Label(to) || self.out.ends_with("::\n") {
+        } else if next.block != Some(to) || self.out.ends_with("::\n") {
             // Lua's parser recurses on a label that follows another, so this keeps them apart.
             self.line(&format!("goto {}", names::label(self.body.function, to)));
         }

@@ -30,6 +30,12 @@ pub fn string(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
+/// The opposite of a test. One that starts with `not` is all within its parentheses.
+pub fn negated(test: &str) -> String {
+    let inside = test.strip_prefix("not (").and_then(|rest| rest.strip_suffix(')'));
+    inside.map_or_else(|| format!("not ({test})"), String::from)
+}
+
 enum Expr {
     /// A name, a number or a call.
     Simple(String),

@@ -1,0 +1,11 @@
+// Names are left to `tsc`, which knows Node's, the browser's, and which of our scripts are joined.
+const { configs } = require("@eslint/js");
+
+module.exports = [
+  { ignores: ["target"] },
+  configs.recommended,
+  {
+    languageOptions: { sourceType: "script" },
+    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local", argsIgnorePattern: "^_" }] },
+  },
+];
