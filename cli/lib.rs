@@ -7,6 +7,7 @@ pub mod commands;
 mod compare;
 mod crosscheck;
 mod exit;
+mod explain;
 mod fuzz;
 mod output;
 mod parallel;

@@ -7,6 +7,7 @@ pub mod kir;
 mod build;
 mod check;
 mod compare;
+mod explain;
 mod fuzz;
 mod manuals;
 mod opt;

@@ -1,0 +1,43 @@
+//! `kir explain`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueHint;
+
+use crate::args::{Code, Input};
+use crate::source::Language;
+use crate::{explain, output};
+
+/// Writes a web page that shows a program at every stage of the compiler
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kir explain examples/mandelbrot.kal -o page.html\n  \
+    kir explain bench/fib.kal --function fib -O1 -o page.html")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Where to write the page [default: stdout]
+    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+
+    /// Shows only these functions [default: all, or as many as fit]
+    #[arg(long = "function", value_name = "A,B", value_delimiter = ',')]
+    functions: Vec<String>,
+
+    /// Leaves out the `Evaluated to` line of each top-level expression
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    code: Code,
+}
+
+pub fn execute(args: Args) -> Result<u8> {
+    let out = args.output.as_deref();
+    output::ensure_distinct(args.input.path(), out)?;
+    let source = args.input.read(Language::Kal)?;
+    let program = explain::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
+    output::write(out, explain::page(&source, program, &args.functions, args.code.options())?)?;
+    Ok(0)
+}

@@ -1,0 +1,223 @@
+//! The x64 backend's steps: the tiles that it selects, its schedules and its interference graphs.
+
+use std::collections::HashMap;
+use std::f64::consts::TAU;
+use std::fmt::Write;
+
+use html_escape::encode_text;
+use kir::Program;
+use kir::ir::FuncId;
+use kir_backends::Options;
+use kir_backends::x64::{self, FunctionView, RegionSchedule, Schedule};
+use layout::core::geometry::Point;
+use layout::gv::DotParser;
+use layout::gv::parser::ast::{AttributeList, Stmt};
+
+use super::layers::{CHAR_WIDTH, LINE_HEIGHT, svg};
+use super::listing::{self, Line, shorten};
+use super::{Pane, note};
+
+const MAX_VALUES: usize = 80;
+const MAX_NAME_CHARS: usize = 10;
+const MAX_REGIONS: usize = 40;
+const MAX_REGION_INSTS: usize = 150;
+const MAX_INST_CHARS: usize = 34;
+/// Of the bars of a schedule, together.
+const TIMELINE_WIDTH: f64 = 200.0;
+
+pub fn panes(
+    program: &Program,
+    options: &Options,
+    draw: impl Fn(&dyn Fn(FuncId) -> String) -> String,
+) -> Vec<Pane> {
+    let views = x64::views(program, options);
+    let pane = |id, title, about, picture: fn(&FunctionView) -> String| {
+        let html = match &views {
+            Ok(views) => draw(&|id| picture(&views[id.index()])),
+            Err(error) => note(format!("{error:#}")),
+        };
+        Pane::new(id, title, about, html)
+    };
+    vec![
+        pane(
+            "tiles",
+            "Tiles",
+            "The x64 target covers each tree of ops with the cheapest instructions.",
+            tiles,
+        ),
+        pane(
+            "schedule",
+            "Schedule",
+            "A bar runs from the cycle in which an instruction starts until its result is ready.",
+            schedules,
+        ),
+        pane(
+            "interference",
+            "Interference",
+            "Joined values are live at once, so they get different registers. Dashes are copies.",
+            interference,
+        ),
+    ]
+}
+
+fn tiles(view: &FunctionView) -> String {
+    listing::render("asm", &view.tiles.lines().map(|line| Line::new(line, 0)).collect::<Vec<_>>())
+}
+
+fn schedules(view: &FunctionView) -> String {
+    let regions: Vec<_> = view.schedules.iter().filter(|region| region.after.insts.len() > 1).collect();
+    let html: String = regions.iter().take(MAX_REGIONS).map(|region| schedule(region)).collect();
+    match regions.len() {
+        0 => note("There is nothing to reorder."),
+        count if count > MAX_REGIONS => {
+            html + &note(format!("{} more runs of instructions are not drawn.", count - MAX_REGIONS))
+        }
+        _ => html,
+    }
+}
+
+fn schedule(RegionSchedule { block, before, after }: &RegionSchedule) -> String {
+    let is_same = before.insts.iter().map(|inst| &inst.text).eq(after.insts.iter().map(|inst| &inst.text));
+    let scale = (TIMELINE_WIDTH / f64::from(before.cycles.max(after.cycles).max(1))).min(12.0);
+    if after.insts.len() > MAX_REGION_INSTS {
+        note(format!(
+            "{block} is too long to draw. It goes from {} cycles to {}.",
+            before.cycles, after.cycles
+        ))
+    } else if is_same {
+        timeline(&format!("{block}, left in order"), after, scale, "")
+    } else {
+        timeline(&format!("{block}, as selected"), before, scale, "")
+            + &timeline(&format!("{block}, as scheduled"), after, scale, "moved")
+    }
+}
+
+/// A row for each instruction, with `scale` pixels to a cycle.
+fn timeline(title: &str, schedule: &Schedule, scale: f64, class: &str) -> String {
+    let (left, top) = ((MAX_INST_CHARS + 1) as f64 * CHAR_WIDTH, 1.5 * LINE_HEIGHT);
+    let bottom = top + schedule.insts.len() as f64 * LINE_HEIGHT;
+    let title = format!("{title}: {} cycles", schedule.cycles);
+    let mut content = format!(r#"<text class="label" y="16">{}</text>"#, encode_text(&title));
+    for cycle in (0..=schedule.cycles).step_by((8.0 / scale).ceil() as usize) {
+        _ = write!(
+            content,
+            r#"<path class="grid" d="M {:.1} {top} V {bottom}"/>"#,
+            left + f64::from(cycle) * scale
+        );
+    }
+    for (row, inst) in schedule.insts.iter().enumerate() {
+        let (y, text) = (top + row as f64 * LINE_HEIGHT, shorten(&inst.text, MAX_INST_CHARS));
+        let (x, width) =
+            (left + f64::from(inst.cycle - 1) * scale, (f64::from(inst.latency) * scale).max(2.0));
+        let hint = format!(
+            "<title>{}\nstarts in cycle {}, and takes {}</title>",
+            encode_text(&inst.text),
+            inst.cycle,
+            inst.latency
+        );
+        let bar = format!(
+            r#"<rect class="bar {class}" x="{x:.1}" y="{}" width="{width:.1}" height="10" rx="2"/>"#,
+            y + 3.0
+        );
+        _ = write!(content, r#"<g>{hint}<text y="{}">{}</text>{bar}</g>"#, y + 12.0, encode_text(&text));
+    }
+    svg(Point::zero(), Point::new(left + TIMELINE_WIDTH + 2.0, bottom + 6.0), &content)
+}
+
+fn interference(view: &FunctionView) -> String {
+    let round = |(index, dot): (usize, &String)| {
+        let caption = note(format!("Round {}{}", index + 1, if index > 0 { ", after spilling" } else { "" }));
+        if view.interference.len() > 1 { caption + &Graph::read(dot).draw() } else { Graph::read(dot).draw() }
+    };
+    view.interference.iter().enumerate().map(round).collect()
+}
+
+#[derive(Default)]
+struct Graph {
+    /// Each value's name and its register, or `spilled`.
+    values: Vec<(String, String)>,
+    /// Two values, and whether one is a copy of the other.
+    edges: Vec<(usize, usize, bool)>,
+}
+
+impl Graph {
+    fn read(dot: &str) -> Self {
+        fn attribute<'a>(list: &'a AttributeList, key: &str) -> &'a str {
+            list.iter().find(|(known, _)| known == key).map_or("", |(_, value)| value)
+        }
+        let parsed = DotParser::new(dot).process().expect("the backend writes valid DOT");
+        let (mut graph, mut numbers) = (Self::default(), HashMap::new());
+        for statement in &parsed.list.list {
+            match statement {
+                Stmt::Node(node) => {
+                    let (name, place) = attribute(&node.list, "label").split_once('\n').unwrap_or_default();
+                    numbers.insert(&node.id.name, graph.values.len());
+                    graph.values.push((name.into(), place.into()));
+                }
+                Stmt::Edge(edge) => {
+                    if let (Some(&a), Some(&b)) =
+                        (numbers.get(&edge.from.name), numbers.get(&edge.to[0].0.name))
+                    {
+                        graph.edges.push((a, b, attribute(&edge.list, "style") == "dashed"));
+                    }
+                }
+                Stmt::Attribute(_) | Stmt::SubGraph(_) => {}
+            }
+        }
+        graph
+    }
+
+    /// On a circle, since layers suit only edges that have a direction.
+    fn draw(&self) -> String {
+        let count = self.values.len();
+        match count {
+            0 => return note("No value needs a register."),
+            1..=MAX_VALUES => {}
+            _ => {
+                return note(format!(
+                    "With {count} values, this is too large to draw. `kbackend --target x64 --emit interference` writes it for Graphviz."
+                ));
+            }
+        }
+        let columns = self
+            .values
+            .iter()
+            .map(|(name, place)| name.len().max(place.len() * 5 / 6).min(MAX_NAME_CHARS))
+            .max();
+        let size = Point::new(columns.unwrap_or(0) as f64 * CHAR_WIDTH + 10.0, 30.0);
+        let radius = (count as f64 * (size.x + 14.0) / TAU).max(size.x);
+        let centre = |index: usize| {
+            let (sin, cos) = (TAU * index as f64 / count as f64).sin_cos();
+            format!("{:.1} {:.1}", radius * sin, -radius * cos)
+        };
+
+        let mut content = String::new();
+        for &(a, b, is_copy) in &self.edges {
+            let class = if is_copy { "true back" } else { "faint" };
+            _ = write!(
+                content,
+                r#"<path class="edge {class}" data-ends="{a} {b}" d="M {} L {}"/>"#,
+                centre(a),
+                centre(b)
+            );
+        }
+        let mut hues = HashMap::new();
+        for (index, (name, place)) in self.values.iter().enumerate() {
+            // Steps of the golden angle keep any number of hues apart.
+            let next_hue = 200 + hues.len() * 137;
+            let (hue, class) =
+                (*hues.entry(place).or_insert(next_hue), if place == "spilled" { "spilled" } else { "" });
+            _ = write!(
+                content,
+                r#"<g class="vertex {class}" data-vertex="{index}" style="--hue: {hue}" transform="translate({})"><rect x="{}" y="-15" width="{}" height="30" rx="8"/><text y="-1">{}</text><text class="faint" y="10">{}</text></g>"#,
+                centre(index),
+                -size.x / 2.0,
+                size.x,
+                encode_text(&shorten(name, MAX_NAME_CHARS)),
+                encode_text(place),
+            );
+        }
+        let extent = size.add(Point::splat(2.0 * radius + 8.0));
+        svg(extent.scale(-0.5), extent, &content)
+    }
+}

@@ -1,0 +1,149 @@
+//! `kir explain`, and its page in headless Chromium.
+
+mod common;
+
+use std::path::{Path, PathBuf};
+
+use common::browser::Browser;
+use common::shapes::{lines, printing};
+use common::{Folder, Run, kir, repo};
+
+const PROGRAM: &str = "\
+# </script><img src=x onerror=alert(1)> {{script}} &amp;
+def half(x) x * 0.5;
+def halvings(n limit)
+  if n < limit then
+    0
+  else
+    halvings(half(n), limit) + 1;
+halvings(getchard(), getchard());
+";
+
+fn page(folder: &Folder, program: &Path, flags: &[&str]) -> PathBuf {
+    let page = folder.join("page.html");
+    kir().arg("explain").arg(program).args(flags).arg("-o").arg(&page).succeeds();
+    page
+}
+
+fn html(language: &str, program: impl Into<Vec<u8>>, flags: &[&str]) -> String {
+    kir().args(["explain", "--from", language]).args(flags).write_stdin(program).succeeds()
+}
+
+fn pane<'h>(html: &'h str, id: &str) -> &'h str {
+    let (_, pane) =
+        html.split_once(&format!("<section id=\"pane-{id}\"")).unwrap_or_else(|| panic!("no {id} pane"));
+    pane.split_once("</section>").unwrap().0
+}
+
+fn show_all(browser: &mut Browser) {
+    browser.eval(
+        "document.querySelectorAll('nav button[aria-pressed=false]').forEach((button) => button.click())",
+    );
+}
+
+#[test]
+fn the_page_links_every_stage_to_the_source() {
+    let folder = Folder::new();
+    let mut browser = Browser::open(&page(&folder, &folder.write("<b>.kal", PROGRAM), &[]));
+    show_all(&mut browser);
+    assert_eq!(browser.texts("#pane-source .code > div"), PROGRAM.lines().collect::<Vec<_>>());
+    assert!(browser.text("h1").contains("<b>.kal"));
+    assert_eq!(browser.eval("document.images.length + performance.getEntriesByType('resource').length"), 0);
+
+    browser.click("#pane-source [data-line='2']");
+    let mut linked = vec![
+        ("tokens", "0.5"),
+        ("tree", "binary *"),
+        ("kir", "fmul"),
+        ("ssa", "fmul"),
+        ("optimised", "fmul"),
+    ];
+    linked.extend([("cfg", "fmul"), ("x64", "mulsd")]);
+    linked.extend(cfg!(feature = "llvm").then_some(("llvm", "fmul")));
+    for (pane, words) in linked {
+        let chosen = browser.texts(&format!("#pane-{pane} .chosen")).join("\n");
+        assert!(chosen.contains(words) && !chosen.contains("add"), "{pane}: {chosen}");
+    }
+    browser.click("#pane-kir [data-line='4']");
+    assert_eq!(browser.texts("#pane-source .chosen"), ["  if n < limit then"]);
+    assert!(browser.texts("#pane-c .chosen").concat().contains("limit"));
+    let code = browser.texts(".code").concat();
+    for noise in ["#line", "!dbg", "DILocation", ".loc ", " !4:"] {
+        assert!(!code.contains(noise), "{noise}");
+    }
+    assert!(browser.text("#pane-wasm .code").contains("(func $halvings"));
+    assert!(browser.text("#pane-lua .code").contains("function halvings_f"));
+
+    browser.eval("[...document.querySelectorAll('.steps button')].find((step) => step.textContent === 'inline').click()");
+    assert!(browser.texts("article:not([hidden]) .removed").concat().contains("call @half("));
+    assert!(browser.texts("article:not([hidden]) .added").concat().contains("fmul"));
+
+    for (pane, part) in
+        [("cfg", ".edge.true"), ("dominators", ".edge"), ("interference", ".edge"), ("schedule", ".bar")]
+    {
+        let width =
+            format!("document.querySelector('#pane-{pane} svg:has({part})').getBoundingClientRect().width");
+        assert!(browser.eval(&width).as_f64().unwrap() > 50.0, "{pane}");
+    }
+
+    browser.eval("location.hash = 'show=ssa&line=7'");
+    browser.wait_until("document.querySelectorAll('section:not([hidden])').length === 2");
+    assert!(browser.texts("#pane-ssa .chosen").concat().contains("call @halvings"));
+
+    browser.load(&page(&folder, &repo("tests/cases/eir/sortlines.eir"), &[]));
+    assert_eq!(browser.texts("#pane-tokens").len(), 0);
+    browser.click("#pane-cfg [data-line], #pane-kir [data-line]");
+    assert_eq!(browser.texts("#pane-source .chosen").len(), 1);
+}
+
+#[test]
+fn a_function_can_be_chosen_even_if_it_is_inlined() {
+    let page = html("kal", PROGRAM, &["--function", "half"]);
+    assert!(page.contains("The optimiser removes half. What it inlines is in halvings"));
+    assert!(pane(&page, "kir").contains("func @half(") && !pane(&page, "kir").contains("func @main"));
+    assert!(pane(&page, "c").contains("halvings(") && !pane(&page, "c").contains("getc"));
+    kir().args(["explain", "--function", "halv"]).write_stdin(PROGRAM).fails(2, "did you mean `half`?");
+}
+
+#[test]
+fn kir_is_its_own_source() {
+    let page =
+        html("kir", "kir 1\nsource \"other.kal\"\nfunc @f()  !9:1 {\n  putc 65  !7:2\n  return\n}\n", &[]);
+    assert!(pane(&page, "kir").contains("<div data-line=\"4\">  putc 65</div>"));
+}
+
+#[test]
+fn a_target_that_cannot_help_has_a_note() {
+    let page = html("kal", "extern cbrt(x); cbrt(getchard())", &[]);
+    assert!(pane(&page, "lua").contains("cannot call the foreign extern `cbrt`"));
+    assert!(pane(&page, "c").contains("cbrt("));
+
+    // Away from `kbackend-llvm`.
+    let folder = Folder::new();
+    std::fs::copy(env!("CARGO_BIN_EXE_kir"), folder.join("kir")).unwrap();
+    let mut alone = assert_cmd::Command::new("/bin/sh");
+    alone.args(["-c", "./kir explain"]).current_dir(folder.path()).env("PATH", "").write_stdin("1");
+    assert!(pane(&alone.succeeds(), "llvm").contains("needs `kbackend-llvm`"));
+}
+
+#[test]
+fn large_programs_and_graphs_get_notes() {
+    let page = html("kal", lines(0..300, |n| format!("def f{n}(x) x + {n};")), &["-O0"]);
+    assert!(page.contains("shows 100 of 300 functions") && pane(&page, "cfg").contains("60 more functions"));
+
+    // A chain of diamonds has a path for every subset, which a careless layout would walk.
+    let diamonds = |count| {
+        let diamond =
+            |n| format!("%c = getc\nbranch %c, a{n}, b{n}\na{n}:\njump j{n}\nb{n}:\njump j{n}\nj{n}:");
+        html("kir", printing("", &(lines(0..count, diamond) + "%result = getc")), &["-O0"])
+    };
+    assert_eq!(pane(&diamonds(39), "cfg").matches("class=\"node\"").count(), 118);
+    assert!(pane(&diamonds(200), "cfg").contains("With 601 blocks, this is too large to draw"));
+}
+
+#[test]
+fn a_program_with_an_error_writes_no_page() {
+    let folder = Folder::new();
+    kir().args(["explain", "-o"]).arg(folder.join("page.html")).write_stdin("f(1)").fails(1, "`f`");
+    assert!(!folder.join("page.html").exists());
+}
