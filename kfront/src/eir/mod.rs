@@ -20,6 +20,10 @@ use flow::Flow;
 use linkage::Linkage;
 
 pub fn compile(text: &str, options: &Options) -> Compiled {
+    if options.library {
+        let error = Diagnostic::error(0..0, "an EIR program has no functions that `--lib` could export");
+        return Compiled { program: None, diagnostics: vec![error] };
+    }
     let assembly = match assemble::assemble(text) {
         Ok(assembly) => assembly,
         Err(diagnostics) => return Compiled { program: None, diagnostics },
