@@ -6,7 +6,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use common::{Folder, Run, kir};
+use common::browser::Browser;
+use common::{Folder, Run, kbackend, kir};
 
 const TARGETS: &str = "interp,c,llvm,x64,wasm,lua";
 /// ELVM's compiler and interpreter, compiled by themselves, hold a million words of data and more.
@@ -67,4 +68,18 @@ fn the_programs_agree_with_eli_on_every_target() {
 #[test]
 fn the_giants_agree_with_eli_on_the_interpreter() {
     check("interp", |name| GIANTS.contains(&name));
+}
+
+#[test]
+fn the_c_compiler_runs_in_a_browser() {
+    let source =
+        "int putchar(int);\nint twice(int n) { return n + n; }\nint main() { putchar(twice(33)); }\n";
+    let (folder, compiler) = (Folder::new(), elvm("out/8cc.c.eir"));
+    let page = folder.join("8cc.html");
+    kbackend().arg(&compiler).args(["--target", "wasm", "--emit", "html", "-o"]).arg(&page).succeeds();
+
+    let (output, status) = Browser::open(&page).run_program(source);
+    assert_eq!(status, "Exited with status 0");
+    assert_eq!(output.as_bytes(), eli_output(&compiler, Some(&folder.write("typed.c", source))));
+    assert_eq!(kir().arg("run").arg(folder.write("typed.eir", output)).succeeds(), "B");
 }

@@ -28,7 +28,7 @@ const PROLOGUE: [Op; 5] = [
 ];
 
 /// What 8cc puts before the `jmp A` that returns: it pops BP, and then the return address.
-const EPILOGUE: [Op; 6] = [
+pub const EPILOGUE: [Op; 6] = [
     Op::Mov(Sp, Value::Register(Bp)),
     Op::Load(A, Value::Register(Sp)),
     Op::Add(Sp, Value::Word(1)),

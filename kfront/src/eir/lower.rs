@@ -14,8 +14,9 @@ use rustc_hash::FxHashMap;
 use kir::ir::{BlockId, Function, InstKind, Operand, Reg, Terminator, Type};
 use kir::ops::BinaryOp;
 
+use super::assemble::Instruction;
 use super::builder::{Builder, int};
-use super::flow::{End, Flow, Node, Target};
+use super::flow::{EPILOGUE, End, Flow, Node, Target};
 use super::linkage::{Linkage, jump_to_nowhere};
 use super::machine::{Op, Register, Registers, Relation, Test, Value, WORD_MASK};
 use super::split::Routine;
@@ -37,9 +38,20 @@ pub fn lower(linkage: &mut Linkage, routine: &Routine) -> Function {
     let blocks =
         routine.blocks.iter().map(|&node| (node, code.function.add_block(label(flow, node)))).collect();
 
-    let (unwind, computed) = (None, None);
-    let mut lowering =
-        Lowering { linkage, flow, routine, code, registers, depth, state, blocks, unwind, computed };
+    let (unwind, epilogue, computed) = (None, None, None);
+    let mut lowering = Lowering {
+        linkage,
+        flow,
+        routine,
+        code,
+        registers,
+        depth,
+        state,
+        blocks,
+        unwind,
+        epilogue,
+        computed,
+    };
     lowering.entry(address);
     routine.blocks.iter().for_each(|&node| lowering.block(node));
     lowering.code.function
@@ -66,6 +78,8 @@ struct Lowering<'l, 'a> {
     blocks: FxHashMap<Node, BlockId>,
     /// The block that returns `state`.
     unwind: Option<BlockId>,
+    /// The block that all returns share, if they do.
+    epilogue: Option<BlockId>,
     /// The block that all computed jumps share, and the register in which they give it their target.
     computed: Option<(BlockId, Reg)>,
 }
@@ -115,10 +129,9 @@ impl Lowering<'_, '_> {
     fn block(&mut self, node: Node) {
         let block = &self.flow.blocks[node];
         self.code.block = self.blocks[&node];
-        for instruction in block.body {
-            self.code.loc = instruction.loc;
-            self.op(instruction.op);
-        }
+        let epilogue_len = if block.end == End::Return { EPILOGUE.len() } else { 0 };
+        let (body, epilogue) = block.body.split_at(block.body.len() - epilogue_len);
+        self.instructions(body);
         self.code.loc = block.end_loc;
         match block.end {
             End::Exit => self.code.end(Terminator::Exit(int(0))),
@@ -126,14 +139,35 @@ impl Lowering<'_, '_> {
             End::Jump(target) => self.jump(target),
             End::Branch(test, target) => self.branch(test, target, node + 1),
             End::Call(target) => self.call(target, node + 1),
-            End::Return => {
-                let address = self.take_jump(Target::Computed(Register::A));
-                self.leave(address, self.flow.live_at_landings);
-            }
+            End::Return => self.finish(epilogue),
             End::Restart => {
                 let address = self.code.load(self.linkage.last_landing.expect("the end is reachable"));
                 self.jump_computed(address);
             }
+        }
+    }
+
+    fn finish(&mut self, epilogue: &[Instruction]) {
+        let loc = self.code.loc;
+        let write = |this: &mut Self| {
+            this.instructions(epilogue);
+            this.code.loc = loc;
+            let address = this.take_jump(Target::Computed(Register::A));
+            this.leave(address, this.flow.live_at_landings);
+        };
+        // With several entries, little is known of the frame, and copies would only add to the code.
+        if self.routine.entries.len() == 1 {
+            return write(self);
+        }
+        let shared = self.epilogue.unwrap_or_else(|| self.aside("epilogue", write));
+        self.epilogue = Some(shared);
+        self.code.end(Terminator::Jump(shared));
+    }
+
+    fn instructions(&mut self, instructions: &[Instruction]) {
+        for instruction in instructions {
+            self.code.loc = instruction.loc;
+            self.op(instruction.op);
         }
     }
 

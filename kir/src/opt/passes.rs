@@ -30,6 +30,9 @@ pub const PASSES: &[Pass] = &[
     pass("simplify",   Run::Function(simplify::run),   "Folds constants and applies exact algebraic identities"),
     pass("sccp",       Run::Function(sccp::run),       "Propagates constants through branches and loops"),
     pass("gvn",        Run::Function(gvn::run),        "Reuses the result of an equal computation or pure call"),
+    pass("offsets",    Run::Function(offsets::run),    "Folds chains of additions and masks into a base and an offset"),
+    pass("forward",    Run::Function(forward::run),    "Replaces a load by what was last stored or loaded there"),
+    pass("stores",     Run::Function(dead_stores::run), "Removes a store that is overwritten before it is read"),
     pass("dce",        Run::Function(dce::run),        "Removes what has no effect and no use"),
     pass("cfg",        Run::Function(cfg::run),        "Merges blocks, bypasses empty ones, drops needless parameters"),
     pass("thread",     Run::Function(thread::run),     "Sends an edge past a branch whose outcome it decides"),
@@ -63,7 +66,18 @@ const fn clean_up(level: u8) -> Phase {
     Phase {
         level,
         most_rounds: 4,
-        passes: &["cfg", "simplify", "gvn", "dce", "sink", "thread", "conditions"],
+        passes: &[
+            "cfg",
+            "simplify",
+            "offsets",
+            "forward",
+            "stores",
+            "gvn",
+            "dce",
+            "sink",
+            "thread",
+            "conditions",
+        ],
     }
 }
 

@@ -158,6 +158,8 @@ pub struct Function {
     pub values: IndexVec<Value, RegInfo>,
     /// No edge leads to the first block, whose parameters are the function's.
     pub blocks: IndexVec<BlockId, Block>,
+    /// What [`crate::analysis::Ranges`] proved of the parameters. Empty if it was not asked.
+    pub param_bits: Vec<u8>,
     /// A bit for each pass that found nothing to do in the function as it is now.
     pub settled: u64,
 }

@@ -39,14 +39,13 @@ pub struct MemoryBounds {
 }
 
 impl MemoryBounds {
-    fn of(module: &ir::Module) -> Self {
-        if module.arrays.is_empty() {
+    fn of(module: &ir::Module, ranges: Option<&Ranges>) -> Self {
+        let Some(ranges) = ranges else {
             return Self {
                 global_bits: module.globals.iter().map(|_| ANY_BITS).collect(),
                 ..Self::default()
             };
-        }
-        let ranges = Ranges::of(module);
+        };
         let mut never_traps: IndexVec<ArrayId, bool> = module.arrays.iter().map(|_| true).collect();
         for (id, function) in module.functions.iter_enumerated() {
             for inst in function.insts() {
@@ -69,13 +68,17 @@ impl Module {
     /// Gives the module back if its SSA form would be out of all proportion to it, as when hundreds
     /// of variables each merge at hundreds of places.
     pub fn new(mut module: ir::Module) -> Result<Self, Box<ir::Module>> {
-        let memory = MemoryBounds::of(&module);
+        let ranges = (!module.arrays.is_empty()).then(|| Ranges::of(&module));
+        let memory = MemoryBounds::of(&module, ranges.as_ref());
         let mut bodies = IndexVec::with_capacity(module.functions.len());
         for id in module.functions.indices() {
             let function = &mut module.functions[id];
-            let Some(body) = construct::run(function) else {
+            let Some(mut body) = construct::run(function) else {
                 return Err(Box::new(Self { outline: module, bodies, memory }.into_registers()));
             };
+            if let Some(ranges) = &ranges {
+                body.param_bits = function.params().map(|param| ranges.bits(id, param.into())).collect();
+            }
             bodies.push(body);
             function.blocks = IndexVec::new();
             function.regs.truncate(function.param_count);

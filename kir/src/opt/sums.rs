@@ -1,0 +1,178 @@
+//! Describes each integer as a base value plus a constant, modulo a power of two.
+//!
+//! The walk is optimistic: it assumes that a loop leaves a parameter as it found it, and repeats until
+//! that is borne out or given up. So a stack pointer that is pushed and popped in a loop is seen to be
+//! the same in every round. If a few rounds do not settle it, nothing is assumed of any loop.
+
+use super::effects::Facts;
+use crate::analysis::{ANY_BITS, Lists, binary_bits, const_bits};
+use crate::ir::{BlockId, Const, IndexVec};
+use crate::ops::BinaryOp;
+use crate::ssa::{Function, InstKind, Operand, Value};
+
+const MOST_ROUNDS: usize = 8;
+
+/// The low `bits` bits of `base + offset`. The base dominates whatever has this sum.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Sum {
+    pub base: Option<Value>,
+    /// Of the offsets that give the same bits, the one nearest to zero.
+    pub offset: i64,
+    pub bits: u8,
+}
+
+impl Sum {
+    pub fn of(operand: Operand) -> Self {
+        match operand {
+            Operand::Reg(value) => Sum { base: Some(value), offset: 0, bits: ANY_BITS },
+            Operand::Const(value) => Sum { base: None, offset: value.bits() as i64, bits: ANY_BITS },
+        }
+    }
+
+    fn new(base: Option<Value>, offset: i64, bits: u8) -> Self {
+        let unused = ANY_BITS - bits;
+        Sum { base, offset: offset << unused >> unused, bits }
+    }
+
+    /// Whether the two differ whatever their bases hold.
+    pub fn never_equals(self, other: Sum) -> bool {
+        let lowest_difference = (self.offset ^ other.offset).trailing_zeros();
+        self.base == other.base && lowest_difference < self.bits.min(other.bits).into()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Fact {
+    /// The value has the sum's bits.
+    sum: Sum,
+    /// The value is below 2^width. So if this is no more than `sum.bits`, it is the sum.
+    width: u8,
+}
+
+impl Fact {
+    fn opaque(value: Value, width: u8) -> Self {
+        Fact { sum: Sum::of(value.into()), width }
+    }
+}
+
+/// The number of bits that `and` with this operand keeps, if they are the low ones.
+pub(super) fn mask_bits(operand: Operand) -> Option<u8> {
+    let Operand::Const(Const::Int(mask)) = operand else { return None };
+    (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.trailing_ones() as u8)
+}
+
+pub(super) struct Sums {
+    facts: IndexVec<Value, Fact>,
+}
+
+impl Sums {
+    pub fn of(function: &Function, module: &Facts) -> Self {
+        let mut sums =
+            Sums { facts: function.values.indices().map(|value| Fact::opaque(value, 0)).collect() };
+        for (index, &param) in function.params().iter().enumerate() {
+            sums.facts[param].width = function.param_bits.get(index).copied().unwrap_or(ANY_BITS);
+        }
+        let edges: Vec<_> =
+            function.edges().map(|(from, edge)| (edge.target, (from, &edge.args[..]))).collect();
+        let incoming = Lists::group(function.blocks.len(), &edges);
+        let has_cycle = function.has_cycle();
+        for round in 0..=MOST_ROUNDS {
+            let mut changed = false;
+            for (id, block) in function.blocks.iter_enumerated() {
+                for (index, &param) in block.params.iter().enumerate().filter(|_| id != BlockId::ENTRY) {
+                    let args = incoming[id].iter().map(|&(from, args)| (args[index], from >= id));
+                    let fact = sums.merge(param, args, round);
+                    changed |= std::mem::replace(&mut sums.facts[param], fact) != fact;
+                }
+                for inst in &block.insts {
+                    if let Some(dst) = inst.kind.dst() {
+                        sums.facts[dst] = sums.result(dst, &inst.kind, module);
+                    }
+                }
+            }
+            if !has_cycle || round > 0 && !changed {
+                break;
+            }
+        }
+        sums
+    }
+
+    /// A sum that equals `operand`.
+    pub fn sum(&self, operand: Operand) -> Sum {
+        let Fact { sum, width } = self.fact(operand);
+        if width <= sum.bits { sum } else { Sum::of(operand) }
+    }
+
+    fn fact(&self, operand: Operand) -> Fact {
+        match operand {
+            Operand::Reg(value) => self.facts[value],
+            Operand::Const(value) => Fact { sum: Sum::of(operand), width: const_bits(value) },
+        }
+    }
+
+    /// The fact of a block's parameter, from its arguments and whether each comes back round a loop.
+    fn merge(&self, param: Value, args: impl Iterator<Item = (Operand, bool)>, round: usize) -> Fact {
+        let mut merged: Option<Fact> = None;
+        for (arg, comes_back) in args.filter(|&(_, comes_back)| round > 0 || !comes_back) {
+            if comes_back && round == MOST_ROUNDS {
+                return Fact::opaque(param, ANY_BITS);
+            }
+            let fact = self.fact(arg);
+            merged = Some(merged.map_or(fact, |Fact { sum, width }| Fact {
+                sum: if sum == fact.sum { sum } else { Sum::of(param.into()) },
+                width: width.max(fact.width),
+            }));
+        }
+        let mut merged = merged.expect("a block is reached from an earlier one");
+        let old = self.facts[param];
+        // Constants are left to `sccp`, which knows their types.
+        if merged.sum.base.is_none() || round > 0 && old.sum.base == Some(param) {
+            merged.sum = Sum::of(param.into());
+        }
+        // A counter would gain a bit in each round.
+        if round > 0 && merged.width > old.width {
+            merged.width = if round > 2 { ANY_BITS } else { merged.width };
+        } else if round > 0 {
+            merged.width = old.width;
+        }
+        merged
+    }
+
+    fn result(&self, dst: Value, inst: &InstKind, module: &Facts) -> Fact {
+        let width = |operand| self.fact(operand).width;
+        match *inst {
+            InstKind::Binary { op, lhs, rhs, .. } => {
+                let width = binary_bits(op, width(lhs), width(rhs), rhs.as_const());
+                self.binary(op, lhs, rhs, width).unwrap_or(Fact::opaque(dst, width))
+            }
+            InstKind::Select { then, otherwise, .. } => Fact::opaque(dst, width(then).max(width(otherwise))),
+            InstKind::Load { array, .. } => Fact::opaque(dst, module.memory.element_bits[array]),
+            InstKind::LoadGlobal { global, .. } => Fact::opaque(dst, module.memory.global_bits[global]),
+            _ => Fact::opaque(dst, ANY_BITS),
+        }
+    }
+
+    /// `simplify` has put a constant on the right, and made a subtraction of one an addition.
+    fn binary(&self, op: BinaryOp, lhs: Operand, rhs: Operand, width: u8) -> Option<Fact> {
+        let known = self.facts[lhs.as_reg()?].sum;
+        let sum = match op {
+            BinaryOp::Add => {
+                Sum::new(known.base, known.offset.wrapping_add(rhs.as_const()?.int()), known.bits)
+            }
+            BinaryOp::And => {
+                let bits = mask_bits(rhs)?;
+                if self.fact(lhs).width <= bits {
+                    return Some(Fact { sum: self.sum(lhs), width });
+                }
+                let inner = if bits <= known.bits { known } else { Sum::of(lhs) };
+                let (sum, base) = (Sum::new(inner.base, inner.offset, bits), inner.base?);
+                if sum.offset == 0 && self.facts[base].width <= bits {
+                    return Some(Fact::opaque(base, self.facts[base].width));
+                }
+                sum
+            }
+            _ => return None,
+        };
+        Some(Fact { sum, width })
+    }
+}

@@ -1,0 +1,289 @@
+//! The passes `offsets`, `forward` and `stores`: the body of a function in, and its body out.
+
+use kir::opt::Pipeline;
+
+/// `body` after `passes`, as that of a function of `%x` and `%y`, with a line for each statement.
+fn after(passes: &[&str], body: &str) -> Vec<String> {
+    let items = "global @g: i64\narray @a: [i64; 256]\narray @b: [i64; 256]";
+    let text = format!("kir 1\n{items}\nfunc @f(%x: i64, %y: i64) -> i64 {{\nentry:\n{body}\n}}\n");
+    let program = Pipeline::of(passes.iter().copied()).unwrap().run(kir::parse(&text).unwrap(), &mut |_| {});
+    let printed = program.to_string();
+    let lines = printed.lines().skip_while(|&line| line != "entry:").skip(1).take_while(|&line| line != "}");
+    lines.map(|line| line.trim().to_owned()).collect()
+}
+
+#[track_caller]
+fn check(passes: &[&str], body: &str, expected: &str) {
+    assert_eq!(after(passes, body), expected.trim().lines().map(str::trim).collect::<Vec<_>>());
+}
+
+#[track_caller]
+fn check_unchanged(passes: &[&str], body: &str) {
+    assert_eq!(after(passes, body), after(&["dce"], body));
+}
+
+#[test]
+fn a_chain_of_sums_and_masks_folds() {
+    let body = "
+          %1 = add %x, 255
+          %2 = and %1, 255
+          %3 = add %2, 3
+          %4 = and %3, 255
+          return %4";
+    let expected = "
+          %1 = add %x, 2
+          %2 = and %1, 255
+          return %2";
+    check(&["offsets", "dce"], body, expected);
+}
+
+#[test]
+fn a_wider_mask_does_not_see_through_a_narrower_one() {
+    let body = "
+          %1 = add %x, 1
+          %2 = and %1, 15
+          %3 = add %2, 1
+          %4 = and %3, 255
+          %5 = add %4, 255
+          %6 = and %5, 255
+          return %6";
+    let expected = "
+          %1 = add %x, 1
+          %2 = and %1, 15
+          %3 = add %2, 1
+          %4 = add %3, -1
+          %5 = and %4, 255
+          return %5";
+    check(&["offsets", "dce"], body, expected);
+}
+
+#[test]
+fn a_value_of_unknown_width_keeps_its_mask() {
+    let body = "
+          %1 = add %x, 1
+          %2 = and %1, 255
+          %3 = add %2, -1
+          %4 = and %3, 255
+          return %4";
+    let expected = "
+          %1 = and %x, 255
+          return %1";
+    check(&["offsets", "dce"], body, expected);
+}
+
+#[test]
+fn a_balanced_pointer_is_the_same_in_every_round() {
+    let body = "
+          %p = and %x, 255
+          jump loop
+        loop:
+          %1 = add %p, -1
+          %p = and %1, 255
+          %2 = add %p, 1
+          %p = and %2, 255
+          %c = getc
+          branch %c, loop, done
+        done:
+          return %p";
+    let expected = "
+          jump loop
+        loop:
+          %p = and %x, 255
+          %c = getc
+          branch %c, loop, done
+        done:
+          return %p";
+    check(&["offsets", "dce"], body, expected);
+}
+
+#[test]
+fn a_drifting_pointer_is_not() {
+    let body = "
+          %p = and %x, 255
+          jump loop
+        loop:
+          %1 = add %p, -1
+          %p = and %1, 255
+          %c = getc
+          branch %c, loop, done
+        done:
+          return %p";
+    check_unchanged(&["offsets", "dce"], body);
+}
+
+#[test]
+fn a_load_sees_past_other_offsets_and_arrays() {
+    let body = "
+          store @a[%x], 1
+          %1 = add %x, 1
+          store @a[%1], 2
+          store @b[%y], 3
+          store @g, 4
+          %2 = load @a[%x]
+          return %2";
+    let expected = "
+          store @a[%x], 1
+          %1 = add %x, 1
+          store @a[%1], 2
+          store @b[%y], 3
+          store @g, 4
+          return 1";
+    check(&["forward"], body, expected);
+}
+
+#[test]
+fn a_load_does_not_see_past_another_base() {
+    let body = "
+          store @a[%x], 1
+          store @a[%y], 2
+          %1 = load @a[%x]
+          return %1";
+    check_unchanged(&["forward"], body);
+}
+
+#[test]
+fn offsets_that_wrap_may_meet() {
+    let body = "
+          %1 = and %x, 15
+          %2 = add %x, 16
+          store @a[%1], 1
+          store @a[%2], 2
+          %3 = load @a[%1]
+          return %3";
+    check_unchanged(&["forward"], body);
+}
+
+#[test]
+fn a_load_does_not_see_past_a_call_that_writes() {
+    let body = "
+          store @g, 1
+          call @f(%y, %x)
+          %2 = load @g
+          return %2";
+    check_unchanged(&["forward"], body);
+}
+
+#[test]
+fn a_store_of_what_is_there_goes() {
+    let body = "
+          %1 = load @a[%x]
+          store @a[%x], %1
+          %2 = load @a[%x]
+          return %2";
+    let expected = "
+          %1 = load @a[%x]
+          return %1";
+    check(&["forward"], body, expected);
+}
+
+#[test]
+fn a_variable_in_memory_goes_round_a_loop_in_a_register() {
+    let body = "
+          store @g, 0
+          jump loop
+        loop:
+          %i = load @g
+          %j = add %i, 1
+          store @g, %j
+          %c = lt %j, %x
+          branch %c, loop, done
+        done:
+          %k = load @g
+          return %k";
+    let expected = "
+          store @g, 0
+          %i = mov 0
+          jump loop
+        loop:
+          %i = add %i, 1
+          store @g, %i
+          %c = lt %i, %x
+          branch %c, loop, done
+        done:
+          return %i";
+    check(&["forward"], body, expected);
+}
+
+#[test]
+fn a_loop_that_may_overwrite_a_place_reloads_it() {
+    let body = "
+          store @a[%x], 1
+          jump loop
+        loop:
+          %1 = load @a[%x]
+          store @a[%y], 0
+          branch %1, loop, done
+        done:
+          return 0";
+    check_unchanged(&["forward"], body);
+}
+
+#[test]
+fn an_overwritten_store_goes() {
+    let body = "
+          %i = and %x, 255
+          %2 = add %i, 1
+          %j = and %2, 255
+          store @a[%i], 1
+          %1 = load @a[%j]
+          store @a[%i], %1
+          return 0";
+    let expected = "
+          %i = and %x, 255
+          %1 = add %i, 1
+          %j = and %1, 255
+          %2 = load @a[%j]
+          store @a[%i], %2
+          return 0";
+    check(&["stores"], body, expected);
+}
+
+#[test]
+fn a_store_that_may_be_read_stays() {
+    let body = "
+          %i = and %x, 255
+          %j = and %y, 255
+          store @a[%i], 1
+          %1 = load @a[%j]
+          store @a[%i], %1
+          return 0";
+    check_unchanged(&["stores"], body);
+}
+
+#[test]
+fn a_store_that_may_trap_stays() {
+    let body = "
+          store @a[%x], 1
+          putc 65
+          store @a[%x], 2
+          return 0";
+    check_unchanged(&["stores"], body);
+}
+
+#[test]
+fn a_store_that_one_path_keeps_stays() {
+    let body = "
+          store @g, 1
+          branch %x, again, done
+        again:
+          store @g, 2
+          jump done
+        done:
+          return 0";
+    check_unchanged(&["stores"], body);
+}
+
+#[test]
+fn a_store_is_not_overwritten_by_the_next_round_at_another_index() {
+    let body = "
+          jump loop
+        loop:
+          %1 = getc
+          %i = and %1, 255
+          store @a[%i], 1
+          branch %1, loop, done
+        done:
+          store @a[%i], 2
+          return 0";
+    check_unchanged(&["stores"], body);
+}
