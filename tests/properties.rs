@@ -1,0 +1,181 @@
+//! What must hold of every program, tried on generated ones with fixed seeds.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use kfront::kaleidoscope::{self, Stop};
+use kfuzz::bundle::Bundle;
+use kfuzz::generate::{self, Generated};
+use kir::Program;
+use kir::analysis::{Cfg, Dominators, Loops};
+use kir::ir::{BlockId, InstKind};
+use kir::ops::{BinaryOp, UnaryOp};
+use kir::opt::{PASSES, Pipeline};
+use kir_backends::interp::fast;
+use kir_backends::interp::plain::{self, Fuel};
+use kir_runtime::{Ending, Io, foreign};
+
+const SEEDS: u64 = if cfg!(debug_assertions) { 40 } else { 150 };
+const FUEL: u64 = 2_000_000;
+
+/// The output, escaped so that a difference can be read, and the ending.
+type Ran = (String, Ending);
+
+struct Sample {
+    name: String,
+    source: Generated,
+    program: Program,
+    expected: Ran,
+}
+
+static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
+    let sample = |name, source: Generated, compile: fn(&str) -> Program| {
+        let program = compile(&source.text);
+        Sample { name, expected: run(&program, &source.input), source, program }
+    };
+    let lower = |text: &str| kaleidoscope::compile(text, &kfront::Options::default()).program.unwrap();
+    let both = |seed| {
+        [
+            sample(format!("kal-{seed}"), generate::kaleidoscope(seed), lower),
+            sample(format!("kir-{seed}"), generate::kir(seed), |text| kir::parse(text).unwrap()),
+        ]
+    };
+    (0..SEEDS).flat_map(both).collect()
+});
+
+fn capture(input: &[u8], interpret: impl FnOnce(&mut Io) -> Ending) -> Ran {
+    let mut stdout = Vec::new();
+    let ending = interpret(&mut Io::new(input, &mut stdout));
+    (stdout.escape_ascii().to_string(), ending)
+}
+
+fn run(program: &Program, input: &[u8]) -> Ran {
+    let externs = foreign::resolve(program, &[]).unwrap();
+    capture(input, |io| plain::run(program, &externs, io, &mut Fuel(FUEL)))
+}
+
+fn samples_of(kind: &str) -> impl Iterator<Item = &'static Sample> {
+    SAMPLES.iter().filter(move |sample| sample.name.starts_with(kind))
+}
+
+/// Gives the steps that changed something.
+fn assert_keeps_meaning(sample: &Sample, mut pipeline: Pipeline, what: &str) -> Vec<&'static str> {
+    pipeline.verify = true;
+    let mut changed = Vec::new();
+    let optimised = pipeline.run(sample.program.clone(), &mut |step| changed.extend(step.changed.then_some(step.name)));
+    assert_eq!(run(&optimised, &sample.source.input), sample.expected, "{} after {what}", sample.name);
+    changed
+}
+
+#[test]
+fn printing_what_was_parsed_changes_nothing() {
+    for Sample { name, source, program, expected } in SAMPLES.iter() {
+        for program in [program, &kir::optimize(program.clone(), 2)] {
+            let text = program.to_string();
+            let parsed = kir::parse(&text).unwrap();
+            assert_eq!(parsed.to_string(), text, "{name}");
+            assert_eq!(run(&parsed, &source.input), *expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn lowering_agrees_with_the_syntax_tree() {
+    for Sample { name, source, expected, .. } in samples_of("kal") {
+        let evaluation = kaleidoscope::evaluate(&source.text, &source.input, FUEL).unwrap();
+        assert_eq!(evaluation.stop, Stop::Finished, "{name}");
+        assert_eq!((evaluation.stdout.escape_ascii().to_string(), Ending::Exit(0)), *expected, "{name}");
+    }
+}
+
+#[test]
+fn each_pass_alone_keeps_the_meaning() {
+    for pass in PASSES {
+        for sample in SAMPLES.iter() {
+            assert_keeps_meaning(sample, Pipeline::of([pass.name]).unwrap(), pass.name);
+        }
+    }
+}
+
+#[test]
+fn passes_keep_the_meaning_in_any_order() {
+    for (index, sample) in SAMPLES.iter().enumerate() {
+        // Squares give each program an order of its own.
+        let names: Vec<_> = (index..index + 24).map(|n| PASSES[n * n * (index + 1) % 1009 % PASSES.len()].name).collect();
+        assert_keeps_meaning(sample, Pipeline::of(names.clone()).unwrap(), &names.join(","));
+    }
+}
+
+#[test]
+fn each_level_keeps_the_meaning_and_every_pass_finds_work() {
+    let mut idle: BTreeSet<_> = PASSES.iter().map(|pass| pass.name).collect();
+    for (sample, level) in SAMPLES.iter().flat_map(|sample| (0..=3).map(move |level| (sample, level))) {
+        for name in assert_keeps_meaning(sample, Pipeline::at_level(level), &format!("-O{level}")) {
+            idle.remove(name);
+        }
+    }
+    assert!(idle.is_empty(), "no generated program gives work to {idle:?}");
+}
+
+#[test]
+fn the_fast_interpreter_agrees_with_the_plain_one() {
+    for (sample, level) in SAMPLES.iter().flat_map(|sample| [(sample, 0), (sample, 2)]) {
+        let program = kir::optimize(sample.program.clone(), level);
+        let externs = foreign::resolve(&program, &[]).unwrap();
+        let ran = capture(&sample.source.input, |io| fast::run(&program, &externs, io));
+        assert_eq!(ran, sample.expected, "{} at -O{level}", sample.name);
+    }
+}
+
+#[test]
+fn a_block_dominates_what_cannot_be_reached_without_it() {
+    for sample in samples_of("kir") {
+        for cfg in sample.program.functions.iter().map(Cfg::of) {
+            let dominators = Dominators::new(&cfg);
+            for &avoided in cfg.rpo() {
+                let (mut reached, mut pending) = (BTreeSet::new(), vec![BlockId::ENTRY]);
+                while let Some(block) = pending.pop() {
+                    if block != avoided && reached.insert(block) {
+                        pending.extend(cfg.succs(block));
+                    }
+                }
+                for block in cfg.rpo() {
+                    assert_eq!(dominators.dominates(avoided, *block), !reached.contains(block), "{}", sample.name);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_member_of_a_bundle_runs_as_it_does_alone() {
+    let mut bundle = Bundle::default();
+    let members: Vec<_> = SAMPLES.iter().take(40).map(|sample| (sample, bundle.add(&sample.program).unwrap())).collect();
+    let bundle = bundle.finish();
+    for (sample, number) in members {
+        // A byte that the member leaves unread ends the bundle.
+        let input = [255; 3];
+        assert_eq!(run(&bundle, &[&[number][..], &input].concat()), run(&sample.program, &input), "{}", sample.name);
+    }
+}
+
+#[test]
+fn generated_kir_has_every_op_and_the_hard_shapes() {
+    let functions = || samples_of("kir").flat_map(|sample| &sample.program.functions);
+    let has = |wanted: &dyn Fn(&InstKind) -> bool| functions().flat_map(|function| function.insts()).any(|inst| wanted(&inst.kind));
+    for &wanted in UnaryOp::ALL {
+        assert!(has(&|inst| matches!(*inst, InstKind::Unary { op, .. } if op == wanted)), "{wanted:?}");
+    }
+    for &wanted in BinaryOp::ALL {
+        assert!(has(&|inst| matches!(*inst, InstKind::Binary { op, .. } if op == wanted)), "{wanted:?}");
+    }
+    assert!(functions().any(|function| function.param_count > 16));
+    assert!(functions().map(Cfg::of).any(|cfg| !Loops::new(&cfg, &Dominators::new(&cfg)).is_reducible()));
+}
+
+#[test]
+fn generated_programs_end_and_some_trap() {
+    let traps: Vec<_> = SAMPLES.iter().filter(|sample| matches!(sample.expected.1, Ending::Trap(_))).collect();
+    assert!(traps.iter().all(|sample| sample.expected.1 != Ending::Trap(Fuel::REASON.into())));
+    assert!((1..SEEDS as usize / 4).contains(&traps.len()), "{} of {SEEDS} trap", traps.len());
+}
