@@ -67,7 +67,10 @@ fn a_seed_gives_the_same_program_everywhere() {
 
 #[test]
 fn ranges_of_seeds_can_be_split() {
-    assert_eq!(print(&["--seed", "7", "--count", "3"]), print(&["--seed", "7"]) + &print(&["--seed", "8", "--count", "2"]));
+    assert_eq!(
+        print(&["--seed", "7", "--count", "3"]),
+        print(&["--seed", "7"]) + &print(&["--seed", "8", "--count", "2"])
+    );
     assert_eq!(print(&["--seed", &u64::MAX.to_string(), "--count", "5"]).matches("# kal-").count(), 1);
 }
 
@@ -96,14 +99,16 @@ fn a_time_limit_ends_the_run() {
 
 #[test]
 fn a_wrong_result_in_kir_is_found_in_a_bundle_and_reduced() {
-    let (report, case) = Faulty::new(true, "s/= sar /= shr /", "").finding(&["--kind", "kir", "--count", "50"]);
+    let (report, case) =
+        Faulty::new(true, "s/= sar /= shr /", "").finding(&["--kind", "kir", "--count", "50"]);
     assert!(report.starts_with("FAIL kir-") && report.contains("differs from the reference"), "{report}");
     assert!(case.contains("= sar ") && case.lines().count() <= 30, "{case}");
 }
 
 #[test]
 fn a_wrong_result_in_kaleidoscope_is_found_and_reduced() {
-    let (_, case) = Faulty::new(false, "s/= ceil /= trunc /", "").finding(&["--kind", "kal", "--count", "50"]);
+    let (_, case) =
+        Faulty::new(false, "s/= ceil /= trunc /", "").finding(&["--kind", "kal", "--count", "50"]);
     assert!(case.contains("ceil(") && case.lines().count() <= 4, "{case}");
 }
 
@@ -145,7 +150,12 @@ fn reduce_keeps_a_hang_of_the_target_and_never_makes_one_of_its_own() {
     let text = "kir 1\nentry @main\nfunc @main() {\nagain:\n  %x = fadd %x, 1.0\n  %i = sub %i, 1\n  %more = lt -3, %i\n  branch %more, again, done\ndone:\n  return\n}\n";
     let faulty = Faulty::new(false, "s/= sub /= mul /", "");
     let small = faulty.0.join("small.kir");
-    faulty.kir("reduce").arg(faulty.write("loop.kir", text)).args(["--timeout", "2", "-o"]).arg(&small).fails(0, "timed out");
+    faulty
+        .kir("reduce")
+        .arg(faulty.write("loop.kir", text))
+        .args(["--timeout", "2", "-o"])
+        .arg(&small)
+        .fails(0, "timed out");
     assert!(!fs::read_to_string(&small).unwrap().contains("fadd"));
     kir().arg("run").arg(small).succeeds();
 }

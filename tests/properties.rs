@@ -62,7 +62,8 @@ fn samples_of(kind: &str) -> impl Iterator<Item = &'static Sample> {
 fn assert_keeps_meaning(sample: &Sample, mut pipeline: Pipeline, what: &str) -> Vec<&'static str> {
     pipeline.verify = true;
     let mut changed = Vec::new();
-    let optimised = pipeline.run(sample.program.clone(), &mut |step| changed.extend(step.changed.then_some(step.name)));
+    let optimised =
+        pipeline.run(sample.program.clone(), &mut |step| changed.extend(step.changed.then_some(step.name)));
     assert_eq!(run(&optimised, &sample.source.input), sample.expected, "{} after {what}", sample.name);
     changed
 }
@@ -101,7 +102,8 @@ fn each_pass_alone_keeps_the_meaning() {
 fn passes_keep_the_meaning_in_any_order() {
     for (index, sample) in SAMPLES.iter().enumerate() {
         // Squares give each program an order of its own.
-        let names: Vec<_> = (index..index + 24).map(|n| PASSES[n * n * (index + 1) % 1009 % PASSES.len()].name).collect();
+        let names: Vec<_> =
+            (index..index + 24).map(|n| PASSES[n * n * (index + 1) % 1009 % PASSES.len()].name).collect();
         assert_keeps_meaning(sample, Pipeline::of(names.clone()).unwrap(), &names.join(","));
     }
 }
@@ -140,7 +142,12 @@ fn a_block_dominates_what_cannot_be_reached_without_it() {
                     }
                 }
                 for block in cfg.rpo() {
-                    assert_eq!(dominators.dominates(avoided, *block), !reached.contains(block), "{}", sample.name);
+                    assert_eq!(
+                        dominators.dominates(avoided, *block),
+                        !reached.contains(block),
+                        "{}",
+                        sample.name
+                    );
                 }
             }
         }
@@ -150,19 +157,27 @@ fn a_block_dominates_what_cannot_be_reached_without_it() {
 #[test]
 fn a_member_of_a_bundle_runs_as_it_does_alone() {
     let mut bundle = Bundle::default();
-    let members: Vec<_> = SAMPLES.iter().take(40).map(|sample| (sample, bundle.add(&sample.program).unwrap())).collect();
+    let members: Vec<_> =
+        SAMPLES.iter().take(40).map(|sample| (sample, bundle.add(&sample.program).unwrap())).collect();
     let bundle = bundle.finish();
     for (sample, number) in members {
         // A byte that the member leaves unread ends the bundle.
         let input = [255; 3];
-        assert_eq!(run(&bundle, &[&[number][..], &input].concat()), run(&sample.program, &input), "{}", sample.name);
+        assert_eq!(
+            run(&bundle, &[&[number][..], &input].concat()),
+            run(&sample.program, &input),
+            "{}",
+            sample.name
+        );
     }
 }
 
 #[test]
 fn generated_kir_has_every_op_and_the_hard_shapes() {
     let functions = || samples_of("kir").flat_map(|sample| &sample.program.functions);
-    let has = |wanted: &dyn Fn(&InstKind) -> bool| functions().flat_map(|function| function.insts()).any(|inst| wanted(&inst.kind));
+    let has = |wanted: &dyn Fn(&InstKind) -> bool| {
+        functions().flat_map(|function| function.insts()).any(|inst| wanted(&inst.kind))
+    };
     for &wanted in UnaryOp::ALL {
         assert!(has(&|inst| matches!(*inst, InstKind::Unary { op, .. } if op == wanted)), "{wanted:?}");
     }
@@ -175,7 +190,8 @@ fn generated_kir_has_every_op_and_the_hard_shapes() {
 
 #[test]
 fn generated_programs_end_and_some_trap() {
-    let traps: Vec<_> = SAMPLES.iter().filter(|sample| matches!(sample.expected.1, Ending::Trap(_))).collect();
+    let traps: Vec<_> =
+        SAMPLES.iter().filter(|sample| matches!(sample.expected.1, Ending::Trap(_))).collect();
     assert!(traps.iter().all(|sample| sample.expected.1 != Ending::Trap(Fuel::REASON.into())));
     assert!((1..SEEDS as usize / 4).contains(&traps.len()), "{} of {SEEDS} trap", traps.len());
 }

@@ -2,7 +2,8 @@
 //!
 //! A C compiler, LLVM or Node takes far longer to start than a generated program takes to run. So a
 //! target that can build gets the whole batch as one bundle, whose members run one after another in
-//! as few processes as their endings allow. The first program also goes alone through `kir run`.
+//! as few processes as their endings allow. The first program also goes alone through `kir run`,
+//! at a level that changes from batch to batch.
 
 use std::ops::RangeInclusive;
 use std::process::Command;
@@ -115,9 +116,14 @@ impl Batch {
         let (bundle, stints, left_over) = bundle(&members)?;
         for setting in settings(true) {
             stop_at!(self.together(&bundle, &stints, &setting, trial)?);
-            stop_at!(each_alone(members.iter().take(1).chain(left_over.iter().copied()), &setting, trial)?);
+            let sample = members.first().filter(|_| setting.level == self.sampled_level());
+            stop_at!(each_alone(sample.into_iter().chain(left_over.iter().copied()), &setting, trial)?);
         }
         Ok(None)
+    }
+
+    fn sampled_level(&self) -> u8 {
+        Setting::LEVELS[(self.seeds.start() / Self::SIZE) as usize % Setting::LEVELS.len()]
     }
 
     fn together(

@@ -2,6 +2,7 @@
 //!
 //! The entry point reads a byte, runs the member with that number, and does so again until the byte
 //! names none. Members keep their own globals and arrays, so each may run once in a process.
+//! Functions that they all start with, such as a generator's prelude, are there only once.
 
 use kir::Program;
 use kir::ir::*;
@@ -32,10 +33,12 @@ impl Bundle {
         module
             .arrays
             .extend(member.arrays.iter().map(|item| Array { name: renamed(&item.name), ..item.clone() }));
-        for function in &member.functions {
+        let shared = shared_prefix(module, member);
+        let place = |id: FuncId| if id < shared { id } else { id + functions - shared };
+        for function in member.functions.iter().skip(shared) {
             let mut function = Function { name: renamed(&function.name), export: None, ..function.clone() };
             for_each_item(&mut function, |item| match item {
-                Item::Func(id) => *id += functions,
+                Item::Func(id) => *id = place(*id),
                 Item::Global(id) => *id += globals,
                 Item::Array(id) => *id += arrays,
                 Item::Extern(id) => {
@@ -46,7 +49,9 @@ impl Bundle {
             });
             module.functions.push(function);
         }
-        self.entries.push(entry + functions);
+        // Or else compilers inline every member into the entry point, and take twice as long over that.
+        module.functions[place(entry)].export = Some(format!("member{number}").into());
+        self.entries.push(place(entry));
         Some(number)
     }
 
@@ -69,4 +74,17 @@ impl Bundle {
         self.module.entry = Some(self.module.functions.push(main));
         Program::made_by("bundling", self.module)
     }
+}
+
+/// How many of the member's first functions the bundle has already. They use nothing but each other.
+fn shared_prefix(bundle: &Module, member: &Module) -> usize {
+    let is_shared = |(known, (id, function)): &(&Function, (FuncId, &Function))| {
+        let mut function = Function { name: known.name.clone(), ..(*function).clone() };
+        let mut is_closed = true;
+        for_each_item(&mut function, |item| {
+            is_closed &= matches!(item, Item::Func(callee) if *callee <= *id)
+        });
+        is_closed && function == **known
+    };
+    bundle.functions.iter().zip(member.functions.iter_enumerated()).take_while(is_shared).count()
 }

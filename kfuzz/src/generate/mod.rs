@@ -25,7 +25,9 @@ const STEPS_PER_CALL: i64 = 3000;
 /// The most times that one call runs any of its instructions.
 const MOST_REPEATS: i64 = 60;
 
+const MOST_ROUNDS: i64 = 20;
+
 /// How often the top level calls a function that takes so many steps.
 fn rounds_for(steps: i64) -> i64 {
-    (3 * STEPS_PER_CALL / steps.max(1)).clamp(3, 24)
+    (3 * STEPS_PER_CALL / steps.max(1)).clamp(3, MOST_ROUNDS)
 }

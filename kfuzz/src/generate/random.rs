@@ -119,7 +119,7 @@ impl Random {
 
     /// A program's stdin. Most are longer than what it reads.
     pub fn input(&mut self) -> Vec<u8> {
-        let length = if self.chance(8) { self.below(4) } else { 4096 };
+        let length = if self.chance(3) { self.below(4) } else { 4096 };
         (0..length).map(|_| self.int() as u8).collect()
     }
 }

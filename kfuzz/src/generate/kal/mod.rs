@@ -11,12 +11,12 @@ use std::fmt::Write;
 use super::random::Random;
 use super::{Generated, STEPS_PER_CALL, rounds_for};
 
+/// `digest` and `pick` recurse, which keeps compilers from spending their time on inlined copies.
 const PRELUDE: &str = include_str!("prelude.kal");
 /// Names that mean something in C, Lua or their libraries.
 const RISKY_NAMES: &[&str] = &["main", "exit", "hypot", "double", "end", "printf", "local", "int", "L"];
 const BINARY_OPERATORS: &[char] = &['|', '&', '^', '@', '?', '>', '%', '/'];
 const UNARY_OPERATORS: &[char] = &['!', '-', '~', '$'];
-const TABLE_LEN: usize = 7;
 
 pub fn kaleidoscope(seed: u64) -> Generated {
     let mut random = Random::new(seed, 2);
@@ -80,11 +80,10 @@ impl Generator {
     }
 
     fn program(&mut self) {
-        self.table();
         for _ in 0..self.random.pick(&[0, 0, 1, 3]) {
             self.operator();
         }
-        let mut room = self.random.pick(&[15, 30, 45, 70]);
+        let mut room = self.random.pick(&[10, 10, 20, 20, 30, 60]);
         while room > 0 {
             let size = self.random.pick(&[2, 6, 12, 25, 40]).min(room);
             room -= size + 6;
@@ -95,23 +94,11 @@ impl Generator {
         if self.random.chance(20) {
             self.redefinition();
         }
-        if self.random.chance(40) {
+        if self.random.chance(25) {
             self.begin(&[], 8);
             let expression = self.expression(3);
             self.line(format_args!("show({expression})"));
         }
-    }
-
-    /// Defines `pick(i)`, which gives the arguments that the top level passes.
-    fn table(&mut self) {
-        let mut values = vec![self.random.pick(&[0.0, -0.0]), f64::NAN, self.random.edge_float()];
-        values.resize_with(TABLE_LEN, || self.random.float());
-        self.random.shuffle(&mut values);
-        let arm =
-            |(index, &value)| format!("if i < {} then {} else ", index + 1, expressions::literal(value));
-        let arms: String = values.iter().enumerate().map(arm).collect();
-        let (last, period) = (TABLE_LEN, TABLE_LEN + 4);
-        self.line(format_args!("def pick(i) (i = fmod(i, {period})) : {arms}i - {last}"));
     }
 
     fn begin(&mut self, params: &[String], room: i64) {
@@ -245,7 +232,7 @@ impl Generator {
         let Callable::Function(name) = &function.name else { return };
         let argument = |index| match function.depth {
             Some(depth) if index == 0 => format!("fmod(i, {})", depth + 1),
-            _ => format!("pick(i * {} + {})", self.random.between(1, 10), self.random.between(0, 10)),
+            _ => format!("pick(i * {} + {})", self.random.between(1, 10), self.random.between(0, 999)),
         };
         let arguments = (0..function.param_count).map(argument).collect::<Vec<_>>().join(", ");
         let rounds = rounds_for(function.steps);

@@ -12,7 +12,6 @@ use crate::generate::{STEPS_PER_CALL, rounds_for};
 const DIGEST: FuncId = FuncId::from_raw_unchecked(0);
 const SHOW: FuncId = FuncId::from_raw_unchecked(1);
 const ROUNDED: FuncId = FuncId::from_raw_unchecked(2);
-pub const STRIDE: FuncId = FuncId::from_raw_unchecked(3);
 const DIGEST_STEPS: i64 = 20;
 
 pub fn prelude() -> Module {
@@ -37,7 +36,7 @@ enum Recursion {
 
 impl Generator {
     pub fn add_functions(&mut self) {
-        let mut room = self.random.pick(&[30, 60, 90, 140]);
+        let mut room = self.random.pick(&[20, 20, 40, 40, 60, 120]);
         while room > 0 {
             let before = self.module.functions.len();
             let size = self.random.pick(&[3, 10, 25, 50, 90]).min(room);
@@ -164,7 +163,7 @@ impl Generator {
     fn add_entry(&mut self) {
         self.body = Body::new("main", &Signature::ENTRY);
         let first_round = self.compute(I64, |dst| InstKind::GetC { dst });
-        let first_round = self.binary(And, first_round, Operand::int(255));
+        let first_round = self.binary(And, first_round, Operand::int(3));
         for callee in self.callable.clone() {
             let rounds = rounds_for(callee.steps);
             let end = self.binary(Add, first_round, Operand::int(rounds));

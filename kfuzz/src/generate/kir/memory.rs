@@ -5,23 +5,25 @@ use kir::ir::*;
 use kir::ops::BinaryOp::*;
 
 use super::Generator;
+use crate::generate::MOST_ROUNDS;
 
 /// The first two arrays, which hold the arguments that the entry point passes.
 const TABLES: [(&str, Type); 2] = [("ints", I64), ("floats", F64)];
-const TABLE_LEN: i64 = 13;
+const TABLE_LEN: i64 = 31;
 /// Pointers start within this distance of address 0, on either side.
 const POINTER_SPREAD: i64 = 8;
 
 impl Generator {
     pub fn add_memory(&mut self) {
         for (name, element) in TABLES {
-            let mut initial: Vec<Const> = (0..TABLE_LEN).map(|_| self.constant(element)).collect();
-            if element == F64 {
-                initial[..3].copy_from_slice(&[-0.0, f64::NAN, self.random.edge_float()].map(Const::Float));
-            } else {
-                initial[..3]
-                    .copy_from_slice(&[0, -1, self.random.pick(&[i64::MIN, i64::MAX])].map(Const::Int));
-            }
+            let mut initial = match element {
+                I64 => [0, 0, 1, -1, -1, i64::MIN, i64::MAX].map(Const::Int).to_vec(),
+                F64 => {
+                    let (a, b) = (self.random.edge_float(), self.random.edge_float());
+                    [0.0, -0.0, -0.0, f64::NAN, f64::NAN, a, b].map(Const::Float).to_vec()
+                }
+            };
+            initial.resize_with(TABLE_LEN as usize, || self.constant(element));
             self.random.shuffle(&mut initial);
             self.module.arrays.push(Array { name: name.into(), element, len: TABLE_LEN as u64, initial });
         }
@@ -72,13 +74,11 @@ impl Generator {
         self.compute(self.module.arrays[array].element, |dst| InstKind::Load { dst, array, index })
     }
 
-    /// A value that differs with `round`, and that no compiler is likely to know.
+    /// A value that differs with `round`, which starts below 4, and that no compiler is likely to know.
     pub fn table_entry(&mut self, ty: Type, round: Operand) -> Operand {
-        let (stride, start) = (self.random.between(1, TABLE_LEN - 1), self.random.between(0, TABLE_LEN - 1));
-        let index = self.body.function.add_reg(I64, "");
-        let args = vec![round, Operand::int(stride), Operand::int(start), Operand::int(TABLE_LEN)];
-        self.emit(InstKind::Call { dst: Some(index), callee: Callee::Func(super::functions::STRIDE), args });
-        self.load_from(ArrayId::new(usize::from(ty == F64)), index.into())
+        let offset = self.random.between(0, TABLE_LEN - MOST_ROUNDS - 4);
+        let index = self.binary(Add, round, Operand::int(offset));
+        self.load_from(ArrayId::new(usize::from(ty == F64)), index)
     }
 
     /// In range, unless it slips.
@@ -245,7 +245,7 @@ impl Generator {
         for id in self.module.arrays.indices() {
             if is_stored(&self.module, &|inst| matches!(*inst, InstKind::Store { array, .. } if array == id))
             {
-                let len = self.len_of(id).min(2 * POINTER_SPREAD);
+                let len = if Some(id) == self.memory { 2 * POINTER_SPREAD } else { self.len_of(id) };
                 self.count(Operand::int(0), Operand::int(len), len, |this, mut index| {
                     if Some(id) == this.memory {
                         index = this.address(id, index, -POINTER_SPREAD);

@@ -110,7 +110,7 @@ impl Generator {
             value_menu: random.menu(values::SHAPES),
             op_menu: random.menu(&ops.collect::<Vec<_>>()),
             floats: random.pick(&[5, 30, 50, 50, 85]),
-            slips: random.pick(&[0, 0, 0, 25]),
+            slips: random.pick(&[0, 0, 0, 50]),
             module: functions::prelude(),
             body: Body::new("main", &Signature::ENTRY),
             callable: Vec::new(),
