@@ -14,7 +14,7 @@ use crate::source::Language;
 const LEAST_FUEL: u64 = 20_000;
 /// A candidate may take this many times as long as a run that ends, and then `SLACK` more.
 const PATIENCE: u32 = 4;
-const SLACK: Duration = Duration::from_millis(300);
+const SLACK: Duration = Duration::from_millis(500);
 
 /// What a candidate must have in common with the original before it is tried. The test is made in this
 /// process where it can be, since most candidates fail it.
@@ -85,45 +85,54 @@ pub fn shrink(
 ) -> Result<(Specimen, Failure)> {
     let hasty = Trial { timeout: candidate_timeout(&original, &failure, trial)?, ..*trial };
     let spinner = progress::spinner();
-    let mut error = None;
-    let mut keeps = |candidate: &Specimen| {
-        let keeps = error.is_none()
-            && filter
-                .fails_alike(candidate, &failure, &hasty)
-                .map_err(|found| error = Some(found))
-                .is_ok_and(|found| found.is_some());
-        if keeps {
-            spinner.set_message(format!("reducing: {} lines", candidate.text.lines().count()));
+    let (mut kept, mut error) = (Vec::new(), None);
+    reduce(&original, filter, &mut |candidate| {
+        if error.is_some() {
+            return false;
         }
-        keeps
-    };
+        match filter.fails_alike(candidate, &failure, &hasty) {
+            Ok(Some(_)) => {
+                spinner.set_message(format!("reducing: {} lines", candidate.text.lines().count()));
+                kept.push(candidate.clone());
+                return true;
+            }
+            Ok(None) => {}
+            Err(found) => error = Some(found),
+        }
+        false
+    });
+    error.map_or(Ok(()), Err)?;
 
-    let mut best = original.clone();
+    // With the full time limit, since on a busy machine a candidate may only have seemed to hang.
+    for candidate in kept.into_iter().rev() {
+        if let Some(confirmed) = filter.fails_alike(&candidate, &failure, trial)? {
+            return Ok((candidate, confirmed));
+        }
+    }
+    Ok((original, failure))
+}
+
+/// Offers `keeps` ever smaller programs, and then less input.
+fn reduce(original: &Specimen, filter: Filter, keeps: &mut dyn FnMut(&Specimen) -> bool) {
     let mut keeps_text = |text: &str| keeps(&Specimen { text: text.into(), ..original.clone() });
     let program = |specimen: &Specimen| if filter == Filter::Nothing { None } else { specimen.compile() };
-    best.text = match (original.language, program(&original)) {
+    let text = match (original.language, program(original)) {
         (Language::Kal, _) => kfuzz::reduce::kaleidoscope(&original.text, &mut keeps_text),
         (Language::Kir, Some(program)) => kfuzz::reduce::kir(&program, &mut keeps_text),
         (Language::Kir | Language::Eir, _) => kfuzz::reduce::lines(&original.text, &mut keeps_text),
     };
+    let best = Specimen { text, ..original.clone() };
     let reads = match (filter, program(&best)) {
         (Filter::EndsWithin { fuel }, Some(program)) => {
             interpret(&program, &best.input, fuel).map(|(_, conduct)| conduct.reads)
         }
         _ => None,
     };
-    let lengths = [0].into_iter().chain(reads).filter(|&length| length < best.input.len());
-    let shorter = lengths
-        .map(|length| Specimen { input: best.input[..length].into(), ..best.clone() })
-        .find(&mut keeps);
-    let best = shorter.unwrap_or(best);
-    error.map_or(Ok(()), Err)?;
-
-    // With the full time limit, since a candidate may only have seemed to hang.
-    Ok(match filter.fails_alike(&best, &failure, trial)? {
-        Some(confirmed) => (best, confirmed),
-        None => (original, failure),
-    })
+    for length in [0].into_iter().chain(reads).filter(|&length| length < best.input.len()) {
+        if keeps(&Specimen { input: best.input[..length].into(), ..best.clone() }) {
+            break;
+        }
+    }
 }
 
 /// Waiting out the full time limit for every candidate that hangs would take hours.
