@@ -54,6 +54,7 @@ bench: build tools
 lint:
 	@scripts/need build demo lint
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	scripts/lint $(BUILD)/linters

@@ -62,7 +62,7 @@ fn a_seed_gives_the_same_program_everywhere() {
     let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = |kind| print(&["--kind", kind, "--count", "100"]).bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
     // Only a change to a generator may change these.
-    assert_eq!([hash("kal"), hash("kir")], [0, 0]);
+    assert_eq!([hash("kal"), hash("kir")], [3894592776885025735, 6391804864870989753]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_wrong_result_in_kir_is_found_in_a_bundle_and_reduced() {
 #[test]
 fn a_wrong_result_in_kaleidoscope_is_found_and_reduced() {
     let (_, case) =
-        Faulty::new(false, "s/= ceil /= trunc /", "").finding(&["--kind", "kal", "--count", "50"]);
+        Faulty::new(false, "s/= ceil /= trunc /", "").finding(&["--kind", "kal", "--count", "400"]);
     assert!(case.contains("ceil(") && case.lines().count() <= 4, "{case}");
 }
 
@@ -174,7 +174,8 @@ fn reduce_takes_eir_and_text_that_does_not_compile() {
     let folder = Folder::new();
     let eir = folder.write("a.eir", "mov A, 65\nadd A, 1\nputc A\nexit\n");
     let fails_on_putc = ["--", "sh", "-c", r#"! grep -q putc "$0""#];
-    assert_eq!(kir().arg("reduce").arg(eir).args(fails_on_putc).succeeds(), "putc A\n");
+    // Without its `exit` the program would never end.
+    assert_eq!(kir().arg("reduce").arg(eir).args(fails_on_putc).succeeds(), "putc A\nexit\n");
     let broken = folder.write("broken.kal", SUMS.replace("twice(i)", "twice(j)"));
     let small = kir().arg("reduce").arg(broken).args(["--", env!("CARGO_BIN_EXE_kfront")]).succeeds();
     assert_eq!(small, "j\n");

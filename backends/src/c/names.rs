@@ -60,7 +60,10 @@ pub(super) fn identifier(name: &str) -> Name {
 
 fn is_taken(name: &str) -> bool {
     let may_be_macro = name.len() > 2 && !name.contains(|c: char| c.is_ascii_lowercase());
+    // POSIX keeps these for the types of its headers, which differ from system to system.
+    let may_be_type = name.ends_with("_t");
     may_be_macro
+        || may_be_type
         || kir::c_names::clash(name).is_some()
         || HEADER_PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix))
 }

@@ -17,6 +17,9 @@ use super::select::{self, Grammar};
 use super::symbols::Symbols;
 use super::views::Recorder;
 
+/// Takes the record of each function's steps.
+pub type Show<'a> = &'a mut dyn FnMut(FuncId, Recorder);
+
 /// What is known of the whole module.
 pub struct Context<'a> {
     pub module: &'a Module,
@@ -48,11 +51,7 @@ impl<'a> Context<'a> {
 
     /// Writes the module and its runtime to `asm`, and gives `main` if there is one. Each function's
     /// steps are recorded for `show`, if it is given.
-    pub fn compile(
-        mut self,
-        asm: &mut Assembler,
-        mut show: Option<&mut dyn FnMut(FuncId, Recorder)>,
-    ) -> Option<Label> {
+    pub fn compile(mut self, asm: &mut Assembler, mut show: Option<Show>) -> Option<Label> {
         let mut symbols = Symbols::new(self.module, asm);
         let mut needs = StackNeeds::default();
         let order: Vec<FuncId> = self.calls.components.bottom_up().flatten().copied().collect();

@@ -165,12 +165,8 @@ impl Runtime<'_> {
                 width,
                 &array.initial.iter().map(|value| value.bits()).collect::<Vec<_>>(),
             );
-            x86!(
-                self.asm,
-                Lea_r64_m,
-                RDI,
-                Memory::Symbol(self.symbols.arrays, self.context.arrays.offset(id))
-            );
+            self.load_arrays_address(RDI);
+            x86!(self.asm, Add_rm64_imm32, RDI, self.context.arrays.offset(id));
             x86!(self.asm, Lea_r64_m, RSI, values);
             x86!(self.asm, Mov_r32_imm32, EDX, (width * array.initial.len()) as i32);
             let memcpy = self.symbols.import(self.asm, "memcpy");

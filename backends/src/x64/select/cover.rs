@@ -113,13 +113,21 @@ pub enum Shape {
 }
 
 pub struct Tile {
-    /// The x86 that it stands for.
+    /// The x86 that it stands for. If that depends on the operator, `|` separates the names.
     pub name: &'static str,
     pub goal: Goal,
     pub shape: Shape,
     /// 2 for a simple instruction, so that a memory operand can cost less than a load.
     pub cost: u16,
     pub write: fn(&mut Builder, &Match) -> Value,
+}
+
+impl Tile {
+    pub fn name_for(&self, operator: Operator) -> &'static str {
+        let Shape::Node(operators, _) = self.shape else { return self.name };
+        let mut names = operators.iter().zip(self.name.split('|'));
+        names.find(|&(&known, _)| known == operator).map_or(self.name, |(_, name)| name)
+    }
 }
 
 /// `base + index * scale + offset`.

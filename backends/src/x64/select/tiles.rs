@@ -57,18 +57,18 @@ const BASIC: &[Tile] = tiles! {
     "movzx" Reg <- node(Operator::LoadNarrow; As(Place)), 2, |b, m| b.load(m.arg(0));
     "mov" Done <- node(Operator::Store; As(Place), As(RegOrImm)), 2, |b, m| store(b, m.arg(0), m.arg(1));
 
-    "add, sub, and, or or xor" Reg <- binary(Add | Sub | And | Or | Xor; As(Reg), As(Any)), 2,
+    "add|sub|and|or|xor" Reg <- binary(Add | Sub | And | Or | Xor; As(Reg), As(Any)), 2,
         |b, m| b.int(int_op(m), m.arg(0), m.arg(1));
     "imul" Reg <- binary(Mul; As(Reg), As(Any)), 5, |b, m| b.int(IntOp::Mul, m.arg(0), m.arg(1));
     "idiv" Reg <- binary(Div; As(RegOrMem), As(RegOrMem)), 40, |b, m| b.compute(I64, Op::Div, &[m.arg(0), m.arg(1)]);
     "idiv" Reg <- binary(Rem; As(RegOrMem), As(RegOrMem)), 40, |b, m| b.compute(I64, Op::Rem, &[m.arg(0), m.arg(1)]);
-    "shift" Reg <- binary(Shl | Shr | Sar; As(Reg), As(Reg)), 3, |b, m| shift_by_register(b, m);
+    "shl|shr|sar" Reg <- binary(Shl | Shr | Sar; As(Reg), As(Reg)), 3, |b, m| shift_by_register(b, m);
     "cmp" Flags <- binary(Eq | Ne | Lt | Le; As(Reg), As(Any)), 2, |_, m| compare_ints(m, false);
     "test" Truth <- chain(Reg), 2, |_, m| any_bit(m.arg(0), m.arg(0));
     "setcc" Reg <- chain(Flags), 4, |b, m| set(b, m.test(0));
     "cmov" Reg <- node(Operator::Select(I64); As(Truth), As(RegOrImm), As(RegOrImm)), 4, |b, m| select(b, m);
 
-    "addsd, subsd, mulsd or divsd" Reg <- binary(FAdd | FSub | FMul | FDiv; As(Reg), As(RegOrMem)), 4,
+    "addsd|subsd|mulsd|divsd" Reg <- binary(FAdd | FSub | FMul | FDiv; As(Reg), As(RegOrMem)), 4,
         |b, m| b.float(float_op(m), m.arg(0), m.arg(1));
     "call fmod" Reg <- binary(FMod; As(RegOrMem), As(RegOrMem)), 60, |b, m| b.fmod(m.arg(0), m.arg(1));
     "minsd both ways" Reg <- binary(FMin; As(Reg), As(Reg)), 14,
@@ -118,7 +118,7 @@ const COMBINING: &[Tile] = tiles! {
     "lea" Reg <- chain(Address), 2, |b, m| b.lea(m.sum(0));
 
     "neg" Reg <- binary(Sub; Int(|n| n == 0), As(Reg)), 2, |b, m| b.compute(I64, Op::Neg, &[m.arg(1)]);
-    "shift" Reg <- binary(Shl | Shr | Sar; As(Reg), Int(|_| true)), 2,
+    "shl|shr|sar" Reg <- binary(Shl | Shr | Sar; As(Reg), Int(|_| true)), 2,
         |b, m| b.int(int_op(m), m.arg(0), Arg::int(m.int(1) & 63));
     "shl" Reg <- binary(Mul; As(Reg), Int(|n| n.count_ones() == 1)), 2,
         |b, m| b.int(IntOp::Shl, m.arg(0), Arg::int(m.int(1).trailing_zeros().into()));
@@ -134,9 +134,9 @@ const COMBINING: &[Tile] = tiles! {
     "opposite condition" Flags <- binary(Xor; As(Flags), Int(|n| n == 1)), 0, |_, m| negated(m.test(0));
 
     "addsd" Reg <- binary(FMul; As(Reg), Float(|x| x == 2.0)), 3, |b, m| b.float(FloatOp::Add, m.arg(0), m.arg(0));
-    "movsd to scratch, subsd or divsd" Reg <- binary(FSub | FDiv; As(Mem), As(Reg)), 5,
+    "movsd, subsd|movsd, divsd" Reg <- binary(FSub | FDiv; As(Mem), As(Reg)), 5,
         |b, m| b.float(float_op(m), m.arg(0), m.arg(1));
-    "minsd or maxsd" Reg <- binary(FMin | FMax; As(Reg), Float(|x| x != 0.0 && !x.is_nan())), 4,
+    "minsd|maxsd" Reg <- binary(FMin | FMax; As(Reg), Float(|x| x != 0.0 && !x.is_nan())), 4,
         |b, m| b.float(float_op(m), m.arg(0), Arg::float(m.float(1)));
     "scale, round, subtract" Reg <- binary(FMod; As(Reg), Float(is_whole_power_of_two)), 20,
         |b, m| b.fmod_by_power_of_two(m.arg(0), m.float(1));

@@ -32,9 +32,9 @@ impl<'a> TileView<'a> {
     fn tiles(&mut self, forest: &Forest, tree: NodeId, goal: Goal, mut depth: usize) {
         let tile = forest.nodes[tree].choice(goal).tile;
         if !tile.name.is_empty() {
-            let name = format!("{}{}", "  ".repeat(depth), tile.name);
+            let name = format!("{}{}", "  ".repeat(depth), tile.name_for(forest.nodes[tree].operator));
             let covered = self.expression(forest, tree);
-            self.text += &format!("    {:>3}  {name:28} {goal:?} <- {covered}\n", tile.cost);
+            self.text += &format!("    {:>3}  {name:24} {goal:?} <- {covered}\n", tile.cost);
             depth += 1;
         }
         for (part, want) in forest.parts(tree, goal) {

@@ -18,7 +18,7 @@ pub const SHAPES: &[(usize, Shape)] = &[
     (2, Generator::unary),
     (3, Generator::condition),
     (4, Generator::conditional),
-    (3, Generator::library_call),
+    (5, Generator::library_call),
     (1, Generator::maths_call),
     (4, Generator::call),
     (3, Generator::own_operator),
