@@ -59,9 +59,13 @@ fn damage_block(block: &mut Block, how: usize, inst: usize, value: usize) -> Opt
         _ => match &mut nth(&mut block.insts, inst)?.kind {
             InstKind::Binary { op, .. } => *op = BinaryOp::ALL[value % BinaryOp::ALL.len()],
             InstKind::Load { array, .. } | InstKind::Store { array, .. } => *array = ArrayId::new(value),
-            InstKind::LoadGlobal { global, .. } | InstKind::StoreGlobal { global, .. } => *global = GlobalId::new(value),
+            InstKind::LoadGlobal { global, .. } | InstKind::StoreGlobal { global, .. } => {
+                *global = GlobalId::new(value)
+            }
             InstKind::Call { callee, .. } if value < 64 => *callee = Callee::Func(FuncId::new(value)),
-            InstKind::Call { callee, .. } if value < 128 => *callee = Callee::Extern(ExternId::new(value - 64)),
+            InstKind::Call { callee, .. } if value < 128 => {
+                *callee = Callee::Extern(ExternId::new(value - 64))
+            }
             InstKind::Call { args, .. } => args.resize(value % 8, operand),
             _ => {}
         },

@@ -22,8 +22,9 @@ pub fn check_diagnostics(text: &str, diagnostics: &[Diagnostic]) {
 pub fn check_program(program: &Program) -> Option<Vec<u8>> {
     let text = program.to_string();
     assert_eq!(kir::parse(&text).expect("printed KIR parses").to_string(), text);
-    let expected = run(program, |program, externs, io| plain::run(program, externs, io, &mut plain::Fuel(FUEL)))
-        .filter(|(_, ending)| *ending != Ending::Trap(plain::Fuel::REASON.into()));
+    let expected =
+        run(program, |program, externs, io| plain::run(program, externs, io, &mut plain::Fuel(FUEL)))
+            .filter(|(_, ending)| *ending != Ending::Trap(plain::Fuel::REASON.into()));
     for level in [0, 2] {
         let mut pipeline = Pipeline::at_level(level);
         pipeline.verify = true;
