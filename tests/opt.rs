@@ -93,7 +93,7 @@ fn the_tutorials_operators_end_as_plain_branches() {
         def binary | 5 (a b) if a then 1 else if b then 1 else 0;
         def binary & 6 (a b) if !a then 0 else !!b;
         def binary ~ 9 (a b) !(a < b | a > b);
-        def f(a b c) if a > c & !(b < c) | a ~ b | c < 0 then putchard(1) else putchard(2);",
+        def f(a b c) if a ~ b | a > c & !(b < c) | c < 0 then putchard(1) else putchard(2);",
     );
     let f = text.split("func @f(").nth(1).unwrap();
     assert_eq!(f.matches("branch").count(), 4, "{f}");

@@ -30,6 +30,7 @@ mod rotate;
 mod sccp;
 mod schedule;
 mod self_calls;
+mod shortcut;
 mod simplify;
 mod sink;
 mod splice;

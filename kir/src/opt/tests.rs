@@ -186,6 +186,25 @@ fn sink_moves_only_what_is_harmless_and_not_into_loops() {
 }
 
 #[test]
+fn shortcut_skips_only_branches_without_an_effect_or_a_loop() {
+    let body = |inner: &str, after: &str| {
+        format!(
+            "%k = mov 0; branch %j, inner, join; inner:; {inner}; join:; branch %i, yes, right
+            right:; putc %k; return; yes:; {after}return"
+        )
+    };
+    let tests_i_first = |body: String| {
+        let text = body_after("shortcut", &body);
+        text.find("branch %i").unwrap() < text.find("branch %j").unwrap()
+    };
+    assert!(tests_i_first(body("%k = flt %x, %y; jump join", "")));
+    assert!(!tests_i_first(body("%k = flt %x, %y; jump join", "putc %k; ")));
+    assert!(!tests_i_first(body("%k = getc; jump join", "")));
+    assert!(!tests_i_first(body("%k = div 1, %i; jump join", "")));
+    assert!(!tests_i_first(body("%k = add %k, 2; branch %k, inner, join", "")));
+}
+
+#[test]
 fn licm_hoists_what_cannot_trap() {
     check(
         "licm,cfg",
