@@ -11,6 +11,7 @@ from timing import Setup
 
 SUITES = {
     "programs": speed.programs,
+    "more-programs": speed.more_programs,
     "start-up": speed.start_up,
     "x64-steps": speed.x64_steps,
     "front-end": scale.front_end,

@@ -17,8 +17,8 @@ RIVALS = [
 ]
 
 
-def sources() -> list[Path]:
-    return sorted(PROGRAMS.glob("*.kal"))
+def sources(folder: str = ".") -> list[Path]:
+    return sorted((PROGRAMS / folder).glob("*.kal"))
 
 
 def contestants(setup: Setup, source: Path, tutorial: str | None) -> dict[str, Job]:
@@ -43,7 +43,16 @@ def programs(setup: Setup) -> None:
     tutorial = os.environ.get("TUTORIAL_JIT")
     if not tutorial:
         print("TUTORIAL_JIT is not set, so LLVM's tutorial JIT is left out.", file=sys.stderr)
-    results = [race(contestants(setup, source, tutorial), setup.rounds) for source in sources()]
+    beside_twins(setup, sources(), tutorial)
+
+
+def more_programs(setup: Setup) -> None:
+    """These use operators that the tutorial's JIT lacks."""
+    beside_twins(setup, sources("more"), None)
+
+
+def beside_twins(setup: Setup, chosen: list[Path], tutorial: str | None) -> None:
+    results = [race(contestants(setup, source, tutorial), setup.rounds) for source in chosen]
     rows = [
         [
             name,
@@ -52,7 +61,7 @@ def programs(setup: Setup) -> None:
         ]
         for name in results[0]
     ]
-    table("CPU time in ms", ["", *(source.stem for source in sources()), "Mean to clang"], rows)
+    table("CPU time in ms", ["", *(source.stem for source in chosen), "Mean to clang"], rows)
     rows = [
         [ours, peer, times(mean_ratio(results, ours, peer)), times(max(r[ours] / r[peer] for r in results))]
         for ours, peer in RIVALS
