@@ -220,7 +220,7 @@ fn handler<const HIGH: usize, const LOW: usize>(
             })*
         };
     }
-    steps!(0 1);
+    steps!(0 1 2);
     cpu.dispatch()
 }
 
@@ -232,8 +232,10 @@ macro_rules! handlers {
     (row $high:literal [$($low:literal)*]) => { [$(handler::<$high, $low>),*] };
 }
 
-static HANDLERS: [[Handler; ROW]; ROW] =
-    handlers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+static HANDLERS: [[Handler; ROW]; ROW] = handlers! {
+    0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24
+    25 26 27 28 29 30 31 32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49
+};
 
 impl Machine<'_, '_> {
     /// Runs handlers until one pauses.

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::code::Action::{self, *};
 use super::code::{Input, Step};
 
-pub const LONGEST: usize = 2;
+pub const LONGEST: usize = 3;
 
 pub type Sequence = [Option<Step>; LONGEST];
 
@@ -38,10 +38,13 @@ const EVERY_ACTION: Choice = &[
     GetC, PutC, PutF, Jump, Switch, Exit, Trap,
 ];
 
+const ARITHMETIC: Choice = &[Binary(FAdd), Binary(FSub), Binary(FMul)];
 const FLOAT_WORK: Choice = &[Binary(FAdd), Binary(FSub), Binary(FMul), Copy(F64)];
+const RARER_WORK: Choice = &[Binary(FDiv), Unary(Sqrt), Whole(Floor), Unary(FNeg), Unary(FAbs)];
 const FLOAT_BRANCH: Choice = &[Branch(FULt), Branch(FLe), Branch(FEq), Branch(FUNe)];
-const FLOAT_FINISH: Choice =
-    &[Binary(FDiv), Unary(Sqrt), Whole(Floor), Branch(FULe), Branch(FLt), Count(FULt), Jump, Return(F64)];
+const FLOAT_FINISH: Choice = &[Branch(FULe), Branch(FLt), Count(FULt), Jump, Return(F64)];
+/// Kaleidoscope's `<`, its opposite, and the end of a `for`.
+const USUAL_TEST: Choice = &[Branch(FULt), Branch(FLe), Count(FULt)];
 const WORD_WORK: Choice = &[AddMask, Load(I64), Store(I64), Copy(I64), Binary(Add)];
 const WORD_FINISH: Choice = &[Branch(Eq), Branch(Ne), Branch(Lt), Branch(Le), Jump];
 const SAVE: Choice = &[Save(1), Save(2), Save(3), Save(4)];
@@ -52,11 +55,17 @@ const CALL: Choice = &[Call(1), Call(2), Call(3)];
 const PATTERNS: &[&[Choice]] = &[
     &[EVERY_ACTION],
     &[FLOAT_WORK, FLOAT_WORK],
+    &[FLOAT_WORK, RARER_WORK],
     &[FLOAT_WORK, FLOAT_BRANCH],
     &[FLOAT_WORK, FLOAT_FINISH],
+    &[RARER_WORK, FLOAT_WORK],
+    &[RARER_WORK, USUAL_TEST],
     &[FLOAT_BRANCH, FLOAT_WORK],
-    &[FLOAT_BRANCH, &[Jump]],
-    &[&[Binary(FDiv)], &[Binary(FAdd), Whole(Floor)]],
+    &[FLOAT_BRANCH, &[Jump, Return(F64)]],
+    &[FLOAT_BRANCH, USUAL_TEST],
+    &[ARITHMETIC, ARITHMETIC, ARITHMETIC],
+    &[ARITHMETIC, ARITHMETIC, USUAL_TEST],
+    &[&[Binary(FDiv)], &[Whole(Floor)]],
     &[&[Binary(FMod)], &[Branch(FEq), Branch(FUNe)]],
     &[WORD_WORK, WORD_WORK],
     &[WORD_WORK, WORD_FINISH],
@@ -65,7 +74,7 @@ const PATTERNS: &[&[Choice]] = &[
 ];
 
 /// A handler is compiled for each, so their number shows in the time of every build.
-pub const MOST_SEQUENCES: usize = 1024;
+pub const MOST_SEQUENCES: usize = 2500;
 
 /// The patterns, spelt out. Those at the end are empty.
 pub const SEQUENCES: &[Sequence; MOST_SEQUENCES] = &{

@@ -94,7 +94,7 @@ fn every_op_agrees_with_every_input() {
         check(&program);
         seen.extend(steps(&program));
     }
-    for &[step, _] in fuse::SEQUENCES {
+    for &[step, ..] in fuse::SEQUENCES {
         if let Some(step @ Step(Action::Binary(_) | Action::Branch(_) | Action::Count(_), _)) = step {
             assert!(seen.contains(&step), "{step:?} has not been tried");
         }
