@@ -11,6 +11,7 @@ mod liveness;
 mod loops;
 mod moves;
 mod ranges;
+mod sparse_set;
 #[cfg(test)]
 mod tests;
 
@@ -22,3 +23,4 @@ pub use liveness::{Accesses, Liveness};
 pub use loops::{Loop, LoopId, Loops};
 pub use moves::sequence_moves;
 pub use ranges::{ANY_BITS, Ranges, binary_bits, const_bits};
+pub use sparse_set::SparseSet;

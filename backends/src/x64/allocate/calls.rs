@@ -49,8 +49,8 @@ pub fn save_around_calls(function: &mut Function, liveness: &Liveness, registers
     }
     mark_dirty(function, liveness, &mut evictions);
     let plans = choose_plans(function, &evictions, &costs);
-    let mut in_slot = LiveSet::new(function);
-    let mut live_out = LiveSet::new(function);
+    let mut in_slot = LiveSet::new(function.regs.len());
+    let mut live_out = LiveSet::new(function.regs.len());
     for (block, evictions) in function.blocks.iter_mut().zip(&evictions) {
         liveness.load_live_out(&block.succs, &mut live_out);
         block.insts = rewrite(std::mem::take(&mut block.insts), evictions, &plans, &live_out, &mut in_slot);
@@ -67,7 +67,7 @@ fn find_evictions(
     registers: RegSet,
 ) -> Evictions {
     let mut evictions: Evictions = function.blocks.iter().map(|_| Vec::new()).collect();
-    let (mut live, mut crossing) = (LiveSet::new(function), Vec::new());
+    let (mut live, mut crossing) = (LiveSet::new(function.regs.len()), Vec::new());
     for (block, found) in function.blocks.iter().zip(&mut evictions) {
         liveness.load_live_out(&block.succs, &mut live);
         for (call, inst) in block.insts.iter().enumerate().rev() {
@@ -95,7 +95,7 @@ fn find_evictions(
 fn mark_dirty(function: &Function, liveness: &Liveness, evictions: &mut Evictions) {
     let mut is_evicted = index_vec![false; function.regs.len()];
     evictions.iter().flatten().for_each(|eviction| is_evicted[eviction.reg] = true);
-    let mut dirty = LiveSet::new(function);
+    let mut dirty = LiveSet::new(function.regs.len());
     let mut written_at = index_vec![0; function.regs.len()];
     let mut evicted_in = FxHashSet::default();
     let mut dirty_at_end = Vec::new();

@@ -78,7 +78,7 @@ impl Graph {
         for (info, &cost) in function.regs.iter().zip(costs) {
             graph.add_node(config.registers & RegSet::class(info.ty), cost);
         }
-        let mut live = LiveSet::new(function);
+        let mut live = LiveSet::new(function.regs.len());
         for block in &function.blocks {
             liveness.load_live_out(&block.succs, &mut live);
             for inst in block.insts.iter().rev() {

@@ -6,11 +6,13 @@
 //! one that meets a full block is given up.
 
 use index_vec::{IndexVec, index_vec};
-use kir::analysis::{Cfg, Lists};
+use kir::analysis::{Cfg, Lists, SparseSet};
 
 use crate::x64::mir::{BlockId, Function, Reg};
 
 const MAX_LIVE_IN: u8 = 96;
+
+pub type LiveSet = SparseSet<Reg>;
 
 pub struct Liveness {
     pub live_in: Lists<BlockId, Reg>,
@@ -76,46 +78,4 @@ fn exposed_reads_and_writes(function: &Function) -> (Lists<Reg, BlockId>, Lists<
         }
     }
     (Lists::group(function.regs.len(), &reads), Lists::group(function.regs.len(), &writes))
-}
-
-/// A set that is quick to change, to clear and to walk (Briggs and Torczon's sparse set).
-pub struct LiveSet {
-    members: Vec<Reg>,
-    places: IndexVec<Reg, u32>,
-}
-
-impl LiveSet {
-    pub fn new(function: &Function) -> Self {
-        Self { members: Vec::new(), places: index_vec![0; function.regs.len()] }
-    }
-
-    pub fn members(&self) -> &[Reg] {
-        &self.members
-    }
-
-    pub fn contains(&self, reg: Reg) -> bool {
-        self.members.get(self.places[reg] as usize) == Some(&reg)
-    }
-
-    pub fn insert(&mut self, reg: Reg) {
-        if !self.contains(reg) {
-            self.places[reg] = self.members.len() as u32;
-            self.members.push(reg);
-        }
-    }
-
-    /// Tells whether it was there.
-    pub fn remove(&mut self, reg: Reg) -> bool {
-        let was_member = self.contains(reg);
-        if was_member {
-            let place = self.places[reg];
-            self.places[self.members[self.members.len() - 1]] = place;
-            self.members.swap_remove(place as usize);
-        }
-        was_member
-    }
-
-    pub fn clear(&mut self) {
-        self.members.clear();
-    }
 }

@@ -93,7 +93,7 @@ fn analyse(function: &mut Function, cfg: &Cfg<BlockId>) -> (Liveness, IndexVec<R
 /// Drops the instructions whose results nobody reads, and spills down to [`MAX_PRESSURE`].
 fn pruned(function: &mut Function, cfg: &Cfg<BlockId>) -> Liveness {
     let (liveness, costs) = analyse(function, cfg);
-    let mut live = LiveSet::new(function);
+    let mut live = LiveSet::new(function.regs.len());
     let mut is_spilled = index_vec![false; function.regs.len()];
     let mut is_dead = Vec::new();
     for block in &mut function.blocks {

@@ -7,7 +7,7 @@
 //!                               Restore(1)  n
 //! ```
 
-use index_vec::index_vec;
+use kir::analysis::SparseSet;
 use kir::ir::*;
 
 use super::Lowering;
@@ -26,39 +26,13 @@ pub struct Saves {
     /// For each call, from the last to the first. `None` is all registers.
     lists: Vec<Option<Vec<Reg>>>,
     budget: usize,
-    live: RegSet,
+    live: SparseSet<Reg>,
 }
 
 impl Saves {
     pub fn new(function: &Function) -> Self {
-        let live = RegSet { members: Vec::new(), places: index_vec![0; function.regs.len()] };
+        let live = SparseSet::new(function.regs.len());
         Self { lists: Vec::new(), budget: LISTED_PER_INST * function.size(), live }
-    }
-}
-
-/// A sparse set: each operation takes constant time, and listing it takes no more than its size.
-struct RegSet {
-    members: Vec<Reg>,
-    places: IndexVec<Reg, usize>,
-}
-
-impl RegSet {
-    fn contains(&self, reg: Reg) -> bool {
-        self.members.get(self.places[reg]) == Some(&reg)
-    }
-
-    fn insert(&mut self, reg: Reg) {
-        if !self.contains(reg) {
-            self.places[reg] = self.members.len();
-            self.members.push(reg);
-        }
-    }
-
-    fn remove(&mut self, reg: Reg) {
-        if self.contains(reg) {
-            self.places[self.members[self.members.len() - 1]] = self.places[reg];
-            self.members.swap_remove(self.places[reg]);
-        }
     }
 }
 
@@ -75,17 +49,19 @@ impl Lowering<'_, '_> {
     pub(super) fn plan_saves(&mut self, block: BlockId) {
         let Block { insts, terminator, .. } = &self.function.blocks[block];
         let Some(first) = insts.iter().position(|inst| self.is_recursive_call(inst)) else { return };
-        self.saves.live.members.clear();
+        self.saves.live.clear();
         let last_read = terminator.operand().and_then(Operand::as_reg);
         self.liveness.live_out(block).iter().chain(&last_read).for_each(|&reg| self.saves.live.insert(reg));
         for inst in insts[first..].iter().rev() {
             let is_recursive = self.is_recursive_call(inst);
             let Saves { lists, budget, live } = &mut self.saves;
-            inst.kind.dst().into_iter().for_each(|dst| live.remove(dst));
+            if let Some(dst) = inst.kind.dst() {
+                live.remove(dst);
+            }
             if is_recursive {
-                let left = budget.checked_sub(live.members.len());
+                let left = budget.checked_sub(live.members().len());
                 *budget = left.unwrap_or(*budget);
-                lists.push(left.map(|_| live.members.clone()));
+                lists.push(left.map(|_| live.members().to_vec()));
             }
             inst.kind.for_each_use(|reg| live.insert(reg));
         }
