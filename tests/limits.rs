@@ -32,8 +32,10 @@ impl Site {
 
     /// A shell, in which `$0` is `kir`.
     fn shell(&self, script: &str) -> std::process::Command {
-        let mut command = std::process::Command::new("sh");
-        command.args(["-c", script, KIR]).current_dir(self.files.path()).env("TMPDIR", self.temporary.path());
+        let mut command = std::process::Command::new("env");
+        // Tests that run in a script's background would hand down an ignored SIGINT.
+        command.args(["--default-signal=INT", "sh", "-c", script, KIR]);
+        command.current_dir(self.files.path()).env("TMPDIR", self.temporary.path());
         command
     }
 
@@ -68,13 +70,14 @@ impl Site {
     }
 }
 
-fn eventually(what: &str, holds: impl Fn() -> bool) {
+fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let came_true = (0..6000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1);
     assert!(came_true, "expected that {what}");
 }
 
 fn interrupt(mut child: std::process::Child) {
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).succeeds();
+    eventually("the command ends", || child.try_wait().unwrap().is_some());
     assert_eq!(child.wait().unwrap().signal(), Some(2));
 }
 
