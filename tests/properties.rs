@@ -62,8 +62,8 @@ fn samples_of(kind: &str) -> impl Iterator<Item = &'static Sample> {
 fn assert_keeps_meaning(sample: &Sample, mut pipeline: Pipeline, what: &str) -> Vec<&'static str> {
     pipeline.verify = true;
     let mut changed = Vec::new();
-    let optimised =
-        pipeline.run(sample.program.clone(), &mut |step| changed.extend(step.changed.then_some(step.name)));
+    let optimised = pipeline
+        .run(sample.program.clone(), Some(&mut |step| changed.extend(step.changed.then_some(step.name))));
     assert_eq!(run(&optimised, &sample.source.input), sample.expected, "{} after {what}", sample.name);
     changed
 }
@@ -117,6 +117,17 @@ fn each_level_keeps_the_meaning_and_every_pass_finds_work() {
         }
     }
     assert!(idle.is_empty(), "no generated program gives work to {idle:?}");
+}
+
+#[test]
+fn watching_the_optimiser_changes_nothing() {
+    for (sample, level) in SAMPLES.iter().flat_map(|sample| (1..=3).map(move |level| (sample, level))) {
+        let mut pipeline = Pipeline::at_level(level);
+        pipeline.verify = false;
+        let unwatched = pipeline.run(sample.program.clone(), None).to_string();
+        let watched = pipeline.run(sample.program.clone(), Some(&mut |_| {})).to_string();
+        assert_eq!(unwatched, watched, "{} at -O{level}", sample.name);
+    }
 }
 
 #[test]

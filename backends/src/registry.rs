@@ -63,7 +63,7 @@ impl Target {
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = kir::opt::Pipeline::at_level(if options.debug { 0 } else { options.level });
         pipeline.verify |= std::env::var_os("KIR_VERIFY").is_some();
-        Ok(pipeline.run(program, &mut |_| {}))
+        Ok(pipeline.run(program, None))
     }
 
     /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.

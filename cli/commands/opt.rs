@@ -97,13 +97,13 @@ pub fn execute(args: Args) -> Result<u8> {
         }
     };
     if args.emit == Emit::Ssa {
-        let module = pipeline.run_to_ssa(program, observer);
+        let module = pipeline.run_to_ssa(program, Some(observer));
         output::write(
             out,
             module.context("the SSA form of this program is too large to build")?.to_string(),
         )?;
     } else {
-        let program = pipeline.run(program, observer);
+        let program = pipeline.run(program, Some(observer));
         match args.emit {
             Emit::Cfg => output::write(out, dot::control_flow(&program, program.functions.indices())),
             Emit::Dom => output::write(out, dot::dominator_tree(&program, program.functions.indices())),

@@ -35,7 +35,7 @@ fn render(snapshot: Snapshot) -> String {
 
 /// Optimises the program, and gives the result with the panes.
 pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Pane>) {
-    let ssa = Pipeline::at_level(0).run_to_ssa(program.clone(), &mut |_| {});
+    let ssa = Pipeline::at_level(0).run_to_ssa(program.clone(), None);
     let ssa = match ssa {
         Some(module) => render(snapshot(&Form::Ssa(module), selection)),
         None => note("The SSA form of this program is too large to build."),
@@ -43,13 +43,14 @@ pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<
 
     let mut before = snapshot(&Form::Registers(program.clone().into_module()), selection);
     let mut steps = String::new();
-    let optimised = Pipeline::at_level(level).run(program, &mut |step: Step| {
+    let observer = &mut |step: Step| {
         if step.changed {
             let after = snapshot(step.form, selection);
             steps += &render_step(step.name, &before, &after);
             before = after;
         }
-    });
+    };
+    let optimised = Pipeline::at_level(level).run(program, Some(observer));
     if steps.is_empty() {
         steps = note("No pass changes these functions at this level.");
     }

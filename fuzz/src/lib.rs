@@ -28,7 +28,7 @@ pub fn check_program(program: &Program) -> Option<Vec<u8>> {
     for level in [0, 2] {
         let mut pipeline = Pipeline::at_level(level);
         pipeline.verify = true;
-        let optimised = pipeline.run(program.clone(), &mut |_| {});
+        let optimised = pipeline.run(program.clone(), None);
         if expected.is_some() {
             assert_eq!(run(&optimised, fast::run), expected, "at -O{level}:\n{text}");
         }

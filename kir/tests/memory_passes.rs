@@ -6,7 +6,7 @@ use kir::opt::Pipeline;
 fn after(passes: &[&str], body: &str) -> Vec<String> {
     let items = "global @g: i64\narray @a: [i64; 256]\narray @b: [i64; 256]";
     let text = format!("kir 1\n{items}\nfunc @f(%x: i64, %y: i64) -> i64 {{\nentry:\n{body}\n}}\n");
-    let program = Pipeline::of(passes.iter().copied()).unwrap().run(kir::parse(&text).unwrap(), &mut |_| {});
+    let program = Pipeline::of(passes.iter().copied()).unwrap().run(kir::parse(&text).unwrap(), None);
     let printed = program.to_string();
     let lines = printed.lines().skip_while(|&line| line != "entry:").skip(1).take_while(|&line| line != "}");
     lines.map(|line| line.trim().to_owned()).collect()

@@ -28,7 +28,8 @@ impl<N: Idx> Cfg<N> {
         let entry = N::from_usize(0);
         let mut rpo_index: IndexVec<N, u32> = index_vec![UNREACHED; node_count];
         let (mut rpo, mut preorder) = (Vec::with_capacity(node_count), Vec::with_capacity(node_count));
-        let mut path = vec![(entry, succs[entry].iter())];
+        let mut path = Vec::with_capacity(node_count);
+        path.push((entry, succs[entry].iter()));
         rpo_index[entry] = 0;
         preorder.push((entry, entry));
         while let Some((node, rest)) = path.last_mut() {

@@ -16,7 +16,7 @@ pub struct Lists<K, T> {
 impl<K: Idx, T: Copy> Lists<K, T> {
     /// Asks for each of `count` lists in turn.
     pub fn build<I: IntoIterator<Item = T>>(count: usize, mut list: impl FnMut(K) -> I) -> Self {
-        let (mut bounds, mut items) = (Vec::with_capacity(count + 1), Vec::with_capacity(count));
+        let (mut bounds, mut items) = (Vec::with_capacity(count + 1), Vec::with_capacity(2 * count));
         bounds.push(0);
         for key in 0..count {
             items.extend(list(K::from_usize(key)));

@@ -49,5 +49,5 @@ use crate::Program;
 ///
 /// Level 0 only turns each call of a function to itself in tail position into a jump.
 pub fn optimize(program: Program, level: u8) -> Program {
-    Pipeline::at_level(level).run(program, &mut |_| {})
+    Pipeline::at_level(level).run(program, None)
 }

@@ -66,6 +66,8 @@ pub struct Step<'a> {
     pub form: &'a Form,
 }
 
+pub type Observer<'a> = Option<&'a mut dyn FnMut(Step)>;
+
 pub struct Pipeline {
     /// Indices into [`PASSES`], with the most rounds of them.
     phases: Vec<(Vec<usize>, u8)>,
@@ -91,7 +93,7 @@ impl Pipeline {
         Ok(Self { phases: vec![(passes, 1)], verify: cfg!(debug_assertions) })
     }
 
-    pub fn run(&self, program: Program, observer: &mut dyn FnMut(Step)) -> Program {
+    pub fn run(&self, program: Program, observer: Observer) -> Program {
         let mut runner = self.run_while(program, observer, |_| true);
         runner.leave_ssa();
         let Form::Registers(mut module) = runner.form else { unreachable!("the module has left SSA") };
@@ -103,7 +105,7 @@ impl Pipeline {
     }
 
     /// Stops before the first pass on register form. Gives `None` if the SSA form is too large to build.
-    pub fn run_to_ssa(&self, program: Program, observer: &mut dyn FnMut(Step)) -> Option<ssa::Module> {
+    pub fn run_to_ssa(&self, program: Program, observer: Observer) -> Option<ssa::Module> {
         let mut runner = self.run_while(program, observer, |run| !matches!(run, Run::Registers(_)));
         runner.enter_ssa();
         match runner.form {
@@ -112,12 +114,7 @@ impl Pipeline {
         }
     }
 
-    fn run_while<'a>(
-        &self,
-        program: Program,
-        observer: &'a mut dyn FnMut(Step),
-        wanted: fn(Run) -> bool,
-    ) -> Runner<'a> {
+    fn run_while<'a>(&self, program: Program, observer: Observer<'a>, wanted: fn(Run) -> bool) -> Runner<'a> {
         let form = Form::Registers(program.into_module());
         let mut runner = Runner { form, facts: None, too_large: false, verify: self.verify, observer };
         runner.step("self-calls", |runner| match &mut runner.form {
@@ -125,6 +122,11 @@ impl Pipeline {
             Form::Ssa(_) => unreachable!("a program starts in register form"),
         });
         for (passes, most_rounds) in &self.phases {
+            let is_watched = self.verify || runner.observer.is_some();
+            if !is_watched && passes.iter().all(|&index| matches!(PASSES[index].run, Run::Function(_))) {
+                runner.phase_by_function(passes, *most_rounds);
+                continue;
+            }
             for _ in 0..*most_rounds {
                 let passes = passes.iter().take_while(|&&index| wanted(PASSES[index].run));
                 if passes.filter(|&&index| runner.pass(index)).count() == 0 {
@@ -143,7 +145,7 @@ struct Runner<'a> {
     /// The module has no SSA form of a fair size, so the passes that need one are left out.
     too_large: bool,
     verify: bool,
-    observer: &'a mut dyn FnMut(Step),
+    observer: Observer<'a>,
 }
 
 impl Runner<'_> {
@@ -154,7 +156,9 @@ impl Runner<'_> {
         if self.verify && changed {
             self.form.verify().unwrap_or_else(|problem| panic!("`{name}` broke the module: {problem}"));
         }
-        (self.observer)(Step { name, changed, time, form: &self.form });
+        if let Some(observer) = &mut self.observer {
+            observer(Step { name, changed, time, form: &self.form });
+        }
         changed
     }
 
@@ -181,6 +185,21 @@ impl Runner<'_> {
         true
     }
 
+    /// Takes one function at a time through all the rounds, while it is in the cache. The result is the
+    /// same, but there is no module after each pass to show or to verify.
+    fn phase_by_function(&mut self, passes: &[usize], most_rounds: u8) {
+        self.enter_ssa();
+        let Form::Ssa(module) = &mut self.form else { return };
+        let facts = self.facts.get_or_insert_with(|| Facts::of(module));
+        for body in &mut module.bodies {
+            for _ in 0..most_rounds {
+                if passes.iter().filter(|&&index| run_unless_settled(index, body, facts)).count() == 0 {
+                    break;
+                }
+            }
+        }
+    }
+
     fn pass(&mut self, index: usize) -> bool {
         let pass = &PASSES[index];
         match pass.run {
@@ -188,15 +207,9 @@ impl Runner<'_> {
             Run::Registers(_) => self.leave_ssa(),
         }
         self.step(pass.name, |runner| match (pass.run, &mut runner.form) {
-            (Run::Function(run), Form::Ssa(module)) => {
+            (Run::Function(_), Form::Ssa(module)) => {
                 let facts = runner.facts.get_or_insert_with(|| Facts::of(module));
-                let mut any = false;
-                for body in module.bodies.iter_mut().filter(|body| body.settled & 1 << index == 0) {
-                    let changed = run(body, facts);
-                    body.settled = if changed { 0 } else { body.settled | 1 << index };
-                    any |= changed;
-                }
-                any
+                module.bodies.iter_mut().fold(false, |any, body| run_unless_settled(index, body, facts) | any)
             }
             (Run::Module(run), Form::Ssa(module)) => {
                 let changed = run(module);
@@ -209,4 +222,12 @@ impl Runner<'_> {
             _ => false,
         })
     }
+}
+
+/// Runs a function pass, unless it has found nothing to do since `body` last changed.
+fn run_unless_settled(index: usize, body: &mut ssa::Function, facts: &Facts) -> bool {
+    let Run::Function(run) = PASSES[index].run else { unreachable!("the pass works on one function") };
+    let changed = body.settled & 1 << index == 0 && run(body, facts);
+    body.settled = if changed { 0 } else { body.settled | 1 << index };
+    changed
 }

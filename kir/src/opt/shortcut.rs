@@ -26,7 +26,11 @@ const MOST_BLOCKS: usize = 16;
 type Region = SmallVec<[BlockId; MOST_BLOCKS]>;
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
-    let is_early = |id: BlockId| id != BlockId::ENTRY && tests_what_came_before(&function.blocks[id]);
+    let is_early = |id: BlockId| {
+        id != BlockId::ENTRY
+            && tests_what_came_before(&function.blocks[id])
+            && (0..2).any(|side| leads_to_second_test(function, id, side))
+    };
     let joins: Vec<BlockId> = function.blocks.indices().filter(|&id| is_early(id)).collect();
     if joins.is_empty() {
         return false;
@@ -39,11 +43,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     for join in joins {
         let Some(head) = dominators.idom(join) else { continue };
         let Some(region) = idle_region(function, facts, &cfg, &is_changed, head, join) else { continue };
-        let block = &function.blocks[join];
         let can_skip = |side: usize| {
-            let edges = block.terminator.edges();
-            let needy = edges[1 - side].target;
-            !edges[side].args.iter().any(|&arg| defines(block, arg))
+            let needy = function.blocks[join].terminator.edges()[1 - side].target;
+            leads_to_second_test(function, join, side)
                 && users[join]
                     .iter()
                     .all(|&user| cfg.preds(needy).len() == 1 && dominators.dominates(needy, user))
@@ -80,6 +82,14 @@ fn tests_what_came_before(block: &Block) -> bool {
         block.insts[place].kind.for_each_use(|value| is_free = is_free && !defines(block, value.into()));
         is_free
     })
+}
+
+/// Whether edge `side` passes none of the join's values on, and the other leads to one more test.
+fn leads_to_second_test(function: &Function, join: BlockId, side: usize) -> bool {
+    let block = &function.blocks[join];
+    let edges = block.terminator.edges();
+    !edges[side].args.iter().any(|&arg| defines(block, arg))
+        && matches!(function.blocks[edges[1 - side].target].terminator, Terminator::Branch { .. })
 }
 
 /// For each block, the other blocks that use its values.

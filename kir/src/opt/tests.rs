@@ -5,7 +5,7 @@ use super::Pipeline;
 fn optimised(mut pipeline: Pipeline, text: &str) -> String {
     pipeline.verify = true;
     let program = crate::parse(&format!("kir 1\n{}", text.replace("; ", "\n"))).unwrap();
-    pipeline.run(program, &mut |_| {}).to_string()
+    pipeline.run(program, None).to_string()
 }
 
 fn after(passes: &str, text: &str) -> String {
@@ -190,7 +190,7 @@ fn shortcut_skips_only_branches_without_an_effect_or_a_loop() {
     let body = |inner: &str, after: &str| {
         format!(
             "%k = mov 0; branch %j, inner, join; inner:; {inner}; join:; branch %i, yes, right
-            right:; putc %k; return; yes:; {after}return"
+            right:; branch %k, yes, no; no:; exit 1; yes:; {after}return"
         )
     };
     let tests_i_first = |body: String| {
@@ -357,14 +357,14 @@ fn a_function_whose_ssa_would_be_quadratic_is_left_in_registers() {
     let uses: String = (0..count).map(|n| format!("putc %v{n}; ")).collect();
     let text = format!("kir 1; func @f() {{; {arms} jump done; done:; {uses} return; }}");
     let program = crate::parse(&text.replace("; ", "\n")).unwrap();
-    assert!(Pipeline::at_level(2).run_to_ssa(program.clone(), &mut |_| {}).is_none());
+    assert!(Pipeline::at_level(2).run_to_ssa(program.clone(), None).is_none());
     assert_eq!(crate::optimize(program, 2).to_string().matches("putc").count(), count);
 }
 
 #[test]
 fn the_verifier_finds_a_use_before_its_definition() {
     let program = crate::parse("kir 1\nfunc @f() {\n%1 = getc\nputc %1\nreturn\n}").unwrap();
-    let mut module = Pipeline::at_level(0).run_to_ssa(program, &mut |_| {}).unwrap();
+    let mut module = Pipeline::at_level(0).run_to_ssa(program, None).unwrap();
     assert_eq!(module.verify(), Ok(()));
     module.bodies[0].blocks[0].insts.reverse();
     assert!(module.verify().unwrap_err().contains("does not dominate"));
