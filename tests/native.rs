@@ -71,6 +71,28 @@ fn c_reads_as_the_source_does() {
 }
 
 #[test]
+fn faults_once_found_stay_away_with_each_compiler() {
+    for (target, compiler) in toolchains() {
+        let mut check = kir();
+        check.env("CC", compiler).arg("check").arg(repo("tests/cases/found")).args(["--targets", target]);
+        check.succeeds();
+    }
+}
+
+#[cfg(feature = "llvm")]
+#[test]
+fn llvm_unrolls_a_short_loop_and_shows_no_guard_on_a_long_one() {
+    let folder = Folder::new();
+    let optimised = |end: &str| {
+        let source = format!("def f(x s) (for k = 0, k < {end} in s = s * x + k) : s;");
+        emit(&folder.write("a.kal", source), "llvm", &[])
+    };
+    let (short, long) = (optimised("3"), optimised("x"));
+    assert!(!short.contains("fcmp"), "{short}");
+    assert!(long.contains("fcmp") && !long.contains("canonicalize"), "{long}");
+}
+
+#[test]
 fn c_draws_no_warning() {
     let folder = Folder::new();
     let mut sources = files("tests/cases/kir", "kir");

@@ -8,6 +8,9 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wxor-used-as-pow"
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+/* Else clang may narrow a loop's float counter to 32 bits although it passes 2^31. */
+#pragma clang fp exceptions(maytrap)
 #else
 #pragma GCC optimize("fp-contract=off")
 #pragma GCC diagnostic ignored "-Wpragmas"

@@ -1,10 +1,12 @@
 //! The LLVM target. This crate serves `kbackend-llvm` and offers nothing of its own.
 //!
 //! `unit` adds a program to the prelude, `function` translates each body and `debug` describes it to
-//! a debugger. The IR has no fast-math flags and no poison, so LLVM's own pipeline may do as it likes.
+//! a debugger. The IR has no fast-math flags and no poison, so LLVM's own pipeline may do as it likes,
+//! but for one fault of its own, which `counters` avoids.
 
 #![doc(hidden)]
 
+mod counters;
 mod debug;
 mod function;
 mod jit;

@@ -8,7 +8,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 use kir_backends::{Cpu, Options};
 
-use crate::failure;
+use crate::{counters, failure};
 
 pub(crate) struct Machine {
     target: TargetMachine,
@@ -62,13 +62,23 @@ impl Machine {
     }
 
     pub(crate) fn optimize(&self, module: &Module) -> Result<()> {
+        if self.level > 0 {
+            self.run_passes(module, "function(sroa)")?;
+            counters::hide(module)?;
+        }
+        self.run_passes(module, &format!("default<O{}>", self.level))?;
+        counters::reveal(module);
+        Ok(())
+    }
+
+    fn run_passes(&self, module: &Module, passes: &str) -> Result<()> {
         // As clang sets them.
         let (options, is_thorough) = (PassBuilderOptions::create(), self.level >= 2);
         options.set_loop_unrolling(is_thorough);
         options.set_loop_interleaving(is_thorough);
         options.set_loop_vectorization(is_thorough);
         options.set_loop_slp_vectorization(is_thorough);
-        module.run_passes(&format!("default<O{}>", self.level), &self.target, options).map_err(failure)
+        module.run_passes(passes, &self.target, options).map_err(failure)
     }
 
     pub(crate) fn generate(&self, module: &Module, kind: FileType) -> Result<Vec<u8>> {

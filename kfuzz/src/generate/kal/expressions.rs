@@ -362,9 +362,16 @@ impl Generator {
         self.body.variables.push(name.clone());
         self.body.counters.push(counter.clone());
         let rest = self.repeated(rounds, |this| {
-            let also =
-                if this.random.chance(50) { format!(" && {}", this.condition(1)) } else { String::new() };
-            format!("{also}, {} in {}", this.expression(1), this.loop_body(depth))
+            let (also, step) = match this.random.below(5) {
+                0 | 1 => (String::new(), this.expression(1)),
+                2 | 3 => (format!(" && {}", this.condition(1)), this.expression(1)),
+                // The step must keep the value from before the test.
+                _ => {
+                    let step = this.random.pick(&this.body.variables);
+                    (format!(" && (({step} = {}) : 1)", this.expression(1)), step)
+                }
+            };
+            format!("{also}, {step} in {}", this.loop_body(depth))
         });
         self.body.counters.pop();
         self.body.variables.pop();
