@@ -90,7 +90,12 @@ impl Emitter<'_> {
 
     pub(super) fn params(&mut self, params: &[Inst]) {
         let arrival = |inst: &Inst| Some((self.operand(inst.dst?), inst.op.fixed_result()?.into()));
-        let moves: Vec<_> = params.iter().filter_map(arrival).collect();
+        let mut moves: Vec<(Operand, Operand)> = Vec::new();
+        for (dst, src) in params.iter().filter_map(arrival) {
+            // The allocator takes them in order, so one that nobody reads may share a later one's place.
+            moves.retain(|&(earlier, _)| earlier != dst);
+            moves.push((dst, src));
+        }
         self.copy_all(&moves);
     }
 
