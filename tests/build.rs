@@ -110,6 +110,45 @@ fn a_linked_function_prints_in_order_with_the_program() {
 }
 
 #[test]
+fn a_program_that_has_a_librarys_name_is_not_loaded() {
+    let folder = Folder::new();
+    folder.write("m", "no library");
+    let mut run = kir();
+    run.current_dir(folder.path()).args(["run", "--link", "m"]).write_stdin("cos(0);");
+    assert_eq!(run.succeeds(), "Evaluated to 1.000000\n");
+}
+
+#[test]
+fn a_maths_function_of_other_types_is_refused() {
+    for call in
+        ["ldexp(x e); ldexp(1, 3)", "modf(x p); modf(8.5, 3)", "sinf(x); sinf(1)", "signgam(); signgam()"]
+    {
+        kir().arg("run").write_stdin(format!("extern {call};")).fails(1, "maths library");
+    }
+    let short = "kir 1\nentry @f\nextern @hypot(f64) -> f64\nfunc @f() {\n%1 = call @hypot(1.0)\nreturn\n}\n";
+    kir().args(["run", "--from", "kir"]).write_stdin(short).fails(1, "no function `hypot` that takes");
+}
+
+#[test]
+fn a_library_replaces_foreign_externs_but_no_portable_one() {
+    let folder = Folder::new();
+    let code =
+        folder.write("own.c", "double sin(double x) { return 42; } double cbrt(double x) { return 7; }");
+    let library = folder.join("libown.so");
+    Command::new("cc").args(["-shared", "-fPIC", "-w"]).arg(code).arg("-o").arg(&library).succeeds();
+    let source = folder.write("a.kal", "extern cbrt(x); cbrt(1);");
+    folder.write("a.out", "Evaluated to 7.000000\n");
+    kir().args(["check", "--link"]).args([&library, &source]).succeeds();
+    kir().args(["run", "--link"]).arg(&library).write_stdin("sin(1);").fails(1, "defines `sin`");
+}
+
+#[test]
+fn a_name_like_a_limit_of_c_is_exported_with_a_prefix() {
+    let code = kfront().arg("--lib").write_stdin("def N_MAX() 1; def INT8_C() 2;").ran().stdout;
+    assert!(code.contains("export kal_N_MAX") && code.contains("export kal_INT8_C"), "{code}");
+}
+
+#[test]
 fn an_extern_that_is_found_nowhere_stops_everything_but_emitting() {
     let folder = Folder::new();
     let source = folder.write("a.kal", "printd(1);\nextern nosuch(x); if 0 then nosuch(1) else 2;");

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::path::{Path, PathBuf};
 
+use kir::c_names;
 use kir::ir::{Extern, ExternId, IndexVec, Module};
 use kir::verify::MAX_EXTERN_PARAMS;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
@@ -14,14 +15,32 @@ const REGISTER_ARGS: usize = 8;
 
 #[derive(Debug)]
 pub enum LinkError {
-    Library { name: String, cause: String },
+    Library {
+        name: String,
+        cause: String,
+    },
     NotFound(Vec<Extern>),
+    /// An executable would call the library's function, where every other target calls the usual one.
+    Replaces {
+        library: String,
+        function: String,
+    },
 }
 
 impl std::fmt::Display for LinkError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Library { name, cause } => write!(f, "cannot load the library `{name}`: {cause}"),
+            Self::Replaces { library, function } => write!(
+                f,
+                "the library `{library}` defines `{function}`, which must come from the maths library: \
+                 give yours another name"
+            ),
+            Self::NotFound(missing) if c_names::is_maths(&missing[0].name) => write!(
+                f,
+                "the maths library has no function `{}` that takes just doubles, {} of them, and gives a double",
+                missing[0].name, missing[0].param_count
+            ),
             Self::NotFound(missing) => {
                 let name = kir::abridge(&missing[0].name);
                 write!(
@@ -36,10 +55,10 @@ impl std::fmt::Display for LinkError {
 impl std::error::Error for LinkError {}
 
 /// The shared library that `--link NAME` means: the file of that name, or else `libNAME.so` wherever
-/// the loader finds it.
+/// the loader finds it. A name with no dot or slash is never a file, since a program may well have it.
 pub fn library_file(name: &str) -> PathBuf {
     match std::path::absolute(name) {
-        Ok(path) if path.is_file() || name.contains('/') => path,
+        Ok(path) if name.contains('/') || (name.contains('.') && path.is_file()) => path,
         _ if name == "m" => MATHS_LIBRARY.into(),
         _ if name.contains(".so") => name.into(),
         _ => libloading::library_filename(name).into(),
@@ -92,13 +111,32 @@ pub fn resolve(
     if wanted.is_empty() && links.is_empty() {
         return Ok(functions);
     }
-    let names = links.iter().map(String::as_str).chain(["m"]);
-    let libraries = names.map(Loaded::open).collect::<Result<Vec<_>, _>>()?;
+    let maths = Loaded::open("m")?;
+    let libraries = links.iter().map(|name| Loaded::open(name)).collect::<Result<Vec<_>, _>>()?;
+    // The loader also searches what a library depends on, and would find `puts` or `frexp` there. Those
+    // are no functions of doubles, and calling one would crash.
+    let system = [maths.find("sin").map(CFunction::address), Some(libc::fflush as *const () as usize)];
+    let system = system.map(|address| address.and_then(defining_file));
     let mut missing = Vec::new();
     for id in wanted {
         let item = &module.externs[id];
-        let searched = &libraries[if item.is_portable() { links.len() } else { 0 }..];
-        functions[id] = searched.iter().find_map(|library| library.own_function(&item.name));
+        let own = |library: &Loaded| {
+            library.find(&item.name).filter(|found| !system.contains(&defining_file(found.address())))
+        };
+        functions[id] =
+            match libraries.iter().zip(links).find_map(|(loaded, name)| Some((own(loaded)?, name))) {
+                Some((_, library)) if item.is_portable() => {
+                    return Err(LinkError::Replaces {
+                        library: library.clone(),
+                        function: item.name.to_string(),
+                    });
+                }
+                Some((function, _)) => Some(function),
+                None if c_names::maths_param_count(&item.name) == Some(item.param_count) => {
+                    maths.find(&item.name)
+                }
+                None => None,
+            };
         if functions[id].is_none() {
             missing.push(item.clone());
         }
@@ -121,24 +159,18 @@ impl Loaded {
         }
     }
 
-    /// The loader also searches what a library depends on, and would find `puts` or `stdout` in the C
-    /// library. Those are no functions of doubles, and calling one would crash.
-    fn own_function(&self, name: &str) -> Option<CFunction> {
+    fn find(&self, name: &str) -> Option<CFunction> {
         // SAFETY: the symbol is only taken as an address here.
-        let function = *unsafe { self.0.get::<unsafe extern "C" fn()>(name) }.ok()?;
-        let is_maths_data = name == "signgam" || name.starts_with("_LIB_");
-        let is_libc =
-            defining_file(function as *const c_void) == defining_file(libc::fflush as *const c_void);
-        // Only glibc keeps the maths functions in a file of their own.
-        if is_maths_data || (is_libc && cfg!(target_env = "gnu")) { None } else { Some(CFunction(function)) }
+        Some(CFunction(*unsafe { self.0.get::<unsafe extern "C" fn()>(name) }.ok()?))
     }
 }
 
-fn defining_file(address: *const c_void) -> Option<PathBuf> {
+fn defining_file(address: usize) -> Option<PathBuf> {
     let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` fills `info` when it succeeds, with a file name that ends in a NUL.
     let name = unsafe {
-        (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| CStr::from_ptr(info.assume_init().dli_fname))
+        (libc::dladdr(address as *const c_void, info.as_mut_ptr()) != 0)
+            .then(|| CStr::from_ptr(info.assume_init().dli_fname))
     }?;
     Some(Path::new(name.to_str().ok()?).into())
 }
