@@ -109,6 +109,16 @@ fn huge_programs_run_in_little_memory() {
 }
 
 #[test]
+fn a_huge_function_gets_through_the_outside_compilers() {
+    let sum = join(100_000, " + ", |_| "x".into());
+    let site = Site::with(&format!("def f(x) {sum};\nf(getchard() + 2);"));
+    for target in ["c"].into_iter().chain(cfg!(feature = "llvm").then_some("llvm")) {
+        let stdout = site.run(&format!("\"$0\" run a.kal --target {target}")).succeeds();
+        assert_eq!(stdout, "Evaluated to 100000.000000\n", "{target}");
+    }
+}
+
+#[test]
 fn a_million_open_parentheses_get_a_short_refusal() {
     let ran = Site::with(&"(".repeat(1_000_000)).run("\"$0\" run a.kal").fails(1, "nest");
     assert!(ran.stderr.len() < 1000, "{} bytes", ran.stderr.len());

@@ -28,6 +28,13 @@
 #define KIR_RECURSIVE
 #endif
 
+/* Optimising so large a function would take minutes, or crash the compiler. */
+#ifdef __clang__
+#define KIR_HUGE __attribute__((noinline, optnone))
+#else
+#define KIR_HUGE __attribute__((noinline, optimize("O0")))
+#endif
+
 /* The compiler cannot fold or rewrite a call through a volatile pointer. */
 #define KIR_EXTERN(pointer, symbol, parameters) \
   double pointer##_symbol parameters __asm__(symbol); \

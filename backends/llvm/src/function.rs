@@ -15,6 +15,9 @@ use crate::unit::Unit;
 
 type Value<'c> = BasicValueEnum<'c>;
 
+/// Without optimisation, LLVM's code generator takes quadratic time in the length of a block.
+const LONGEST_BLOCK: usize = 1000;
+
 #[derive(Clone, Copy)]
 enum Home<'c> {
     Slot(PointerValue<'c>),
@@ -54,7 +57,14 @@ pub(crate) fn translate<'c>(unit: &Unit<'c, '_>, id: FuncId, debug: Option<&Debu
     body.locate(native::first_loc(function));
     for (id, block) in function.blocks.iter_enumerated().filter(|&(id, _)| cfg.is_reachable(id)) {
         unit.builder.position_at_end(body.block(id));
-        body.instructions(&block.insts)?;
+        for (index, insts) in block.insts.chunks(LONGEST_BLOCK).enumerate() {
+            if index > 0 {
+                let more = append("more");
+                unit.builder.build_unconditional_branch(more)?;
+                unit.builder.position_at_end(more);
+            }
+            body.instructions(insts)?;
+        }
         body.locate(block.terminator_loc);
         body.terminator(&block.terminator)?;
     }

@@ -178,6 +178,9 @@ impl<'c> Unit<'c, '_> {
         if self.plan.stack.keeps_frames[id] {
             attributes.push(self.context.create_string_attribute("disable-tail-calls", "true"));
         }
+        if native::is_huge(function) {
+            attributes.extend(["noinline", "optnone"].map(|name| self.attribute(name, 0)));
+        }
         attributes.into_iter().for_each(|attribute| value.add_attribute(AttributeLoc::Function, attribute));
         value
     }

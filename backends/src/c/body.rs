@@ -87,9 +87,12 @@ pub(super) fn write(unit: &mut Unit, id: FuncId, text: &mut String) -> String {
     }
 
     let unit = body.exprs.unit;
+    // On the prototype, gcc would let the prelude's pragmas replace it.
+    let huge =
+        if native::is_huge(function) { format!("{} ", unit.needs.name("KIR_HUGE")) } else { String::new() };
     let linkage = if unit.plan.is_visible(function) { "" } else { "static " };
     let mut printer = Printer::new(text, &body.labels, unit.source.as_deref());
-    printer.line(0, &format!("{linkage}{signature} {{"), native::first_loc(function));
+    printer.line(0, &format!("{huge}{linkage}{signature} {{"), native::first_loc(function));
     printer.statements(1, &statements);
     printer.line(0, "}", Loc::NONE);
     signature

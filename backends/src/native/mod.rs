@@ -12,6 +12,9 @@ use crate::Description;
 /// An array with up to this many elements after its initial values holds the zeros in the file too.
 const MOST_STORED_ZEROS: u64 = 1024;
 
+/// Past this many instructions in a function, optimising takes LLVM minutes, and can overflow gcc's stack.
+const MOST_OPTIMISED_SIZE: usize = 30_000;
+
 /// How an array's elements are stored. The narrow ones are unsigned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Element {
@@ -56,6 +59,11 @@ impl<'m> Plan<'m> {
             },
         }
     }
+}
+
+/// Whether the outside compiler is told not to optimise the function.
+pub fn is_huge(function: &Function) -> bool {
+    function.size() > MOST_OPTIMISED_SIZE
 }
 
 /// The initial values, without the zeros at their end.
