@@ -7,6 +7,9 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(BUILD)/release
 COMMANDS := kir kfront kbackend kbackend-llvm
 TARGETS := interp c llvm x64 wasm lua
+# The docs, and the files that they link to or run.
+DOCUMENTS := README.md LICENSE docs examples tests/cases runtime/*/prelude.* backends/src/lua \
+	bench/*.* bench/more
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-fuzz test-elvm bench lint install uninstall dist clean
@@ -64,7 +67,7 @@ define install_into
 install -d "$(1)/bin" "$(1)/share/doc/kir"
 install $(COMMANDS:%=$(BIN)/%) "$(1)/bin"
 $(BIN)/kir manuals "$(1)/share"
-cp -R README.md LICENSE docs examples "$(1)/share/doc/kir"
+cp -R --parents $(DOCUMENTS) "$(1)/share/doc/kir"
 endef
 
 # After `make`, so that `sudo make install` needs no Rust of root's own.

@@ -77,6 +77,15 @@ fn an_overflow_is_reported_as_such_and_must_print_a_prefix() {
 }
 
 #[test]
+fn an_overflow_is_no_excuse_where_the_end_is_stated() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "def f(x) 1 + f(x); f(1);");
+    folder.write("a.end", "exit 0\n");
+    let ran = kir().arg("check").arg(source).args(["--targets", "interp"]).ran();
+    assert!(ran.status == 1 && ran.stdout.contains("a.end has `exit 0`"), "{ran:?}");
+}
+
+#[test]
 fn the_maths_library_is_suspected_only_where_it_is_used() {
     assert!(check_with("right | tr 0 1", "sin(1);").1.contains("maths library"));
     assert!(!check_with("right | tr 0 1", "sqrt(2);").1.contains("maths library"));

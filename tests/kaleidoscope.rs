@@ -254,6 +254,12 @@ fn bad_prototypes() {
 }
 
 #[test]
+fn a_control_character_is_named_as_one() {
+    kir().arg("run").write_stdin("\x1b[32m1;").fails(1, "remove this control character");
+    kir().arg("repl").write_stdin("1\0;\0\n").fails(1, "UTF-16");
+}
+
+#[test]
 fn every_error_is_reported_and_none_follows_from_another() {
     let source = "\
 fn twice(x) x + x;

@@ -153,7 +153,7 @@ impl Case {
         }
         if let Some(end) = &self.end {
             (expected.outcome.end, expected.end_from) = (end.clone(), file("end"));
-            expected.excuses_overflow = !end.is_overflow();
+            expected.excuses_overflow = false;
         }
         expected
     }

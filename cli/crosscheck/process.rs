@@ -26,10 +26,9 @@ pub struct Usage {
 
 /// Reads the value of `--timeout`.
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let seconds =
-        seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above 0")?;
-    Ok(seconds.min(LONGEST_TIMEOUT))
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    let seconds = seconds.ok_or("expected a number of seconds above 0")?;
+    Ok(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT.as_secs_f64())))
 }
 
 /// Runs `command` with the file `input`, or nothing, as its stdin.

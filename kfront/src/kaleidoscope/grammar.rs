@@ -284,6 +284,10 @@ pub fn unknown_operator(keyword: &str, character: u8) -> kir::Diagnostic {
         }
         (b'&' | b'|', "binary") => format!("did you mean `{0}{0}`?", char::from(character)),
         (b'^', "binary") => "for a power, call `pow(base, exponent)`".into(),
+        (0, _) => "this is a NUL byte: the text may be UTF-16, and should be UTF-8".into(),
+        _ if character.is_ascii_control() => {
+            "remove this control character, which may come from a terminal's colour codes".into()
+        }
         _ => format!(
             "define it before its use, with {}",
             quoted(&format!("def {keyword}{}", char::from(character)))
