@@ -99,6 +99,9 @@ static inline int64_t kir_index(int64_t index, int64_t length) {
 /* Unlike `!=`, false for NaN. */
 #define kir_fne(a, b) __builtin_islessgreater((double)(a), (double)(b))
 
+/* Not a cast in place: gcc makes a branch of a comparison that is cast. */
+static inline double kir_truth(int64_t bit) { return (double)bit; }
+
 #include <math.h>
 static inline int64_t kir_ftoi(double x) {
   if (fabs(x) < 0x1p63) return (int64_t)x;

@@ -166,6 +166,7 @@ impl Exprs<'_, '_> {
     fn unary(&mut self, op: UnaryOp, arg: Operand) -> Expr {
         let helper = match op {
             UnaryOp::FNeg => return self.operand(arg).prefixed("-"),
+            UnaryOp::IToF if self.unit.plan.ranges.bits(self.id, arg) <= 1 => "kir_truth",
             UnaryOp::IToF => return self.operand(arg).prefixed("(double)"),
             UnaryOp::FAbs => "fabs",
             UnaryOp::Sqrt => "sqrt",
