@@ -2,13 +2,13 @@
 //!
 //! | Step | Module | Gives |
 //! | --- | --- | --- |
-//! | Tile expression trees at least cost | [`select`] | machine IR ([`mir`]) |
-//! | List-schedule each block | [`schedule`] | the same, reordered |
-//! | Colour the interference graph | [`allocate`] | a machine register for each register, and spills |
-//! | Lay out frames, pick encodings | [`emit`], [`runtime`] | instructions for the [`assemble`]r |
-//! | Load or write | [`jit`], [`elf`] | a running program, or an object file |
+//! | Tile expression trees at least cost | `select` | machine IR (`mir`) |
+//! | List-schedule each block | `schedule` | the same, reordered |
+//! | Colour the interference graph | `allocate` | a machine register for each register, and spills |
+//! | Lay out frames, pick encodings | `emit`, `runtime` | instructions for `assemble` |
+//! | Load or write | `jit`, `elf` | a running program, or an object file |
 //!
-//! [`compile`] drives the steps, [`check`] verifies them, and [`views`] shows them.
+//! `compile` drives the steps, `check` verifies them, and `views` shows them.
 
 mod allocate;
 mod arrays;
