@@ -1,6 +1,7 @@
 //! Finds a module's externs in the C maths library and in the libraries that the user links.
 
 use std::ffi::{CStr, c_void};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use kir::c_names;
@@ -144,14 +145,14 @@ pub fn resolve(
     if missing.is_empty() { Ok(functions) } else { Err(LinkError::NotFound(missing)) }
 }
 
-struct Loaded(&'static Library);
+struct Loaded(ManuallyDrop<Library>);
 
 impl Loaded {
     fn open(name: &str) -> Result<Self, LinkError> {
         // SAFETY: loading runs the library's initialisers, which is what the user asked for.
         match unsafe { Library::open(Some(&library_file(name)), RTLD_NOW | RTLD_GLOBAL) } {
             // Never unloaded, since its functions are called until the process ends.
-            Ok(library) => Ok(Loaded(Box::leak(Box::new(library)))),
+            Ok(library) => Ok(Loaded(ManuallyDrop::new(library))),
             Err(error) => {
                 let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
                 Err(LinkError::Library { name: name.into(), cause })
