@@ -39,8 +39,17 @@ impl std::error::Error for Usage {}
 pub fn main_with<Args: clap::Parser>(execute: fn(Args) -> Result<u8>) -> ExitCode {
     // SAFETY: ignoring a signal installs no handler. A write past `ulimit -f` then fails like any other.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    let finished = execute(Args::parse()).and_then(|status| Ok(io::stdout().flush().map(|()| status)?));
+    let finished = execute(parse()).and_then(|status| Ok(io::stdout().flush().map(|()| status)?));
     ExitCode::from(finished.unwrap_or_else(|error| status_after(&error)))
+}
+
+fn parse<Args: clap::Parser>() -> Args {
+    Args::try_parse().unwrap_or_else(|error| {
+        // Help describes the deferred subcommands only once they are built.
+        let mut command = Args::command();
+        command.build();
+        command.try_get_matches().err().unwrap_or(error).exit()
+    })
 }
 
 fn status_after(error: &anyhow::Error) -> u8 {

@@ -30,6 +30,15 @@ fn cargo_install_from_git_finds_one_package_with_executables() {
 }
 
 #[test]
+fn the_help_describes_each_subcommand() {
+    let help = kir().arg("--help").succeeds();
+    for subcommand in SUBCOMMANDS {
+        let description = help.lines().find_map(|line| line.strip_prefix(&format!("  {subcommand} ")));
+        assert!(description.is_some_and(|text| !text.trim().is_empty()), "{subcommand}");
+    }
+}
+
+#[test]
 fn each_command_has_a_man_page_with_an_example_and_completions() {
     let folder = Folder::new();
     kir().arg("manuals").arg(folder.path()).succeeds();

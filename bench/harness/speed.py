@@ -80,8 +80,8 @@ def x64_steps(setup: Setup) -> None:
         expected = source.with_suffix(".out").read_bytes()
         words = setup.kir("run", source, "--target", "x64")
         jobs = {step: Job([*words, "--disable", step], expected) for step in steps}
-        # The differences are small, so they need more rounds to show.
-        results.append(race({"whole": Job(words, expected), **jobs}, setup.rounds * 3))
+        # The differences are smaller than the noise of a shared machine, which only ever adds time.
+        results.append(race({"whole": Job(words, expected), **jobs}, setup.rounds * 3, min))
     rows = [
         [
             step,

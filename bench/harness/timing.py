@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +66,12 @@ def cpu_seconds(job: Job) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def race(jobs: Mapping[str, Job], rounds: int) -> dict[str, float]:
-    """The median CPU time of each job. They take turns, so a slow spell of the machine falls on all."""
+def race(
+    jobs: Mapping[str, Job], rounds: int, summary: Callable[[list[float]], float] = statistics.median
+) -> dict[str, float]:
+    """The typical CPU time of each job. They take turns, so a slow spell of the machine falls on all."""
     times = [{name: cpu_seconds(job) for name, job in jobs.items()} for _ in range(rounds)]
-    return {name: statistics.median(lap[name] for lap in times) for name in jobs}
+    return {name: summary([lap[name] for lap in times]) for name in jobs}
 
 
 def peak_kilobytes(words: Words) -> int:

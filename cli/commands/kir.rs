@@ -11,7 +11,9 @@ pub struct Args {
     command: Command,
 }
 
+// Building the arguments of every subcommand would take a tenth of a small run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Run(super::run::Args),
     Build(super::build::Args),

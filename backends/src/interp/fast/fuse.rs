@@ -114,7 +114,8 @@ const fn spell_out(
 /// For each op, the index of the sequence that starts there and leaves the fewest dispatches before
 /// the next op that always jumps.
 pub fn choose_sequences(steps: &[Step]) -> Vec<usize> {
-    static INDICES: LazyLock<FxHashMap<Sequence, usize>> =
+    // Narrow, since every run pays for the pages of this table.
+    static INDICES: LazyLock<FxHashMap<Sequence, u16>> =
         LazyLock::new(|| SEQUENCES.iter().copied().zip(0..).collect());
     let mut chosen = vec![0; steps.len()];
     let mut dispatches = vec![0u32; steps.len() + 1];
@@ -123,7 +124,7 @@ pub fn choose_sequences(steps: &[Step]) -> Vec<usize> {
         let candidates = steps[start..].iter().take(LONGEST).enumerate().filter_map(|(offset, &step)| {
             sequence[offset] = Some(step);
             let after = if step.0.falls_through() { dispatches[start + offset + 1] } else { 0 };
-            Some((1 + after, *INDICES.get(&sequence)?))
+            Some((1 + after, usize::from(*INDICES.get(&sequence)?)))
         });
         // Of two that are as good, the longer gains also if a branch leaves early.
         let best = candidates.reduce(|best, longer| if longer.0 <= best.0 { longer } else { best });
