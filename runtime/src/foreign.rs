@@ -1,5 +1,6 @@
 //! Finds a module's externs in the C maths library and in the libraries that the user links.
 
+use std::cell::LazyCell;
 use std::ffi::{CStr, c_void};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -116,8 +117,10 @@ pub fn resolve(
     let libraries = links.iter().map(|name| Loaded::open(name)).collect::<Result<Vec<_>, _>>()?;
     // The loader also searches what a library depends on, and would find `puts` or `frexp` there. Those
     // are no functions of doubles, and calling one would crash.
-    let system = [maths.find("sin").map(CFunction::address), Some(libc::fflush as *const () as usize)];
-    let system = system.map(|address| address.and_then(defining_file));
+    let system = LazyCell::new(|| {
+        [maths.find("sin").map(CFunction::address), Some(libc::fflush as *const () as usize)]
+            .map(|address| address.and_then(defining_file))
+    });
     let mut missing = Vec::new();
     for id in wanted {
         let item = &module.externs[id];
