@@ -1,15 +1,14 @@
 //! Arguments that several commands share.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fmt};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum, ValueHint, value_parser};
 use kir_backends::{Cpu, Options};
 
-use crate::crosscheck::parse_seconds;
-use crate::source::{Language, Source};
+use crate::source::{self, Language, Source};
 
 #[derive(Args)]
 pub struct Input {
@@ -30,8 +29,8 @@ impl Input {
     /// `usual` is the language of stdin, and of a file whose suffix names none.
     pub fn read(&self, usual: Language) -> Result<Source> {
         match self.path() {
-            Some(path) => Source::from_file(path, self.from.or(Language::of(path)).or(Some(usual))),
-            None => Source::from_stdin(self.from.unwrap_or(usual)),
+            Some(path) => source::read_file(path, self.from.or(Language::of(path)).or(Some(usual))),
+            None => source::read_stdin(self.from.unwrap_or(usual)),
         }
     }
 }
@@ -46,6 +45,15 @@ pub struct Targets {
     /// The time limit for each run, compiling included
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
     pub timeout: Duration,
+}
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// Reads the value of `--timeout`.
+pub fn parse_seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    let seconds = seconds.ok_or("expected a number of seconds above 0")?;
+    Ok(Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())))
 }
 
 /// The optimisation levels at which every target is tried.
@@ -105,7 +113,8 @@ impl Machine {
             CpuName::Native => Cpu::Native,
             CpuName::Baseline => Cpu::Baseline,
         };
-        Options { level, links: self.links.clone(), cpu, regs: self.regs, ..Options::default() }
+        let verify = env::var_os("KIR_VERIFY").is_some_and(|value| value == "1");
+        Options { level, links: self.links.clone(), cpu, regs: self.regs, verify, ..Options::default() }
     }
 }
 
@@ -130,6 +139,8 @@ pub struct Code {
 
 impl Code {
     pub fn options(&self) -> Options {
-        Options { debug: self.debug, disabled: self.disable.clone(), ..self.machine.options(self.level) }
+        let working_folder = env::current_dir().unwrap_or_else(|_| ".".into());
+        let disabled = self.disable.clone();
+        Options { debug: self.debug, disabled, working_folder, ..self.machine.options(self.level) }
     }
 }

@@ -1,41 +1,18 @@
 //! From a command's result to a message and an exit status.
 
-use std::fmt;
 use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
+pub use kir_backends::Usage;
 use kir_backends::host;
-use kir_backends::registry::UnknownTarget;
 use kir_runtime::FAILURE_STATUS;
 
-use crate::{output, report};
+use crate::output;
+use crate::report;
+pub use crate::report::Reported;
 
 pub const USAGE_STATUS: u8 = 2;
-
-/// A failure that the user has been told about already.
-#[derive(Debug)]
-pub struct Reported;
-
-impl fmt::Display for Reported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the input has errors")
-    }
-}
-
-impl std::error::Error for Reported {}
-
-/// Arguments that parse but do not go together.
-#[derive(Debug)]
-pub struct Usage(pub String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 pub fn main_with<Args: clap::Parser>(execute: fn(Args) -> Result<u8>) -> ExitCode {
     // SAFETY: ignoring a signal installs no handler. A write past `ulimit -f` then fails like any other.
@@ -69,5 +46,5 @@ fn status_after(error: &anyhow::Error) -> u8 {
     if !error.is::<Reported>() {
         report::error(format_args!("{error:#}"));
     }
-    if error.is::<Usage>() || error.is::<UnknownTarget>() { USAGE_STATUS } else { FAILURE_STATUS }
+    if error.is::<Usage>() { USAGE_STATUS } else { FAILURE_STATUS }
 }

@@ -9,7 +9,6 @@ mod crosscheck;
 mod destination;
 mod exit;
 mod explain;
-mod exports;
 mod fuzz;
 mod output;
 mod parallel;

@@ -1,6 +1,6 @@
 //! Messages on stderr. They have colour only on a terminal, and never under `NO_COLOR`.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
@@ -10,9 +10,21 @@ use kir::{Diagnostic, Severity};
 use kir_backends::host::Blocking;
 
 /// Past this many, a file is most likely not in the language at all.
-const MOST_SHOWN: usize = 1000;
+const MAX_SHOWN: usize = 1000;
 /// Of a long line, this many bytes are quoted on either side of the place.
 const CONTEXT_BYTES: usize = 60;
+
+/// A failure that the user has been told about already.
+#[derive(Debug)]
+pub struct Reported;
+
+impl fmt::Display for Reported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the input has errors")
+    }
+}
+
+impl std::error::Error for Reported {}
 
 fn show(groups: &[Group]) {
     plain(styled_for(&io::stderr(), &Renderer::styled().render(groups)) + "\n");
@@ -48,7 +60,7 @@ pub fn diagnostics(name: &str, text: &str, diagnostics: &[Diagnostic]) {
 /// As [`diagnostics`], for a text that starts at `first_line` of its input.
 pub fn diagnostics_from_line(name: &str, text: &str, first_line: usize, diagnostics: &[Diagnostic]) {
     let (mut line, mut counted_to) = (first_line, 0);
-    for diagnostic in diagnostics.iter().take(MOST_SHOWN) {
+    for diagnostic in diagnostics.iter().take(MAX_SHOWN) {
         let start = text.floor_char_boundary(diagnostic.span.start);
         if start < counted_to {
             (line, counted_to) = (first_line, 0);
@@ -57,8 +69,8 @@ pub fn diagnostics_from_line(name: &str, text: &str, first_line: usize, diagnost
         counted_to = start;
         show_at(name, text, line, start, diagnostic);
     }
-    if diagnostics.len() > MOST_SHOWN {
-        note(format_args!("{} more messages are not shown", diagnostics.len() - MOST_SHOWN));
+    if diagnostics.len() > MAX_SHOWN {
+        note(format_args!("{} more messages are not shown", diagnostics.len() - MAX_SHOWN));
     }
 }
 

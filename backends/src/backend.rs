@@ -1,13 +1,13 @@
-//! What a backend is.
+//! What a backend is, as far as it needs no files, clock, environment or processes.
 
-use std::path::Path;
-use std::process::Command;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kir::Program;
+use kir_runtime::{Ending, Io};
 use serde::{Deserialize, Serialize};
 
-use crate::host::{self, Scratch};
+use crate::Listing;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cpu {
@@ -24,7 +24,7 @@ pub struct Options {
     pub level: u8,
     /// Source lines and names for a debugger.
     pub debug: bool,
-    /// Libraries with foreign externs, as [`kir_runtime::foreign::library_file`] reads them.
+    /// Libraries with foreign externs, each a path or the NAME of `libNAME.so`.
     pub links: Vec<String>,
     pub cpu: Cpu,
     /// How many registers of each class the allocator may use.
@@ -33,6 +33,10 @@ pub struct Options {
     pub disabled: Vec<String>,
     /// The text that the program's locations refer to, for a run that quotes it.
     pub source_text: Option<String>,
+    /// Where a debugger is to look for a source whose path is relative.
+    pub working_folder: PathBuf,
+    /// Checks the result of each step of the compiler, and panics with the name of one that went wrong.
+    pub verify: bool,
 }
 
 impl Default for Options {
@@ -45,6 +49,8 @@ impl Default for Options {
             regs: None,
             disabled: Vec::new(),
             source_text: None,
+            working_folder: ".".into(),
+            verify: false,
         }
     }
 }
@@ -88,14 +94,15 @@ impl Default for Description {
     }
 }
 
-/// Every program that a backend gets has been through [`kir::optimize`], if only at level 0, so no
-/// function calls itself in tail position. One that it is to run or build has an entry point.
+/// Every program that a backend gets has been through [`crate::Target::prepare`], so no function calls
+/// itself in tail position. One that it is to run has an entry point.
 pub trait Backend: Send + Sync {
     fn describe(&self) -> Result<Description>;
 
-    /// Fails, naming what to install, if a tool that [`Backend::run`] needs is missing.
-    fn check_tools(&self) -> Result<()> {
-        Ok(())
+    /// Whether it is one of the oracles, which get KIR as it was written so that they share no fault with the
+    /// other targets.
+    fn is_oracle(&self) -> bool {
+        false
     }
 
     /// The program as `kind`, which is one of [`Description::emit`].
@@ -103,16 +110,13 @@ pub trait Backend: Send + Sync {
         bail!("this target cannot emit {kind}")
     }
 
-    /// Writes a file that runs by itself to `out`, in a scratch folder that has room for other files.
-    fn build(&self, _program: &Program, _options: &Options, _out: &Path) -> Result<()> {
-        bail!("this target cannot build an executable")
+    /// The code as text, with where each line came from, if the backend knows that.
+    fn listing(&self, _program: &Program, _options: &Options) -> Result<Option<Listing>> {
+        Ok(None)
     }
 
-    /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.
-    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        let scratch = Scratch::new()?;
-        let executable = scratch.join("program");
-        self.build(program, options, &executable)?;
-        host::run_attached(&mut Command::new(executable))
+    /// Runs the program in this process, on the streams of `io`.
+    fn interpret(&self, _program: &Program, _options: &Options, _io: &mut Io) -> Result<Ending> {
+        bail!("this target is no interpreter")
     }
 }

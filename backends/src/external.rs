@@ -19,7 +19,7 @@ use kir::Program;
 use serde::{Deserialize, Serialize};
 
 use crate::host::{self, Scratch};
-use crate::{Backend, Cpu, Description, Options};
+use crate::{Backend, Cpu, Description, Hosted, Options};
 
 const PREFIX: &str = "kbackend-";
 pub const PROTOCOL_VERSION: u32 = 1;
@@ -129,8 +129,10 @@ impl Backend for External {
     fn describe(&self) -> Result<Description> {
         Ok(self.found()?.1.clone())
     }
+}
 
-    fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+impl Hosted for External {
+    fn emit_with_tools(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         let scratch = Scratch::new()?;
         let out = scratch.join("output");
         host::run_tool(&mut self.command("emit", program, &[&out, kind.as_ref()], options, &scratch)?)?;

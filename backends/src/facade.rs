@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use anyhow::ensure;
 use kir::Program;
 
-use crate::Options;
-use crate::registry::{self, Target};
+use crate::{Options, registry};
 
 /// Why a program could not be run or translated. A trap is not one of these, but a status.
 #[derive(Debug)]
@@ -25,13 +23,9 @@ impl std::error::Error for Error {}
 ///
 /// # Errors
 /// If the target is unknown, lacks a tool or cannot take the program, or an extern is found nowhere.
+#[cfg(unix)]
 pub fn run(program: Program, target: &str) -> Result<u8, Error> {
-    with_target(program, target, |target, program, options| {
-        ensure!(target.description.run, "the {} target cannot run programs", target.name);
-        ensure!(program.entry.is_some(), "the program has no entry point");
-        kir_runtime::foreign::resolve(program, &options.links)?;
-        target.backend.run(program, options)
-    })
+    registry::find(target).and_then(|target| target.run(program, &Options::default())).map_err(Error)
 }
 
 /// Optimises `program` and gives `target`'s code for it, of a `kind` that `kbackend --emit` takes.
@@ -39,20 +33,5 @@ pub fn run(program: Program, target: &str) -> Result<u8, Error> {
 /// # Errors
 /// If the target is unknown, lacks a tool, cannot take the program or has no such kind.
 pub fn emit(program: Program, target: &str, kind: &str) -> Result<Vec<u8>, Error> {
-    with_target(program, target, |target, program, options| {
-        let has_kind = target.description.emit.iter().any(|known| known == kind);
-        ensure!(has_kind, "the {} target cannot emit `{kind}`", target.name);
-        target.backend.emit(program, options, kind)
-    })
-}
-
-fn with_target<T>(
-    program: Program,
-    name: &str,
-    act: impl FnOnce(&Target, &Program, &Options) -> anyhow::Result<T>,
-) -> Result<T, Error> {
-    let options = Options::default();
-    let done =
-        registry::find(name).and_then(|target| act(&target, &target.prepare(program, &options)?, &options));
-    done.map_err(Error)
+    registry::find(target).and_then(|target| target.emit(program, &Options::default(), kind)).map_err(Error)
 }

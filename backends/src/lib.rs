@@ -37,27 +37,48 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Without an operating system, what serves only the hosted halves goes unused.
+#![cfg_attr(not(unix), allow(dead_code))]
+
 mod backend;
 mod c;
+#[cfg(unix)]
 #[doc(hidden)]
 pub mod external;
 mod facade;
 #[doc(hidden)]
 pub mod header;
+#[cfg(unix)]
 #[doc(hidden)]
 pub mod host;
+#[cfg(unix)]
+mod hosted;
 #[doc(hidden)]
 pub mod interp;
+mod listing;
 mod lua;
 #[doc(hidden)]
 pub mod native;
 #[doc(hidden)]
 pub mod registry;
+mod target;
 mod trees;
+mod usage;
 mod wasm;
 #[doc(hidden)]
 pub mod x64;
 
 #[doc(hidden)]
 pub use backend::{Backend, Cpu, Description, Options};
-pub use facade::{Error, emit, run};
+#[cfg(unix)]
+pub use facade::run;
+pub use facade::{Error, emit};
+#[cfg(unix)]
+#[doc(hidden)]
+pub use hosted::Hosted;
+#[doc(hidden)]
+pub use listing::{ListedLine, Listing};
+#[doc(hidden)]
+pub use target::Target;
+#[doc(hidden)]
+pub use usage::Usage;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, Subcommand};
 use kir::Program;
 use kir_backends::external::{Greeting, PROTOCOL_VERSION};
-use kir_backends::{Backend, host};
+use kir_backends::{Backend, Hosted, host};
 use kir_cli::Code;
 use kir_llvm::Llvm;
 

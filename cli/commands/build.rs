@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use kir::{Program, Severity};
-use kir_backends::registry::{self, Target};
-use kir_backends::{Options, header};
+use kir_backends::header;
+use kir_driver::{Exports, Options, Target, registry};
 
 use crate::args::{Code, Input};
-use crate::exit::{Reported, Usage};
-use crate::exports::Exports;
+use crate::exit::Usage;
 use crate::output::{self, Staged};
-use crate::source::Language;
+use crate::source::{self, Language};
 use crate::toolchain;
 
 /// Builds an executable, or an object and a header for a C program to link with
@@ -42,8 +41,19 @@ pub struct Args {
     #[command(flatten)]
     code: Code,
 
-    #[command(flatten)]
-    exports: Exports,
+    /// Puts this before the name of each exported function
+    #[arg(long, requires = "lib", help_heading = "Libraries")]
+    prefix: Option<String>,
+
+    /// Exports only these functions [default: all]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        requires = "lib",
+        help_heading = "Libraries"
+    )]
+    export: Vec<String>,
 }
 
 pub fn execute(args: Args) -> Result<u8> {
@@ -60,17 +70,15 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(args.input.path(), Some(&args.output))?;
 
     let source = args.input.read(Language::Kal)?;
-    let mut compiled =
-        source.compile_silently(kfront::Options { quiet: args.quiet, library: args.lib, path: None });
-    if args.exports.prefix.is_some() {
+    let mut compiled = source.compile(kfront::Options { quiet: args.quiet, library: args.lib, path: None });
+    if args.prefix.is_some() {
         // The notes tell of names that the prefix replaces.
         compiled.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
     }
-    source.show(&compiled.diagnostics);
-    let program = compiled.program.ok_or(Reported)?;
+    let program = source::shown(&source, compiled)?;
     let options = args.code.options();
     if args.lib {
-        let program = args.exports.apply(program)?;
+        let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
         let has_exports = program.functions.iter().any(|function| function.export.is_some());
         ensure!(has_exports, "{} has no function to export", source.name);
         toolchain::check_externs_to_emit(&source, &program, &options)?;
@@ -81,9 +89,9 @@ pub fn execute(args: Args) -> Result<u8> {
             program.entry.is_some(),
             "{name} has no top-level expression or entry point; --lib builds a library"
         );
-        toolchain::check_externs(&source, &program, &options)?;
-        let staged = Staged::new(&args.output)?;
-        target.backend.build(&target.prepare(program, &options)?, &options, &staged.path())?;
+        let (staged, origin) = (Staged::new(&args.output)?, toolchain::origin(&source, &program));
+        let built = target.build(program, &options, &staged.path());
+        built.map_err(|error| toolchain::place_missing_externs(origin.as_deref(), error))?;
         staged.commit()?;
     }
     Ok(0)
@@ -104,7 +112,7 @@ fn build_library(program: Program, target: &Target, options: &Options, out: &Pat
     );
 
     let header = header::write(&program);
-    let object = target.backend.emit(&target.prepare(program, options)?, options, "obj")?;
+    let object = target.emit(program, options, "obj")?;
     let staged = [Staged::holding(out, &object)?, Staged::holding(&header_path, header.as_bytes())?];
     staged.into_iter().try_for_each(Staged::commit)
 }

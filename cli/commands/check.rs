@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
-use kir_backends::registry::Target;
+use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
 use crate::args::{Levels, Machine, Targets};
 use crate::crosscheck::{Case, Examiner, Found, Run, Setting, Verdict, find_cases, select_targets};
 use crate::exit::Reported;
-use crate::source::Source;
+use crate::source;
 use crate::{output, parallel, progress, report, toolchain};
 
 /// Runs programs on every target, and checks that all runs agree
@@ -118,9 +118,9 @@ pub fn execute(args: Args) -> Result<u8> {
 }
 
 fn plan<'t>(path: &Path, targets: &'t [Target], args: &Args) -> Result<Plan<'t>> {
-    let source = Source::from_file(path, None)?;
+    let source = source::read_file(path, None)?;
     let case = Case::at(path)?;
-    let program = source.compile_without_warnings()?;
+    let program = source::compile_without_warnings(&source)?;
     let (name, uses_maths) = (path.display(), !program.reachable_externs().is_empty());
     let mut plan = Plan { case, settings: Vec::new(), skipped: String::new(), uses_maths };
     if program.entry.is_some() {

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::{ValueEnum, value_parser};
-use kir_backends::registry::Target;
+use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
-use crate::args::{Levels, Machine, Targets};
-use crate::crosscheck::{Case, parse_seconds, select_targets};
+use crate::args::{Levels, Machine, Targets, parse_seconds};
+use crate::crosscheck::{Case, select_targets};
 use crate::fuzz::{Batch, Filter, Finding, Kind, Originals, Trial, Way, shrink};
 use crate::{output, parallel, progress};
 

@@ -11,7 +11,7 @@ use kir_backends::registry;
 
 use crate::args::{Code, Input};
 use crate::exit::Usage;
-use crate::source::Language;
+use crate::source::{self, Language};
 use crate::{output, toolchain};
 
 /// Translates KIR for a target, or runs it there
@@ -60,20 +60,20 @@ pub fn execute(args: Args) -> Result<u8> {
     let asks_for_code = args.emit.is_some() || args.output.is_some();
     if args.run || (target.description.emit.is_empty() && !asks_for_code) {
         let source = args.program.read(Language::Kir)?;
-        let program = source.compile(kfront::Options::default())?;
+        let program = source::compile(&source, kfront::Options::default())?;
         args.input.as_deref().map_or(Ok(()), replace_stdin)?;
         return toolchain::run(&source, program, &target, &options);
     }
 
     ensure!(args.input.is_none(), Usage("--input is for a running program; add --run".into()));
-    let kind = toolchain::emit_kind(&target, args.emit.as_deref())?;
+    let kind = target.kind(args.emit.as_deref())?;
     output::ensure_distinct(args.program.path(), args.output.as_deref())?;
     let source = args.program.read(Language::Kir)?;
-    let program = source.compile(kfront::Options::default())?;
+    let program = source::compile(&source, kfront::Options::default())?;
     if target.description.native {
         toolchain::check_externs_to_emit(&source, &program, &options)?;
     }
-    let code = target.backend.emit(&target.prepare(program, &options)?, &options, kind)?;
+    let code = target.emit(program, &options, kind)?;
     let garbles = args.output.is_none() && io::stdout().is_terminal() && code.contains(&0);
     ensure!(!garbles, "{kind} is binary and stdout is a terminal; name a file with -o");
     output::write(args.output.as_deref(), code)?;

@@ -9,7 +9,7 @@ use kfront::kaleidoscope;
 use crate::args::Input;
 use crate::exit::Usage;
 use crate::output;
-use crate::source::Language;
+use crate::source::{self, Language};
 
 /// Compiles Kaleidoscope or ELVM's assembly to KIR
 #[derive(Parser)]
@@ -53,14 +53,13 @@ pub fn execute(args: Args) -> Result<u8> {
     let is_shown = args.emit == Stage::Kir || source.language == Language::Kal;
     ensure!(is_shown, Usage("only Kaleidoscope has tokens and a syntax tree to show".into()));
     match args.emit {
-        Stage::Tokens => output::write(out, source.or_show(kaleidoscope::dump_tokens(&source.text))?)?,
-        Stage::Ast => output::write(out, source.or_show(kaleidoscope::dump_ast(&source.text))?)?,
+        Stage::Tokens => {
+            output::write(out, source::or_show(&source, kaleidoscope::dump_tokens(&source.text))?)?
+        }
+        Stage::Ast => output::write(out, source::or_show(&source, kaleidoscope::dump_ast(&source.text))?)?,
         Stage::Kir => {
-            let program = source.compile_verbatim(kfront::Options {
-                quiet: args.quiet,
-                library: args.lib,
-                path: None,
-            })?;
+            let options = kfront::Options { quiet: args.quiet, library: args.lib, path: None };
+            let program = source::shown(&source, source.compile_verbatim(options))?;
             output::write_with(out, |sink| kir::text::write(&program, sink))?;
             // The process is about to end, and freeing a large module piece by piece takes long.
             std::mem::forget(program);

@@ -10,7 +10,7 @@ use kir::opt::{PASSES, Pipeline, Step};
 use kir::text::dot;
 
 use crate::args::Input;
-use crate::source::Language;
+use crate::source::{self, Language};
 use crate::{output, report};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -80,7 +80,8 @@ pub fn execute(args: Args) -> Result<u8> {
     let out = args.output.as_deref();
     output::ensure_distinct(args.input.path(), out)?;
     let usual = if args.input.path().is_some() { Language::Kal } else { Language::Kir };
-    let program = args.input.read(usual)?.compile_verbatim(kfront::Options::default())?;
+    let source = args.input.read(usual)?;
+    let program = source::shown(&source, source.compile_verbatim(kfront::Options::default()))?;
     let mut pipeline = match &args.passes[..] {
         [] => Pipeline::at_level(args.level),
         names => Pipeline::of(names.iter().map(String::as_str)).expect("clap has checked the names"),

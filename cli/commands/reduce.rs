@@ -9,7 +9,7 @@ use clap::ValueHint;
 use crate::args::{Levels, Machine, Targets};
 use crate::crosscheck::{Case, Setting, select_targets};
 use crate::fuzz::{Failure, Filter, Specimen, Trial, Way, shrink};
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::{output, progress, report};
 
 /// Shrinks a program on which the targets disagree, or for which a command fails, to a few lines
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
-    let source = Source::from_file(&args.file, None)?;
+    let source = source::read_file(&args.file, None)?;
     let input = Case::at(&args.file)?.read_input()?;
     let specimen = Specimen { language: source.language, text: source.text.clone(), input };
     let trial = Trial { machine: &args.machine, timeout: args.targets.timeout };
@@ -88,7 +88,7 @@ fn disagreement(
         ensure!(!failure.is_refusal(), "{name} cannot be run\n{}", failure.complaint);
         return Ok(failure);
     }
-    let program = source.compile_without_warnings()?;
+    let program = source::compile_without_warnings(&source)?;
     let targets = select_targets(&args.targets.names)?;
     let takers = targets.iter().filter(|target| target.accepts(&program).is_ok());
     for setting in takers.flat_map(|target| Setting::all_of(target, &args.levels.list())) {

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use kir_backends::interp::Observed;
-use kir_backends::registry;
+use kir_backends::{Target, registry};
 
 use crate::args::{Code, Input};
 use crate::crosscheck::ShallowReference;
 use crate::exit::Usage;
-use crate::source::Language;
+use crate::source::{self, Language};
 use crate::toolchain;
 
 /// The target that --trace and --profile work on.
@@ -57,12 +57,14 @@ pub fn execute(args: Args) -> Result<u8> {
             [OBSERVABLE, registry::REFERENCE].contains(&target.name.as_str()),
             Usage(format!("--trace and --profile need the {OBSERVABLE} target, not {}", target.name))
         );
-        target.backend = Box::new(Observed { trace: args.trace, profile: args.profile });
+        let is_oracle = target.name == registry::REFERENCE;
+        let observed = Observed { trace: args.trace, profile: args.profile, is_oracle };
+        target = Target::new(&args.target, Box::new(observed))?;
     }
     if let Some(call_depth) = args.call_depth {
-        target.backend = Box::new(ShallowReference { call_depth });
+        target = Target::new(&args.target, Box::new(ShallowReference { call_depth }))?;
     }
     let source = args.input.read(Language::Kal)?;
-    let program = source.compile(kfront::Options { quiet: args.quiet, ..Default::default() })?;
+    let program = source::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
     toolchain::run(&source, program, &target, &args.code.options())
 }

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
-use kir_backends::host::{Scratch, Usage};
-use kir_backends::registry::Target;
+use kir_backends::Target;
+use kir_backends::host::{Cost, Scratch};
 
 use super::{Measured, Row, Status};
 use crate::args::Machine;
 use crate::crosscheck::{Case, End, Examiner, Outcome, Setting, Standard, Verdict, observe, own_command};
-use crate::source::Source;
+use crate::source;
 use crate::toolchain;
 
 const LEVELS: [u8; 2] = [0, 2];
@@ -38,7 +38,7 @@ struct Entrant<'t> {
     row: Row,
     /// There is none if it could not be built.
     launch: Option<Launch>,
-    usages: Vec<Usage>,
+    costs: Vec<Cost>,
 }
 
 struct Launch {
@@ -48,8 +48,8 @@ struct Launch {
 
 impl Bench<'_> {
     pub fn load(&self, path: &Path) -> Result<Subject> {
-        let source = Source::from_file(path, None)?;
-        let program = source.compile_without_warnings()?;
+        let source = source::read_file(path, None)?;
+        let program = source::compile_without_warnings(&source)?;
         ensure!(program.entry.is_some(), "{} has no top-level expression or entry point to run", source.name);
         toolchain::check_externs(&source, &program, &self.machine.options(0))?;
         let accepted = self.targets.iter().map(|target| target.accepts(&program).is_ok()).collect();
@@ -74,7 +74,7 @@ impl Bench<'_> {
                     level: setting.level,
                     ..Row::default()
                 };
-                let mut entrant = Entrant { target, row, launch: None, usages: Vec::new() };
+                let mut entrant = Entrant { target, row, launch: None, costs: Vec::new() };
                 if is_accepted {
                     let executable = scratch.join(entrants.len().to_string());
                     let outcome = self.enter(&mut entrant, case, &setting, executable)?;
@@ -121,7 +121,7 @@ impl Bench<'_> {
         let target = entrant.target;
         let arguments = |action| setting.arguments(action, &case.path, self.machine);
         if target.description.build {
-            let (built, usage) = observe(
+            let (built, cost) = observe(
                 own_command()?.args(arguments("build")).arg("-o").arg(&executable),
                 None,
                 self.timeout,
@@ -129,7 +129,7 @@ impl Bench<'_> {
             if built.end != End::Exit(0) {
                 return Ok(failed_to_compile(built));
             }
-            entrant.row.compile_seconds = Some(usage.wall.as_secs_f64());
+            entrant.row.compile_seconds = Some(cost.wall.as_secs_f64());
             entrant.row.executable_bytes = Some(executable.metadata()?.len());
             entrant.launch = Some(Launch { program: executable, arguments: Vec::new() });
         } else {
@@ -155,8 +155,8 @@ impl Bench<'_> {
         // SAFETY: the closure does nothing. It makes the child a fork, which starts with little memory
         // to its name; one that shared ours until `exec` would report our peak as its own.
         unsafe { command.args(&launch.arguments).pre_exec(|| Ok(())) };
-        let (outcome, usage) = observe(&mut command, case.input.as_deref(), self.timeout)?;
-        entrant.usages.push(usage);
+        let (outcome, cost) = observe(&mut command, case.input.as_deref(), self.timeout)?;
+        entrant.costs.push(cost);
         Ok(outcome)
     }
 }
@@ -182,23 +182,23 @@ impl Entrant<'_> {
     }
 
     fn finish(self) -> Row {
-        let Entrant { row, usages, .. } = self;
+        let Entrant { row, costs, .. } = self;
         if row.status != Status::Ok {
             return Row { compile_seconds: None, ..row };
         }
-        let sorted = |time: fn(&Usage) -> Duration| {
-            let mut seconds: Vec<f64> = usages.iter().map(|usage| time(usage).as_secs_f64()).collect();
+        let sorted = |time: fn(&Cost) -> Duration| {
+            let mut seconds: Vec<f64> = costs.iter().map(|cost| time(cost).as_secs_f64()).collect();
             seconds.sort_by(f64::total_cmp);
             seconds
         };
         let median = |sorted: &[f64]| (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
-        let wall = sorted(|usage| usage.wall);
+        let wall = sorted(|cost| cost.wall);
         Row {
             run_median_seconds: Some(median(&wall)),
             run_min_seconds: wall.first().copied(),
             run_max_seconds: wall.last().copied(),
-            cpu_median_seconds: Some(median(&sorted(|usage| usage.cpu))),
-            peak_memory_bytes: usages.iter().map(|usage| usage.peak_bytes).max(),
+            cpu_median_seconds: Some(median(&sorted(|cost| cost.cpu))),
+            peak_memory_bytes: costs.iter().map(|cost| cost.peak_bytes).max(),
             ..row
         }
     }

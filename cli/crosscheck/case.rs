@@ -7,21 +7,21 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kir_backends::registry::{self, REFERENCE, Target};
+use kir_backends::Target;
+use kir_backends::registry::{self, REFERENCE};
 
 use super::{End, Outcome, observe};
 use crate::args::{CpuName, Machine};
 use crate::exit::Usage;
-use crate::source::Source;
+use crate::source;
 
 /// The targets of `--targets`, or all that can run programs. A missing tool is an error, so that a
 /// check cannot pass by doing less than it says.
 pub fn select_targets(asked: &[String]) -> Result<Vec<Target>> {
     let mut targets: Vec<Target> = Vec::new();
     for name in if asked.is_empty() { registry::names() } else { asked.to_vec() } {
-        let found =
-            registry::find(name.trim()).and_then(|target| target.backend.check_tools().map(|()| target));
-        let target = found.map_err(|error| match error.is::<registry::UnknownTarget>() {
+        let found = registry::find(name.trim()).and_then(|target| target.check_tools().map(|()| target));
+        let target = found.map_err(|error| match error.is::<Usage>() {
             true => error,
             false => error.context(format!("the {name} target is not ready (--targets can leave it out)")),
         })?;
@@ -125,7 +125,7 @@ impl Case {
         let read_stdout =
             |path: PathBuf| std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()));
         let read_end = |path: PathBuf| {
-            let file = Source::from_file(&path, None)?;
+            let file = source::read_file(&path, None)?;
             End::parse(&file.text)
                 .with_context(|| format!("{} must hold `exit N` or `trap: REASON`", file.name))
         };

@@ -10,7 +10,7 @@ use kir::eval::Trap;
 use kir::ir::{Callee, FuncId, Function, IndexVec, InstKind, Operand, Reg, Terminator};
 use kir_backends::interp::Reference;
 use kir_backends::interp::plain::{self, Observer, Position};
-use kir_backends::{Backend, Description, Options};
+use kir_backends::{Backend, Description, Hosted, Options};
 use kir_runtime::{Ending, Io, foreign};
 
 /// The promises are for functions with up to this many live registers. A call of a larger one counts
@@ -26,6 +26,12 @@ impl Backend for ShallowReference {
         Reference.describe()
     }
 
+    fn is_oracle(&self) -> bool {
+        true
+    }
+}
+
+impl Hosted for ShallowReference {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
         let externs = foreign::resolve(program, &options.links)?;
         let frame = |function| (most_live_registers(function) as u64).max(ORDINARY_REGISTERS);

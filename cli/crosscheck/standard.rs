@@ -7,7 +7,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::Duration;
 
 use anyhow::Result;
-use kir_backends::registry::{self, Target};
+use kir_backends::{Target, registry};
 
 use super::{Case, End, Expectation, Outcome, Setting, Verdict};
 use crate::args::Machine;

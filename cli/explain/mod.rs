@@ -20,7 +20,7 @@ use kir_backends::Options;
 
 use self::listing::Line;
 use self::selection::Selection;
-use crate::source::{Language, Source};
+use crate::source::{self, Language, Source};
 
 const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -63,7 +63,7 @@ fn note(message: impl AsRef<str>) -> String {
 
 /// The program, with locations in the text that the page shows, even if that is KIR made from another file.
 pub fn compile(source: &Source, options: kfront::Options) -> Result<Program> {
-    let program = source.compile(options.clone())?;
+    let program = source::compile(source, options.clone())?;
     if source.language != Language::Kir {
         return Ok(program);
     }
@@ -71,7 +71,7 @@ pub fn compile(source: &Source, options: kfront::Options) -> Result<Program> {
         Some(path) if path.trim_start().starts_with('"') => "\n".into(),
         _ => Line::located(line).text + "\n",
     });
-    Source { name: source.name.clone(), text: unplaced.collect(), language: Language::Kir }.compile(options)
+    source::compile(&Source { text: unplaced.collect(), ..source.clone() }, options)
 }
 
 pub fn page(source: &Source, program: Program, functions: &[String], options: Options) -> Result<String> {

@@ -12,8 +12,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use kfuzz::bundle::Bundle;
+use kir_backends::Target;
 use kir_backends::host::Scratch;
-use kir_backends::registry::{AUDIT, Target};
+use kir_backends::registry::AUDIT;
 
 use super::specimen::interpret;
 use super::trial::Symptom;

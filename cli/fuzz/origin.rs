@@ -14,7 +14,7 @@ use kir_runtime::{Ending, Io};
 
 use super::Specimen;
 use crate::crosscheck::{Case, find_cases};
-use crate::source::{Language, Source};
+use crate::source::{self, Language};
 
 /// Outside compilers would take too long over the mutants of a larger program.
 const MOST_INSTRUCTIONS: usize = 5000;
@@ -49,7 +49,7 @@ impl Originals {
     pub fn under(paths: &[PathBuf]) -> Result<Self> {
         let mut originals = Vec::new();
         for path in find_cases(paths)?.programs {
-            let program = Source::from_file(&path, None)?.compile_without_warnings()?;
+            let program = source::compile_without_warnings(&source::read_file(&path, None)?)?;
             let size: usize = program.functions.iter().map(Function::size).sum();
             if program.entry.is_some() && size <= MOST_INSTRUCTIONS {
                 originals.push((program, Case::at(&path)?.read_input()?));

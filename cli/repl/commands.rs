@@ -9,8 +9,8 @@ use kir::Program;
 use kir_backends::registry;
 
 use super::{INPUT_NAME, State, runnable_target};
-use crate::source::{Language, Source};
-use crate::{output, toolchain};
+use crate::output;
+use crate::source::{self, Language};
 
 /// Each command's name, its arguments and what it does.
 pub const COMMANDS: [(&str, &str, &str); 6] = [
@@ -70,7 +70,7 @@ impl State {
     /// The path may be as it is, or quoted as for a shell, which is how completion writes it.
     fn load(&mut self, path: &str) -> Result<u8> {
         let unquoted = shlex::split(path).filter(|words| words.len() == 1).map(|words| words.concat());
-        let source = Source::from_file(Path::new(unquoted.as_deref().unwrap_or(path)), None)?;
+        let source = source::read_file(Path::new(unquoted.as_deref().unwrap_or(path)), None)?;
         ensure!(source.language == Language::Kal, "cannot load {}: it is not Kaleidoscope", source.name);
         self.evaluate(&source.name, source.text.as_str().into(), &source.text)
     }
@@ -98,10 +98,9 @@ impl State {
     /// Without a kind, the first of the target's that is text.
     fn code(&self, program: Program, target: &str, kind: Option<&str>) -> Result<Vec<u8>> {
         let (target, options) = (registry::find(target)?, self.runner.code.options());
-        let first = toolchain::emit_kind(&target, kind)?;
-        let program = target.prepare(program, &options)?;
+        let first = target.kind(kind)?;
         let kinds = target.description.emit.iter().filter(|other| kind.is_none_or(|kind| kind == *other));
-        let mut codes = kinds.map(|kind| target.backend.emit(&program, &options, kind));
+        let mut codes = kinds.map(|kind| target.emit(program.clone(), &options, kind));
         let text = codes.find(|code| !code.as_ref().is_ok_and(|code| code.contains(&0)));
         text.with_context(|| format!("{first} is binary; `kbackend` can write it to a file"))?
     }

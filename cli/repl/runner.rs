@@ -2,14 +2,13 @@
 
 use std::process::Stdio;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kir::Program;
 use kir_backends::host::{self, Scratch};
-use kir_backends::registry::{self, Target};
+use kir_backends::{Target, registry};
 
 use crate::args::Code;
 use crate::crosscheck::{Setting, own_command};
-use crate::exit::Usage;
 
 pub struct Runner {
     pub target: Target,
@@ -19,8 +18,8 @@ pub struct Runner {
 
 pub fn runnable_target(name: &str) -> Result<Target> {
     let target = registry::find(name)?;
-    ensure!(target.description.run, Usage(format!("the {name} target cannot run programs")));
-    target.backend.check_tools()?;
+    target.ensure_runs()?;
+    target.check_tools()?;
     Ok(target)
 }
 

@@ -4,8 +4,6 @@ use std::io;
 
 use kir::eval::Trap;
 
-use crate::descriptors;
-
 pub const FAILURE_STATUS: u8 = 1;
 pub const TRAP_STATUS: u8 = 70;
 
@@ -25,25 +23,32 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Says on stderr what there is to say, and gives the exit status.
+    pub fn status(&self) -> u8 {
+        match self {
+            Ending::Exit(status) => *status,
+            Ending::OutputClosed => 0,
+            Ending::Trap(_) => TRAP_STATUS,
+            Ending::InputFailed(_) | Ending::OutputFailed(_) | Ending::OutOfMemory => FAILURE_STATUS,
+        }
+    }
+
+    /// What goes to stderr.
+    pub fn message(&self) -> String {
+        match self {
+            Ending::Exit(_) | Ending::OutputClosed => String::new(),
+            Ending::Trap(reason) => format!("trap: {reason}\n"),
+            Ending::InputFailed(cause) => format!("error: cannot read the input: {cause}\n"),
+            Ending::OutputFailed(cause) => format!("error: cannot write the output: {cause}\n"),
+            Ending::OutOfMemory => "error: not enough memory for the program's arrays\n".into(),
+        }
+    }
+
+    /// Writes the message, and gives the status.
+    #[cfg(unix)]
     pub fn report(&self) -> u8 {
-        let (message, status) = match self {
-            Ending::Exit(status) => return *status,
-            Ending::OutputClosed => return 0,
-            Ending::Trap(reason) => (format!("trap: {reason}\n"), TRAP_STATUS),
-            Ending::InputFailed(cause) => {
-                (format!("error: cannot read the input: {cause}\n"), FAILURE_STATUS)
-            }
-            Ending::OutputFailed(cause) => {
-                (format!("error: cannot write the output: {cause}\n"), FAILURE_STATUS)
-            }
-            Ending::OutOfMemory => {
-                ("error: not enough memory for the program's arrays\n".into(), FAILURE_STATUS)
-            }
-        };
         // With stderr gone too, the status is all that is left to tell.
-        _ = descriptors::write_all(libc::STDERR_FILENO, message.as_bytes());
-        status
+        _ = crate::descriptors::write_all(libc::STDERR_FILENO, self.message().as_bytes());
+        self.status()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
-use crate::stdout::Stdout;
-use crate::{Ending, descriptors};
+use crate::Ending;
+#[cfg(unix)]
+use crate::{descriptors, stdout::Stdout};
 
 /// The largest double has a sign, 309 digits, a point and six decimals.
 pub const LONGEST_NUMBER: usize = 317;
@@ -15,10 +16,12 @@ pub struct Io<'a> {
 }
 
 enum Output<'a> {
+    #[cfg(unix)]
     Standard(Stdout),
     Writer(BufWriter<Box<dyn Write + Send + 'a>>),
 }
 
+#[cfg(unix)]
 impl Io<'static> {
     /// The process's own stdin and stdout.
     pub fn standard() -> Self {
@@ -59,6 +62,7 @@ impl<'a> Io<'a> {
     #[inline]
     pub fn put_byte(&mut self, value: i64) -> Result<(), Ending> {
         Ok(match &mut self.output {
+            #[cfg(unix)]
             Output::Standard(stdout) => stdout.put(value as u8),
             Output::Writer(writer) => writer.write_all(&[value as u8]),
         }?)
@@ -75,6 +79,7 @@ impl<'a> Io<'a> {
     #[inline]
     pub fn hand_over(&mut self) -> Result<(), Ending> {
         match &mut self.output {
+            #[cfg(unix)]
             Output::Standard(stdout) => Ok(stdout.hand_over()?),
             Output::Writer(_) => Ok(()),
         }
@@ -82,6 +87,7 @@ impl<'a> Io<'a> {
 
     pub fn flush(&mut self) -> Result<(), Ending> {
         Ok(match &mut self.output {
+            #[cfg(unix)]
             Output::Standard(stdout) => stdout.flush(),
             Output::Writer(writer) => writer.flush(),
         }?)

@@ -2,15 +2,18 @@
 
 #![doc(hidden)]
 
+mod buffering;
+#[cfg(unix)]
 mod descriptors;
 mod ending;
 pub mod foreign;
 mod io;
 pub mod lua;
 pub mod native;
+#[cfg(unix)]
 mod stdout;
 pub mod wasm;
 
+pub use buffering::{BUFFER_BYTES, GRACE_SECONDS, MAX_HANDED_OVER};
 pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
 pub use io::{Io, LONGEST_NUMBER};
-pub use stdout::{BUFFER_BYTES, GRACE_SECONDS, MOST_HANDED_OVER};

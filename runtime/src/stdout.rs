@@ -10,15 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use libc::{SIG_DFL, SIGALRM, SIGHUP, SIGINT, SIGTERM, STDOUT_FILENO, c_int, sighandler_t};
 
-use crate::descriptors;
-
-pub const BUFFER_BYTES: usize = 8192;
-
-/// Half of the buffer that C's `stdout` has on a pipe, which leaves the rest to foreign functions.
-pub const MOST_HANDED_OVER: usize = 2048;
-
-/// How long a signalled program waits for its output to be read.
-pub const GRACE_SECONDS: u32 = 1;
+use crate::{BUFFER_BYTES, GRACE_SECONDS, MAX_HANDED_OVER, descriptors};
 
 const ENDING_SIGNALS: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];
 
@@ -57,7 +49,7 @@ impl Stdout {
     pub fn hand_over(&mut self) -> io::Result<()> {
         match LENGTH.load(Relaxed) {
             0 => Ok(()),
-            length if self.is_terminal || length + held_by_c() > MOST_HANDED_OVER => self.flush(),
+            length if self.is_terminal || length + held_by_c() > MAX_HANDED_OVER => self.flush(),
             _ => undisturbed(|| {
                 let bytes = buffered();
                 // SAFETY: `stdout` is open for the life of the process, and `bytes` is readable for its length.
@@ -96,7 +88,7 @@ fn held_by_c() -> usize {
 /// Other systems do not tell, so there it counts as full.
 #[cfg(not(target_os = "linux"))]
 fn held_by_c() -> usize {
-    MOST_HANDED_OVER
+    MAX_HANDED_OVER
 }
 
 fn buffered() -> &'static [u8] {

@@ -24,7 +24,7 @@ use inkwell::targets::FileType;
 use kir::Program;
 use kir_backends::host::{self, Scratch};
 use kir_backends::native::{self, Bounded, Linked, Plan};
-use kir_backends::{Backend, Description, Options};
+use kir_backends::{Backend, Description, Hosted, Options};
 use kir_runtime::foreign;
 
 use machine::Machine;
@@ -56,7 +56,9 @@ impl Backend for Llvm {
             _ => anyhow::bail!("the llvm target cannot emit `{kind}`"),
         }
     }
+}
 
+impl Hosted for Llvm {
     fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
         let (scratch, linked) = (Scratch::new()?, Linked::of(program, &options.links)?);
         let mut linker = host::c_compiler(&scratch)?;

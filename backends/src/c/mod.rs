@@ -9,22 +9,20 @@ mod debug;
 mod expr;
 mod file;
 mod fold;
+#[cfg(unix)]
+mod hosted;
 mod layout;
 pub(crate) mod literal;
 mod names;
 mod prelude;
 mod statement;
 
-use std::path::Path;
-use std::process::Command;
-
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use kir::Program;
 
 use self::file::Style;
-use crate::host::{self, Scratch};
-use crate::native::{self, Bounded, Linked, Plan};
-use crate::{Backend, Cpu, Description, Options};
+use crate::native::{self, Bounded, Plan};
+use crate::{Backend, Description, Options};
 
 pub(crate) struct C;
 
@@ -33,54 +31,8 @@ impl Backend for C {
         Ok(native::description("C99, compiled by the system's C compiler", &["c", "obj"]))
     }
 
-    fn check_tools(&self) -> Result<()> {
-        host::c_compiler(&Scratch::new()?).map(drop)
-    }
-
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
-        if kind == "c" {
-            return Ok(file::write(&Plan::of(&Bounded::of(program)), Style::plain(options.debug)).into());
-        }
-        object_file(program, options, &Scratch::new()?)
+        ensure!(kind == "c", "it takes a C compiler to make an object");
+        Ok(file::write(&Plan::of(&Bounded::of(program)), Style::plain(options.debug)).into())
     }
-
-    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
-        let (scratch, linked) = (Scratch::new()?, Linked::of(program, &options.links)?);
-        if !options.debug {
-            return linked.finish(&mut compiler(&linked.program, options, &scratch)?, &scratch, out);
-        }
-        let object = scratch.write("named.o", object_file(&linked.program, options, &scratch)?)?;
-        linked.finish(host::c_compiler(&scratch)?.arg(object), &scratch, out)
-    }
-}
-
-fn object_file(program: &Program, options: &Options, scratch: &Scratch) -> Result<Vec<u8>> {
-    let path = scratch.join("program.o");
-    native::compile_to(compiler(program, options, scratch)?.args(["-c", "-fPIC"]), &path)?;
-    let mut object = std::fs::read(path).context("cannot read the C compiler's object")?;
-    debug::restore_names(&mut object);
-    Ok(object)
-}
-
-/// Writes the program into `scratch`, and gives the command that compiles it.
-fn compiler(program: &Program, options: &Options, scratch: &Scratch) -> Result<Command> {
-    let bounded = Bounded::of(program);
-    let plan = Plan::of(&bounded);
-    let code = if options.debug {
-        debug::write(&plan, options.level > 0)
-    } else {
-        file::write(&plan, Style::plain(false))
-    };
-    let source = scratch.write("program.c", code)?;
-    let mut command = host::c_compiler(scratch)?;
-    // No program can see `errno`. With -fno-trapping-math too, gcc makes selects of well-predicted branches.
-    command.arg(format!("-O{}", options.level)).args(["-fno-math-errno", "-pipe"]);
-    if options.cpu == Cpu::Native {
-        command.arg(if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" });
-    }
-    if options.debug {
-        command.args(["-g", "-gz=none"]);
-    }
-    command.arg(source);
-    Ok(command)
 }

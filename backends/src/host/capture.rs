@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::cleanup::{HEAD_START, Role, Supervised};
-use super::process::name_of;
 
 pub const MAX_OUTPUT_MIB: usize = 256;
 /// How often we ask whether the command has ended, while its streams stay open and silent.
@@ -21,7 +21,7 @@ pub struct Captured {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub end: Result<ExitStatus, Cut>,
-    pub usage: Usage,
+    pub cost: Cost,
 }
 
 /// Why we stopped a command.
@@ -32,7 +32,7 @@ pub enum Cut {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Usage {
+pub struct Cost {
     pub wall: Duration,
     /// User and system time, with that of the children that it waited for.
     pub cpu: Duration,
@@ -67,14 +67,19 @@ pub fn capture(command: &mut Command, role: Role, timeout: Option<Duration>) -> 
         read_some(&mut streams)?;
     }
     supervised.stop();
-    let (status, usage) = reap(&child, wall)?;
+    let (status, cost) = reap(&child, wall)?;
     let end = match (is_late, is_full(&streams)) {
         (true, _) => Err(Cut::TimedOut),
         (_, true) => Err(Cut::TooMuchOutput),
         _ => Ok(status),
     };
     let [stdout, stderr] = streams.map(|stream| stream.bytes);
-    Ok(Captured { stdout, stderr, end, usage })
+    Ok(Captured { stdout, stderr, end, cost })
+}
+
+pub(super) fn name_of(command: &Command) -> String {
+    let path = Path::new(command.get_program());
+    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
 }
 
 struct Stream {
@@ -109,7 +114,7 @@ fn read_some(streams: &mut [Stream; 2]) -> io::Result<()> {
 }
 
 /// As `Child::wait`, which does not tell what the child used.
-fn reap(child: &Child, wall: Duration) -> io::Result<(ExitStatus, Usage)> {
+fn reap(child: &Child, wall: Duration) -> io::Result<(ExitStatus, Cost)> {
     let mut status = 0;
     // SAFETY: all zeros is a valid `rusage`, and `wait4` only writes to the two places given.
     let (found, used) = unsafe {
@@ -120,10 +125,10 @@ fn reap(child: &Child, wall: Duration) -> io::Result<(ExitStatus, Usage)> {
         return Err(io::Error::last_os_error());
     }
     let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    let usage = Usage {
+    let cost = Cost {
         wall,
         cpu: duration(used.ru_utime) + duration(used.ru_stime),
         peak_bytes: used.ru_maxrss as u64 * if cfg!(target_vendor = "apple") { 1 } else { 1024 },
     };
-    Ok((ExitStatus::from_raw(status), usage))
+    Ok((ExitStatus::from_raw(status), cost))
 }

@@ -7,7 +7,7 @@ mod process;
 mod scratch;
 mod stream;
 
-pub use capture::{Captured, Cut, MAX_OUTPUT_MIB, Usage, capture};
+pub use capture::{Captured, Cost, Cut, MAX_OUTPUT_MIB, capture};
 pub use cleanup::{Role, survive_interrupts, sweeping_orphans, was_interrupted};
 pub use orphans::own_all_children;
 pub use process::{c_compiler, find_tool, run_attached, run_tool, run_tool_within, write_script};

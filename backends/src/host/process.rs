@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::capture::name_of;
 use super::cleanup::{ENDING_SIGNALS, Role, Supervised, die_of, survives};
 use super::{Captured, Cut, MAX_OUTPUT_MIB, Scratch, cannot_write, capture};
 
@@ -40,11 +41,6 @@ pub fn c_compiler(scratch: &Scratch) -> Result<Command> {
 pub fn write_script(path: &Path, text: &str) -> Result<()> {
     let file = File::options().write(true).create(true).truncate(true).mode(0o777).open(path);
     file.and_then(|mut file| file.write_all(text.as_bytes())).with_context(|| cannot_write(path))
-}
-
-pub(super) fn name_of(command: &Command) -> String {
-    let path = Path::new(command.get_program());
-    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
 }
 
 /// Runs a tool that needs no input, and gives its stdout. If it fails, the error quotes its stderr.

@@ -10,21 +10,20 @@
 //! [`ops`] spells instructions, [`function`] lays out blocks, and [`names`] keeps names apart.
 
 mod function;
+#[cfg(unix)]
+mod hosted;
 mod names;
 mod ops;
 
 use std::fmt::Write;
-use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 use kir::Program;
 use kir::ir::{Array, Callee, Module};
-use kir_runtime::lua::{LAUNCHER, LIBRARY, PRELUDE, PROGRAM};
+use kir_runtime::lua::{LIBRARY, PRELUDE, PROGRAM};
 
 use self::names::Item;
 use self::ops::constant;
-use crate::host::{self, Scratch};
 use crate::{Backend, Description, Options, trees};
 
 /// A Lua function has at most 200 locals: these, the shared slots, and a table of the other slots.
@@ -41,24 +40,8 @@ impl Backend for Lua {
         Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
     }
 
-    fn check_tools(&self) -> Result<()> {
-        host::find_tool("lua5.4", "lua5.4").map(drop)
-    }
-
     fn emit(&self, program: &Program, _: &Options, _kind: &str) -> Result<Vec<u8>> {
         Ok(translate(program)?.into())
-    }
-
-    fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
-        host::write_script(out, &format!("{LAUNCHER}{}", translate(program)?))
-    }
-
-    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        self.check_tools()?;
-        let scratch = Scratch::new()?;
-        let script = scratch.join("program");
-        self.build(program, options, &script)?;
-        host::run_attached(Command::new("/bin/sh").arg(script))
     }
 }
 

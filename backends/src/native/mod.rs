@@ -2,6 +2,7 @@
 //! what stack a program needs, and how much the outside compiler may optimise.
 
 mod bounded;
+#[cfg(unix)]
 mod link;
 mod stack;
 mod switches;
@@ -9,6 +10,7 @@ mod switches;
 pub use bounded::{Bounded, Effort};
 use kir::analysis::Ranges;
 use kir::ir::*;
+#[cfg(unix)]
 pub use link::{Linked, compile_to};
 pub use stack::{Stack, StackSize};
 

@@ -6,6 +6,8 @@
 
 mod frame;
 mod function;
+#[cfg(unix)]
+mod hosted;
 mod link;
 mod lookup;
 mod memory;
@@ -14,15 +16,13 @@ mod reducible;
 mod structure;
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::Program;
-use kir_runtime::wasm::{HOST_JS, LAUNCHER, NODE_JS, PAGE_HTML, PAGE_JS};
+use kir_runtime::wasm::{HOST_JS, PAGE_HTML, PAGE_JS};
 
 use self::memory::Memory;
-use crate::host::{self, Scratch};
 use crate::{Backend, Description, Options};
 
 pub struct Wasm;
@@ -34,10 +34,6 @@ impl Backend for Wasm {
         Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
     }
 
-    fn check_tools(&self) -> Result<()> {
-        host::find_tool("node", "nodejs").map(drop)
-    }
-
     fn emit(&self, program: &Program, _: &Options, kind: &str) -> Result<Vec<u8>> {
         let module = link::link(program, Memory::private())?;
         Ok(match kind {
@@ -45,19 +41,6 @@ impl Backend for Wasm {
             "html" => page(program, &module).into(),
             _ => module,
         })
-    }
-
-    fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
-        let module = BASE64_STANDARD.encode(link::link(program, Memory::shared())?);
-        host::write_script(out, &format!("{LAUNCHER}{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\");\n"))
-    }
-
-    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        self.check_tools()?;
-        let scratch = Scratch::new()?;
-        let script = scratch.join("program.cjs");
-        self.build(program, options, &script)?;
-        host::run_attached(Command::new("/bin/sh").arg(script))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns an image's notes into DWARF: unwind tables always, and lines and functions for a debugger.
 
-use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 use anyhow::Result;
 use gimli::write::{
@@ -101,11 +101,11 @@ pub fn unwind_tables(image: &Image) -> Result<Contents> {
     Ok(section.0)
 }
 
-/// The `.debug_` sections, for code that was made from the file `source`.
-pub fn debug_sections(image: &Image, source: &str) -> Result<Vec<(SectionId, Contents)>> {
+/// The `.debug_` sections, for code that was made from the file `source`, as seen from `folder`.
+pub fn debug_sections(image: &Image, source: &str, folder: &Path) -> Result<Vec<(SectionId, Contents)>> {
     // DWARF's strings end at a NUL, and an empty one ends its list of files.
     let source = if source.is_empty() { "<unknown>".into() } else { source.replace('\0', "?").into_bytes() };
-    let folder = std::env::current_dir().unwrap_or_else(|_| ".".into()).into_os_string().into_vec();
+    let folder = folder.as_os_str().as_encoded_bytes().to_vec();
     let mut dwarf = DwarfUnit::new(encoding(4));
     let [folder_name, file_name] = [&folder, &source].map(|name| LineString::String(name.clone()));
     let mut lines = LineProgram::new(encoding(4), <_>::default(), folder_name, None, file_name.clone(), None);

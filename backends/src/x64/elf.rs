@@ -1,5 +1,7 @@
 //! Writes an image as a position-independent ELF object file.
 
+use std::path::Path;
+
 use anyhow::Result;
 use gimli::write::RelocationTarget;
 use index_vec::IndexVec;
@@ -13,13 +15,13 @@ use super::assemble::{Image, Import, Label, Linkage, RelocationKind, Section};
 use super::dwarf::{self, Contents};
 
 /// With `source`, the file also tells a debugger of the lines and functions that came from there.
-pub fn object_file(mut image: Image, source: Option<&str>) -> Result<Vec<u8>> {
+pub fn object_file(mut image: Image, source: Option<&str>, folder: &Path) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let sections = Section::ALL.map(|section| add_section(&mut object, section, &mut image));
     let section_id = |section: Section| sections[section as usize];
     let mut tables = vec![(gimli::SectionId::EhFrame, dwarf::unwind_tables(&image)?)];
     if let Some(source) = source {
-        tables.extend(dwarf::debug_sections(&image, source)?);
+        tables.extend(dwarf::debug_sections(&image, source, folder)?);
     }
     add_dwarf(&mut object, tables, section_id(Section::Text))?;
     // Without this, the linker makes the stack executable.

@@ -18,6 +18,9 @@ mod compile;
 mod dwarf;
 mod elf;
 mod emit;
+#[cfg(unix)]
+mod hosted;
+#[cfg(unix)]
 mod jit;
 mod mir;
 mod registers;
@@ -29,19 +32,14 @@ mod symbols;
 mod testing;
 mod views;
 
-use std::path::Path;
-
 use anyhow::{Result, bail, ensure};
 use kir::Program;
 use kir::ir::Module;
-use kir_runtime::foreign;
 
 use self::assemble::{Assembler, Listing};
 use self::compile::Context;
 use self::registers::RegSet;
 pub use self::views::{FunctionView, RegionSchedule, Schedule, ScheduledInst, views};
-use crate::host::{self, Scratch};
-use crate::native::Linked;
 use crate::{Backend, Cpu, Description, Options};
 
 /// Whether this machine can run the code.
@@ -100,7 +98,7 @@ impl Config {
             scheduling,
             coalescing,
             debug: options.debug,
-            verify: cfg!(test) || std::env::var_os("KIR_VERIFY").is_some_and(|value| value == "1"),
+            verify: cfg!(test) || options.verify,
         })
     }
 }
@@ -117,7 +115,8 @@ fn assembly(program: &Program, options: &Options) -> Result<Vec<u8>> {
 fn object_file(program: &Program, options: &Options, has_exports: bool) -> Result<Vec<u8>> {
     let mut asm = Assembler::with_notes();
     Context::new(program, &Config::new(program, options)?, has_exports).compile(&mut asm, None);
-    elf::object_file(asm.finish(), options.debug.then(|| program.source.as_deref().unwrap_or_default()))
+    let source = options.debug.then(|| program.source.as_deref().unwrap_or_default());
+    elf::object_file(asm.finish(), source, &options.working_folder)
 }
 
 impl Backend for X64 {
@@ -143,22 +142,5 @@ impl Backend for X64 {
                 .collect::<String>()
                 .into_bytes()),
         }
-    }
-
-    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
-        let (scratch, linked) = (Scratch::new()?, Linked::of(program, &options.links)?);
-        let object = scratch.write("program.o", object_file(&linked.program, options, false)?)?;
-        linked.finish(host::c_compiler(&scratch)?.arg(object), &scratch, out)
-    }
-
-    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        ensure!(IS_HOST, "the x64 target runs only on x86-64 Linux");
-        let found = foreign::resolve(program, &options.links)?;
-        let externs = program.externs.iter().zip(found);
-        let externs =
-            externs.filter_map(|(item, function)| Some((item.name.as_str(), function?.address()))).collect();
-        let mut asm = Assembler::new(None);
-        let main = Context::new(program, &Config::new(program, options)?, false).compile(&mut asm, None);
-        main.map_or(Ok(0), |main| jit::run(&asm.finish(), main, &externs))
     }
 }

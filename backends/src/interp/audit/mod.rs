@@ -8,8 +8,6 @@
 mod tests;
 mod witness;
 
-use std::io::{self, Read, Write};
-
 use anyhow::{Context, Result, bail};
 use kir::Program;
 use kir::eval::Trap;
@@ -19,8 +17,7 @@ use kir_runtime::{Ending, Io, foreign};
 
 use self::witness::Witness;
 use super::plain::{self, Fuel, Observer};
-use crate::host::Blocking;
-use crate::{Backend, Description, Options};
+use crate::{Backend, Description};
 
 /// A run after a pass may take this many times the steps of the first, and `SPARE_STEPS` more. Each edge
 /// of SSA form costs copies, so it takes more than the same code in register form.
@@ -37,13 +34,8 @@ impl Backend for Audit {
         Ok(Description { summary, run: true, options: vec!["-O".into()], ..Description::default() })
     }
 
-    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        let mut input = Vec::new();
-        Blocking(io::stdin()).read_to_end(&mut input).context("cannot read the input")?;
-        let (stdout, ending) = check(program, Pipeline::at_level(options.level), &input)?;
-        let mut sink = Blocking(io::stdout());
-        sink.write_all(&stdout).and_then(|()| sink.flush()).context("cannot write the output")?;
-        Ok(ending.report())
+    fn is_oracle(&self) -> bool {
+        true
     }
 }
 

@@ -1,5 +1,5 @@
 //! Checks each schedule and allocation against the function as it was selected. Nothing here uses
-//! the scheduler's or the allocator's analyses. `KIR_VERIFY=1` turns the checks on.
+//! the scheduler's or the allocator's analyses. `Options::verify` turns the checks on.
 
 mod allocation;
 mod schedule;

@@ -3,7 +3,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::*;
-use kir_runtime::{BUFFER_BYTES, MOST_HANDED_OVER};
+use kir_runtime::{BUFFER_BYTES, MAX_HANDED_OVER};
 
 use super::Runtime;
 use super::system::{Call, STDIN, STDOUT};
@@ -133,7 +133,7 @@ impl Runtime<'_> {
         self.asm.jump_if(When::E, flush);
         self.held_by_c();
         x86!(self.asm, Add_r64_rm64, RAX, length);
-        x86!(self.asm, Cmp_rm64_imm32, RAX, MOST_HANDED_OVER as i32);
+        x86!(self.asm, Cmp_rm64_imm32, RAX, MAX_HANDED_OVER as i32);
         self.asm.jump_if(When::A, flush);
         self.undisturbed(|this| {
             let written = this.asm.label("written");

@@ -4,19 +4,14 @@
 use anyhow::{Result, anyhow};
 use kir::Program;
 use kir::ir::{FuncId, Function, Module, Name};
+use kir_backends::Usage;
 
-use crate::exit::Usage;
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Libraries")]
 pub struct Exports {
-    /// Puts this before the name of each exported function
-    #[arg(long, requires = "lib")]
+    /// Goes before the name of each exported function
     pub prefix: Option<String>,
 
-    /// Exports only these functions [default: all]
-    #[arg(long = "export", value_name = "NAME,...", value_delimiter = ',', requires = "lib")]
-    names: Vec<String>,
+    /// The functions to export. With none, the exports stay as they are.
+    pub names: Vec<String>,
 }
 
 impl Exports {

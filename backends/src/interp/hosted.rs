@@ -1,0 +1,79 @@
+//! Runs the interpreters on this process's stdin, stdout and stderr.
+
+use std::io::{self, Read, Write};
+
+use anyhow::{Context, Result};
+use kir::Program;
+use kir::opt::Pipeline;
+use kir_runtime::{Io, foreign};
+
+use super::audit::{self, Audit};
+use super::listing::Listing;
+use super::profile::Profile;
+use super::trace::Trace;
+use super::{Interp, Reference, plain, with_place};
+use crate::host::Blocking;
+use crate::{Backend, Description, Hosted, Options};
+
+impl Hosted for Interp {
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        Ok(self.interpret(program, options, &mut Io::standard())?.report())
+    }
+}
+
+impl Hosted for Reference {
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        Ok(self.interpret(program, options, &mut Io::standard())?.report())
+    }
+}
+
+impl Hosted for Audit {
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let mut input = Vec::new();
+        Blocking(io::stdin()).read_to_end(&mut input).context("cannot read the input")?;
+        let (stdout, ending) = audit::check(program, Pipeline::at_level(options.level), &input)?;
+        let mut sink = Blocking(io::stdout());
+        sink.write_all(&stdout).and_then(|()| sink.flush()).context("cannot write the output")?;
+        Ok(ending.report())
+    }
+}
+
+/// The plain interpreter, which tells on stderr what the program does.
+pub struct Observed {
+    /// Each step, as it is taken.
+    pub trace: bool,
+    /// The counts of steps, at the end.
+    pub profile: bool,
+    /// Whether it takes KIR as it was written, whatever the level.
+    pub is_oracle: bool,
+}
+
+impl Backend for Observed {
+    fn describe(&self) -> Result<Description> {
+        Reference.describe()
+    }
+
+    fn is_oracle(&self) -> bool {
+        self.is_oracle
+    }
+}
+
+impl Hosted for Observed {
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        let externs = foreign::resolve(program, &options.links)?;
+        let listing = Listing::new(program, options.source_text.as_deref());
+        let mut observers = (
+            self.trace.then(|| Trace::new(program, &listing, Blocking(io::stderr()))),
+            self.profile.then(|| Profile::new(program)),
+        );
+        let (ending, backtrace) =
+            plain::run_with_backtrace(program, &externs, &mut Io::standard(), &mut observers);
+        // With stderr gone, the status is all that is left to tell.
+        _ = observers.0.as_mut().map(Trace::flush);
+        let status = with_place(ending, &backtrace, program, options).report();
+        _ = observers
+            .1
+            .map(|profile| Blocking(io::stderr()).write_all(profile.report(program, &listing).as_bytes()));
+        Ok(status)
+    }
+}

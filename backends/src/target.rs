@@ -1,0 +1,118 @@
+//! The one way from a front end's KIR to a backend. Nothing else can reach a target's backend, so every
+//! command and every check tries the steps that users get.
+
+use anyhow::{Result, bail, ensure};
+use kir::Program;
+use kir::opt::Pipeline;
+use kir_runtime::{Ending, Io, foreign};
+
+use crate::{Description, Options, Usage};
+
+/// As much of a backend as this platform has.
+#[cfg(unix)]
+pub type AnyBackend = dyn crate::Hosted;
+#[cfg(not(unix))]
+pub type AnyBackend = dyn crate::Backend;
+
+pub struct Target {
+    pub name: String,
+    pub description: Description,
+    backend: Box<AnyBackend>,
+}
+
+impl Target {
+    pub fn new(name: &str, backend: Box<AnyBackend>) -> Result<Self> {
+        Ok(Self { name: name.into(), description: backend.describe()?, backend })
+    }
+
+    /// The program as the backend is to get it.
+    pub fn prepare(&self, program: Program, options: &Options) -> Result<Program> {
+        self.accepts(&program)?;
+        if self.backend.is_oracle() {
+            return Ok(program);
+        }
+        // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
+        // target's own optimiser, which keeps such records, still runs at the level asked for.
+        let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });
+        pipeline.verify |= options.verify;
+        Ok(pipeline.run(program, None))
+    }
+
+    /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.
+    pub fn accepts(&self, program: &Program) -> Result<()> {
+        if !self.description.native {
+            for id in program.reachable_externs() {
+                let item = &program.externs[id];
+                let name = kir::abridge(&item.name);
+                ensure!(
+                    item.is_portable(),
+                    "the {} target cannot call the foreign extern `{name}`",
+                    self.name
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The kind of code that is `asked` for, or else the default.
+    pub fn kind<'a>(&'a self, asked: Option<&'a str>) -> Result<&'a str> {
+        let (name, kinds) = (&self.name, &self.description.emit);
+        match (asked, kinds.first()) {
+            (_, None) => bail!(Usage(format!("the {name} target runs programs and emits no code"))),
+            (None, Some(default)) => Ok(default),
+            (Some(kind), _) if kinds.iter().any(|known| known == kind) => Ok(kind),
+            (Some(kind), _) => {
+                bail!(Usage(format!("the {name} target cannot emit `{kind}`; it emits {}", kinds.join(", "))))
+            }
+        }
+    }
+
+    pub fn emit(&self, program: Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        let kind = self.kind(Some(kind))?;
+        self.emit_prepared(&self.prepare(program, options)?, options, kind)
+    }
+
+    pub fn emit_prepared(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        #[cfg(unix)]
+        return self.backend.emit_with_tools(program, options, kind);
+        #[cfg(not(unix))]
+        self.backend.emit(program, options, kind)
+    }
+
+    /// Runs the program in this process, on the streams of `io`. Only the interpreters can.
+    pub fn interpret(&self, program: Program, options: &Options, io: &mut Io) -> Result<Ending> {
+        self.backend.interpret(&self.prepare_to_run(program, options)?, options, io)
+    }
+
+    pub fn ensure_runs(&self) -> Result<()> {
+        ensure!(self.description.run, Usage(format!("the {} target cannot run programs", self.name)));
+        Ok(())
+    }
+
+    /// Externs are looked for before the optimiser can drop their calls, so that every level gives the same
+    /// answer. One that is missing is a [`foreign::LinkError`].
+    fn prepare_to_run(&self, program: Program, options: &Options) -> Result<Program> {
+        ensure!(program.entry.is_some(), "the program has no entry point");
+        foreign::resolve(&program, &options.links)?;
+        self.prepare(program, options)
+    }
+}
+
+#[cfg(unix)]
+impl Target {
+    /// Fails, naming what to install, if a tool that [`Target::run`] needs is missing.
+    pub fn check_tools(&self) -> Result<()> {
+        self.backend.check_tools()
+    }
+
+    /// Writes a file that runs by itself to `out`, in a scratch folder that has room for other files.
+    pub fn build(&self, program: Program, options: &Options, out: &std::path::Path) -> Result<()> {
+        self.backend.build(&self.prepare_to_run(program, options)?, options, out)
+    }
+
+    /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.
+    pub fn run(&self, program: Program, options: &Options) -> Result<u8> {
+        self.ensure_runs()?;
+        self.backend.run(&self.prepare_to_run(program, options)?, options)
+    }
+}

@@ -1,0 +1,21 @@
+//! The compiler from source text to result, as values. It has no files, clock, environment or processes,
+//! so it also runs in a browser. It serves the commands and promises nothing to others.
+//!
+//! ```text
+//! bytes --Source::decode--> Source --compile--> Program --Target::emit-------> code
+//!                                                       --Target::interpret--> output and ending
+//! ```
+//!
+//! A [`Target`] adds the library, optimises and legalises on the way. It lives in `kir-backends`, since that
+//! crate's own `run` and `emit` go the same way.
+
+#![doc(hidden)]
+
+mod exports;
+mod source;
+
+pub use exports::Exports;
+pub use kfront::{Compiled, Options as FrontOptions};
+pub use kir_backends::{Options, Target, Usage, registry};
+pub use kir_runtime::{Ending, Io};
+pub use source::{Language, MAX_SOURCE_BYTES, Source};
