@@ -61,6 +61,8 @@ mod lua;
 pub mod native;
 #[doc(hidden)]
 pub mod registry;
+#[doc(hidden)]
+pub mod structure;
 mod target;
 mod trees;
 mod usage;

@@ -6,7 +6,7 @@ use wasm_encoder::{InstructionSink, NameMap, ValType};
 
 use super::frame::local_count;
 use super::link::{Linker, Unit};
-use super::{ensure_within, ops, structure};
+use super::{ensure_within, ops};
 use crate::trees::Body;
 
 const MAX_CODE_BYTES: usize = 7_654_321;
@@ -56,7 +56,7 @@ pub fn translate(linker: &mut Linker, unit: &Unit, id: FuncId) -> Result<(wasm_e
     let body = &Body::new(function, ops::repeats_operands);
     let mut writer = Writer { linker, unit, id, body, code: Vec::new(), scratch: Vec::new() };
     writer.make_frame();
-    structure::write_blocks(&mut writer);
+    writer.write_blocks();
     writer.sink().end();
 
     let slots = body

@@ -16,7 +16,7 @@ use wasm_encoder::{
 
 use super::function::{self, value_type};
 use super::memory::{Memory, Region};
-use super::{ensure_within, lookup, reducible, structure};
+use super::{control, ensure_within, lookup, reducible};
 use crate::trees;
 
 pub const WASI_PREFIX: &str = "wasi.";
@@ -71,7 +71,7 @@ fn legalise(mut module: Module) -> Result<Module> {
     lookup::look_up_cases(&mut module);
     for function in &mut module.functions {
         reducible::make_reducible(function);
-        trees::split_switches(function, structure::suits_table);
+        trees::split_switches(function, control::suits_table);
     }
     Ok(module)
 }

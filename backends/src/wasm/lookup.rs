@@ -11,7 +11,7 @@ use kir::ir::*;
 use kir::ops::BinaryOp;
 use rustc_hash::FxHashMap;
 
-use super::structure::MAX_ENTRIES_PER_CASE;
+use super::control::MAX_ENTRIES_PER_CASE;
 
 /// With fewer entries than this that repeat a target, a `br_table` is quick to compile, and quicker to run.
 const MIN_REPEATS: usize = 256;

@@ -1,9 +1,10 @@
 //! The `wasm` target: a WebAssembly module for WASI preview 1, and the hosts that run it.
 //!
-//! [`reducible`] gives every cycle one entry, [`structure`] turns the graph into blocks and loops,
+//! [`reducible`] gives every cycle one entry, [`control`] writes blocks and loops,
 //! [`ops`] spells instructions, and [`link`] puts the functions together with the routines that they
 //! need from `runtime/wasm/library.kir`. The module imports only WASI, and `libm` for portable externs.
 
+mod control;
 mod frame;
 mod function;
 #[cfg(unix)]
@@ -13,7 +14,6 @@ mod lookup;
 mod memory;
 mod ops;
 mod reducible;
-mod structure;
 
 use std::path::Path;
 
