@@ -42,6 +42,8 @@
 
 mod backend;
 mod c;
+#[doc(hidden)]
+pub mod expressions;
 #[cfg(unix)]
 #[doc(hidden)]
 pub mod external;
@@ -64,7 +66,6 @@ pub mod registry;
 #[doc(hidden)]
 pub mod structure;
 mod target;
-mod trees;
 mod usage;
 mod wasm;
 #[doc(hidden)]

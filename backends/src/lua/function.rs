@@ -18,7 +18,7 @@ use kir::ir::*;
 
 use super::names::{self, Item, SPILLED};
 use super::ops::{self, Speller};
-use crate::trees::Body;
+use crate::expressions::Body;
 
 /// Lua's parser stops at 200 levels, and expressions need some of them.
 const MAX_NESTING: u8 = 30;
@@ -47,7 +47,7 @@ struct Next {
 }
 
 pub fn translate(module: &Module, id: FuncId) -> String {
-    let body = &Body::new(&module.functions[id], ops::repeats_operands);
+    let body = &Body::new(&module.functions[id], &ops::Folding);
     let speller = Speller { module, body };
     let mut writer = Writer { body, speller, nesting: nesting(body), indent: 0, out: "\n".into() };
     let params: Vec<_> =

@@ -24,7 +24,7 @@ use kir_runtime::lua::{LIBRARY, PRELUDE, PROGRAM};
 
 use self::names::Item;
 use self::ops::constant;
-use crate::{Backend, Description, Options, trees};
+use crate::{Backend, Description, Options, expressions};
 
 /// A Lua function has at most 200 locals: these, the shared slots, and a table of the other slots.
 const MAX_PARAMS: usize = 50;
@@ -47,8 +47,8 @@ impl Backend for Lua {
 
 fn translate(program: &Program) -> Result<String> {
     let mut module = Module::clone(program);
-    trees::limit_params(&mut module, MAX_PARAMS)?;
-    module.functions.iter_mut().for_each(|function| trees::split_switches(function, |_| false));
+    expressions::limit_params(&mut module, MAX_PARAMS)?;
+    module.functions.iter_mut().for_each(|function| expressions::split_switches(function, |_| false));
     let module = &module;
 
     let streams = if module.entry.is_some() { PROGRAM } else { LIBRARY };

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use kir::ir::*;
 use rustc_hash::FxHashMap;
 
-use crate::trees::{Body, MAX_SHARED_SLOTS, Slot};
+use crate::expressions::{Body, MAX_SHARED_SLOTS, Slot};
 
 /// What the prelude leaves of the main chunk's 200 locals.
 const MAX_LOCAL_ITEMS: usize = 160;

@@ -4,16 +4,29 @@ use kir::ir::*;
 use kir::ops::{BinaryOp, UnaryOp};
 
 use super::names::{self, Item};
-use crate::trees::{Body, NodeId, Tree, Value};
+use crate::expressions::{Body, Effect, Move, NodeId, Rules, Tree, Value};
 
 /// The ops that are spelt with an operand twice, since that is faster than a call.
-pub fn repeats_operands(inst: &InstKind) -> bool {
+fn repeats_operands(inst: &InstKind) -> bool {
     use BinaryOp::{Div, FMod, FNe, FUEq, Rem};
     matches!(
         inst,
         InstKind::Unary { op: UnaryOp::FAbs, .. }
             | InstKind::Binary { op: FNe | FUEq | FMod | Div | Rem, .. }
     )
+}
+
+pub struct Folding;
+
+impl Rules for Folding {
+    fn admits(&self, candidate: Move) -> Option<Effect> {
+        match candidate.reading_inst() {
+            None if matches!(candidate.block.terminator, Terminator::Switch(_)) => None,
+            Some(inst) if repeats_operands(inst) => None,
+            Some(InstKind::Select { .. }) if candidate.position > 0 => Some(Effect::Pure),
+            _ => Some(Effect::Acts),
+        }
+    }
 }
 
 pub fn constant(value: Const) -> String {

@@ -6,7 +6,7 @@ use wasm_encoder::{BlockType, MemArg};
 
 use super::function::{Scratch, Writer};
 use super::memory::{STACK_FLOOR_AT, STACK_POINTER_AT, at};
-use crate::trees::{Body, Slot};
+use crate::expressions::{Body, Slot};
 
 /// Not counting the parameters. The slots of the deepest loops come first.
 const MAX_LOCAL_SLOTS: usize = 512;

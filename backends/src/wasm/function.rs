@@ -7,7 +7,7 @@ use wasm_encoder::{InstructionSink, NameMap, ValType};
 use super::frame::local_count;
 use super::link::{Linker, Unit};
 use super::{ensure_within, ops};
-use crate::trees::Body;
+use crate::expressions::Body;
 
 const MAX_CODE_BYTES: usize = 7_654_321;
 
@@ -53,7 +53,7 @@ impl Writer<'_> {
 /// The function's code, and the names of its locals.
 pub fn translate(linker: &mut Linker, unit: &Unit, id: FuncId) -> Result<(wasm_encoder::Function, NameMap)> {
     let function = &unit.module.functions[id];
-    let body = &Body::new(function, ops::repeats_operands);
+    let body = &Body::new(function, &ops::Folding);
     let mut writer = Writer { linker, unit, id, body, code: Vec::new(), scratch: Vec::new() };
     writer.make_frame();
     writer.write_blocks();

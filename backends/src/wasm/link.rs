@@ -17,7 +17,7 @@ use wasm_encoder::{
 use super::function::{self, value_type};
 use super::memory::{Memory, Region};
 use super::{control, ensure_within, lookup, reducible};
-use crate::trees;
+use crate::expressions;
 
 pub const WASI_PREFIX: &str = "wasi.";
 
@@ -67,11 +67,11 @@ impl Unit {
 }
 
 fn legalise(mut module: Module) -> Result<Module> {
-    trees::limit_params(&mut module, MAX_PARAMS)?;
+    expressions::limit_params(&mut module, MAX_PARAMS)?;
     lookup::look_up_cases(&mut module);
     for function in &mut module.functions {
         reducible::make_reducible(function);
-        trees::split_switches(function, control::suits_table);
+        expressions::split_switches(function, control::suits_table);
     }
     Ok(module)
 }

@@ -7,10 +7,23 @@ use wasm_encoder::{BlockType, InstructionSink};
 
 use super::function::{Scratch, Writer};
 use super::link::WASI_PREFIX;
-use crate::trees::{NodeId, Tree, Value};
+use crate::expressions::{Effect, Move, NodeId, Rules, Tree, Value};
 
-pub fn repeats_operands(inst: &InstKind) -> bool {
+fn repeats_operands(inst: &InstKind) -> bool {
     matches!(inst, InstKind::Binary { op: BinaryOp::FNe | BinaryOp::FUEq, .. })
+}
+
+pub struct Folding;
+
+impl Rules for Folding {
+    fn admits(&self, candidate: Move) -> Option<Effect> {
+        match candidate.reading_inst() {
+            None if matches!(candidate.block.terminator, Terminator::Switch(_)) => None,
+            Some(inst) if repeats_operands(inst) => None,
+            Some(InstKind::Select { .. }) if candidate.position > 0 => Some(Effect::Pure),
+            _ => Some(Effect::Acts),
+        }
+    }
 }
 
 /// What some code has left on the stack.

@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use index_vec::{IndexVec, define_index_type, index_vec};
-use kir::analysis::Liveness;
-use kir::ir::{Operand, Reg, Type};
+use kir::analysis::{Cfg, Liveness, Loops};
+use kir::ir::{BlockId, Function, Operand, Reg, Type};
 
-use super::{Body, Value};
+use super::tree::{Nodes, TreeBlock, Value};
 
 define_index_type! { pub struct Slot = u32; }
 
@@ -49,25 +49,29 @@ impl Slots {
         self.of_reg[reg].expect("every register that a statement names has a slot")
     }
 
-    pub(super) fn assign(body: &Body, liveness: &Liveness) -> Self {
-        let function = body.function;
+    pub(super) fn assign(
+        function: &Function,
+        liveness: &Liveness,
+        lifetimes: &Lifetimes,
+        shares: bool,
+    ) -> Self {
         let mut slots = Self { all: IndexVec::new(), of_reg: index_vec![None; function.regs.len()] };
-        function.params().for_each(|param| slots.add(body, param));
+        function.params().for_each(|param| slots.add(function, param));
 
-        let (lifetimes, point_count) = lifetimes(body, liveness);
+        let Lifetimes { of_reg: lifetimes, point_count } = lifetimes;
         let locals = function.regs.indices().skip(function.param_count);
         let mut locals: Vec<Reg> =
             locals.filter(|&reg| !lifetimes[reg].spans.is_empty() || liveness.is_long_lived(reg)).collect();
-        if locals.len() > FEW_REGISTERS {
+        if shares && locals.len() > FEW_REGISTERS {
             locals.sort_by_key(|&reg| Reverse(lifetimes[reg].loop_depth));
-            let mut taken = vec![0; point_count];
+            let mut taken = vec![0; *point_count];
             let mut of_type = [0; 2];
             locals.retain(|&reg| {
                 liveness.is_long_lived(reg)
-                    || !slots.share(body, reg, &lifetimes[reg], &mut taken, &mut of_type)
+                    || !slots.share(function, reg, &lifetimes[reg], &mut taken, &mut of_type)
             });
         }
-        locals.into_iter().for_each(|reg| slots.add(body, reg));
+        locals.into_iter().for_each(|reg| slots.add(function, reg));
 
         for reg in liveness.live_at_start().filter(|reg| reg.index() >= function.param_count) {
             let slot = slots.of(reg);
@@ -76,21 +80,21 @@ impl Slots {
         slots
     }
 
-    fn add(&mut self, body: &Body, reg: Reg) {
-        let info = SlotInfo { ty: body.function.regs[reg].ty, owner: Some(reg), needs_zero: false };
+    fn add(&mut self, function: &Function, reg: Reg) {
+        let info = SlotInfo { ty: function.regs[reg].ty, owner: Some(reg), needs_zero: false };
         self.of_reg[reg] = Some(self.all.push(info));
     }
 
     /// Gives `reg` one of the shared slots, if there is room.
     fn share(
         &mut self,
-        body: &Body,
+        function: &Function,
         reg: Reg,
         lifetime: &Lifetime,
         taken: &mut [SlotSet],
         of_type: &mut [SlotSet; 2],
     ) -> bool {
-        let ty = body.function.regs[reg].ty;
+        let ty = function.regs[reg].ty;
         let points = lifetime.spans.iter().cloned().flatten();
         let other_types = (of_type[0] | of_type[1]) & !of_type[ty as usize];
         let narrow = |free: SlotSet, point: usize| Some(free & !taken[point]).filter(|&free| free != 0);
@@ -99,45 +103,59 @@ impl Slots {
         let bit = free.trailing_zeros();
         points.for_each(|point| taken[point] |= 1 << bit);
         of_type[ty as usize] |= 1 << bit;
-        let slot = Slot::new(body.function.param_count + bit as usize);
+        let slot = Slot::new(function.param_count + bit as usize);
         match self.all.get_mut(slot) {
             Some(info) => (info.owner, self.of_reg[reg]) = (None, Some(slot)),
-            None => self.add(body, reg),
+            None => self.add(function, reg),
         }
         true
     }
 }
 
-/// Where each register is live or written, and the number of points. The spans of a long-lived
-/// register mean nothing.
-fn lifetimes(body: &Body, liveness: &Liveness) -> (IndexVec<Reg, Lifetime>, usize) {
-    let mut lifetimes = index_vec![Lifetime::default(); body.function.regs.len()];
-    let mut live_until: IndexVec<Reg, Option<usize>> = index_vec![None; lifetimes.len()];
-    let mut start = 0;
-    for &id in body.cfg.rpo() {
-        let (block, loop_depth) = (&body.blocks[id], body.loops.depth(id));
-        let end = start + block.statements.len();
-        liveness.short_lived_out(id).iter().for_each(|&reg| live_until[reg] = Some(end));
-        if let Some(Operand::Reg(value)) = block.operand {
-            body.for_each_read(value, &mut |reg| live_until[reg] = Some(end));
-        }
-        for (before, &node) in (start..end).zip(&block.statements).rev() {
-            if let Some(dst) = body.dst(node) {
-                let lifetime: &mut Lifetime = &mut lifetimes[dst];
-                lifetime.add(before + 1..=live_until[dst].take().unwrap_or(before + 1));
-                lifetime.loop_depth = lifetime.loop_depth.max(loop_depth);
+/// Where each register is live or written. The spans of a long-lived register mean nothing.
+pub(super) struct Lifetimes {
+    of_reg: IndexVec<Reg, Lifetime>,
+    point_count: usize,
+}
+
+impl Lifetimes {
+    pub(super) fn of(
+        function: &Function,
+        cfg: &Cfg,
+        loops: &Loops,
+        liveness: &Liveness,
+        nodes: &Nodes,
+        blocks: &IndexVec<BlockId, TreeBlock>,
+    ) -> Self {
+        let mut lifetimes = index_vec![Lifetime::default(); function.regs.len()];
+        let mut live_until: IndexVec<Reg, Option<usize>> = index_vec![None; lifetimes.len()];
+        let mut start = 0;
+        for &id in cfg.rpo() {
+            let (block, loop_depth) = (&blocks[id], loops.depth(id));
+            let end = start + block.statements.len();
+            liveness.short_lived_out(id).iter().for_each(|&reg| live_until[reg] = Some(end));
+            if let Some(Operand::Reg(value)) = block.operand {
+                value.for_each_read(nodes, &mut |reg| live_until[reg] = Some(end));
             }
-            body.for_each_read(Value::Node(node), &mut |reg| {
-                live_until[reg].get_or_insert(before);
-                lifetimes[reg].loop_depth = lifetimes[reg].loop_depth.max(loop_depth);
-            });
+            for (before, &node) in (start..end).zip(&block.statements).rev() {
+                if let Some(dst) = nodes[node].dst().map(Value::written) {
+                    let lifetime: &mut Lifetime = &mut lifetimes[dst];
+                    lifetime.add(before + 1..=live_until[dst].take().unwrap_or(before + 1));
+                    lifetime.loop_depth = lifetime.loop_depth.max(loop_depth);
+                }
+                Value::Node(node).for_each_read(nodes, &mut |reg| {
+                    live_until[reg].get_or_insert(before);
+                    lifetimes[reg].loop_depth = lifetimes[reg].loop_depth.max(loop_depth);
+                });
+            }
+            for &reg in liveness.short_lived_in(id) {
+                lifetimes[reg]
+                    .add(start..=live_until[reg].take().expect("what is live in is read or live out"));
+            }
+            start = end + 1;
         }
-        for &reg in liveness.short_lived_in(id) {
-            lifetimes[reg].add(start..=live_until[reg].take().expect("what is live in is read or live out"));
-        }
-        start = end + 1;
+        Self { of_reg: lifetimes, point_count: start }
     }
-    (lifetimes, start)
 }
 
 impl Lifetime {
