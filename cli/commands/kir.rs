@@ -1,7 +1,7 @@
 //! `kir`, which only chooses a subcommand.
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Runs, builds, cross-checks and explains Kaleidoscope, EIR and KIR programs
 #[derive(Parser)]
@@ -41,7 +41,7 @@ pub fn execute(args: Args) -> Result<u8> {
         Command::Explain(args) => super::explain::execute(args),
         Command::Fuzz(args) => super::fuzz::execute(args),
         Command::Reduce(args) => super::reduce::execute(args),
-        Command::Manuals(args) => super::manuals::execute(args),
+        Command::Manuals(args) => super::manuals::execute(args, Args::command()),
         Command::Repl(args) => super::repl::execute(args),
         Command::Backend(args) => super::kbackend::execute(args),
     }

@@ -20,10 +20,9 @@ const COMPLETION_FOLDERS: [(Shell, &str); 3] = [
     (Shell::Fish, "fish/vendor_completions.d"),
 ];
 
-pub fn execute(args: Args) -> Result<u8> {
-    for command in
-        [super::kir::Args::command(), super::kfront::Args::command(), super::kbackend::Args::command()]
-    {
+/// `kir` is the command that this is a part of.
+pub fn execute(args: Args, kir: Command) -> Result<u8> {
+    for command in [kir, super::kfront::Args::command(), super::kbackend::Args::command()] {
         write_for(command, &args.share)
             .with_context(|| format!("cannot write into {}", args.share.display()))?;
     }
