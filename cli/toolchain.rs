@@ -32,7 +32,7 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
 /// The source that the program's locations refer to, if it can be found. For KIR from a pipe or a file,
 /// that is the source that it was made from.
 pub fn origin<'s>(source: &'s Source, program: &Program) -> Option<Cow<'s, Source>> {
-    match program.source.as_deref().filter(|&path| path != source.name).map(Path::new) {
+    match program.main_source().filter(|&path| path != source.name).map(Path::new) {
         Some(path) if path.is_file() => source::read_file(path, None).ok().map(Cow::Owned),
         Some(_) => None,
         None => Some(Cow::Borrowed(source)),

@@ -19,9 +19,10 @@ fn literal(value: Const) -> String {
 /// The calls in the table's `main`: an op, its operands, and last the result.
 fn rows(table: &Module) -> Vec<(&str, Vec<Const>)> {
     let calls = table.functions[table.entry.unwrap()].insts().filter_map(|inst| match &inst.kind {
-        InstKind::Call { callee, args, .. } => {
-            Some((table.callee_name(*callee), args.iter().map(|arg| arg.as_const().unwrap()).collect()))
-        }
+        InstKind::Call(call) => Some((
+            table.functions[call.callee.as_func()?].name.as_str(),
+            call.args().iter().map(|arg| arg.as_const().unwrap()).collect(),
+        )),
         _ => None,
     });
     calls.collect()
@@ -41,7 +42,7 @@ fn check(name: &str, op: &str, values: &[Const], unknown_operands: usize, usage:
     };
     let operands: Vec<_> = operands.iter().enumerate().map(&mut operand).collect();
     writeln!(code, "%{name} = {op} {}", operands.join(", ")).unwrap();
-    let (if_true, if_false) = if wanted == Const::Int(0) { (33, 46) } else { (46, 33) };
+    let (if_true, if_false) = if wanted == Const::i64(0) { (33, 46) } else { (46, 33) };
     code + &match usage {
         "branch" => format!(
             "branch %{name}, {name}.t, {name}.f\n{name}.t: putc {if_true}\njump {name}\n{name}.f: putc {if_false}\njump {name}\n{name}:\n"

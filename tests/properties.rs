@@ -180,10 +180,10 @@ fn generated_kir_has_every_op_and_the_hard_shapes() {
     let has = |wanted: &dyn Fn(&InstKind) -> bool| {
         functions().flat_map(|function| function.insts()).any(|inst| wanted(&inst.kind))
     };
-    for &wanted in UnaryOp::ALL {
+    for &wanted in UnaryOp::ALL.iter().filter(|op| op.since() == 1) {
         assert!(has(&|inst| matches!(*inst, InstKind::Unary { op, .. } if op == wanted)), "{wanted:?}");
     }
-    for &wanted in BinaryOp::ALL {
+    for &wanted in BinaryOp::ALL.iter().filter(|op| op.since() == 1) {
         assert!(has(&|inst| matches!(*inst, InstKind::Binary { op, .. } if op == wanted)), "{wanted:?}");
     }
     assert!(functions().any(|function| function.param_count > 16));

@@ -21,6 +21,7 @@ fn c_type(ty: Type) -> &'static str {
     match ty {
         Type::I64 => "int64_t",
         Type::F64 => "double",
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
@@ -30,5 +31,5 @@ fn prototype(function: &Function) -> Option<String> {
     let params = function.params().map(|param| &function.regs[param]);
     let params: Vec<_> = params.map(|param| format!("{} /* {} */", c_type(param.ty), param.name)).collect();
     let params = if params.is_empty() { "void".into() } else { params.join(", ") };
-    Some(format!("{} {symbol}({params});\n", function.result.map_or("void", c_type)))
+    Some(format!("{} {symbol}({params});\n", function.results.first().copied().map_or("void", c_type)))
 }

@@ -31,6 +31,9 @@ impl Target {
         if self.backend.is_oracle() {
             return Ok(program);
         }
+        if let Some(feature) = program.feature_beyond_kir_1() {
+            bail!("the {} target cannot take {feature}", self.name);
+        }
         // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });

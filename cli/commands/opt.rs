@@ -1,9 +1,9 @@
 //! `kir opt`.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{ValueEnum, ValueHint, value_parser};
 use kir::opt::{PASSES, Pipeline, Step};
@@ -89,18 +89,17 @@ pub fn execute(args: Args) -> Result<u8> {
     pipeline.verify |= args.verify;
 
     let mut timings = Timings::default();
+    let mut start = Instant::now();
     let observer = &mut |step: Step| {
-        timings.add(&step);
+        timings.add(step.name, start.elapsed());
         if args.print_after_all && step.changed {
             report::plain(format!("# ---- after {} ----\n{}\n", step.name, step.text()));
         }
+        start = Instant::now();
     };
     if args.emit == Emit::Ssa {
         let module = pipeline.run_to_ssa(program, Some(observer));
-        output::write(
-            out,
-            module.context("the SSA form of this program is too large to build")?.to_string(),
-        )?;
+        output::write(out, module.to_string())?;
     } else {
         let program = pipeline.run(program, Some(observer));
         match args.emit {
@@ -120,10 +119,10 @@ pub fn execute(args: Args) -> Result<u8> {
 struct Timings(Vec<(&'static str, u32, Duration)>);
 
 impl Timings {
-    fn add(&mut self, step: &Step) {
-        match self.0.iter_mut().find(|row| row.0 == step.name) {
-            Some((_, runs, time)) => (*runs, *time) = (*runs + 1, *time + step.time),
-            None => self.0.push((step.name, 1, step.time)),
+    fn add(&mut self, name: &'static str, elapsed: Duration) {
+        match self.0.iter_mut().find(|row| row.0 == name) {
+            Some((_, runs, time)) => (*runs, *time) = (*runs + 1, *time + elapsed),
+            None => self.0.push((name, 1, elapsed)),
         }
     }
 

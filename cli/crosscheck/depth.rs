@@ -55,8 +55,9 @@ impl Observer for Stack<'_> {
     fn step(&mut self, at: Position) -> Result<(), Ending> {
         let block = &self.program.functions[at.function].blocks[at.block];
         match block.insts.get(at.index).map(|inst| &inst.kind) {
-            Some(&InstKind::Call { callee: Callee::Func(callee), .. }) => {
-                let is_loop = at.index + 1 == block.insts.len() && block.tail_call_to(at.function).is_some();
+            Some(InstKind::Call(call)) if let Callee::Func(callee) = call.callee => {
+                let is_loop =
+                    at.index + 1 == block.insts.len() && block.returned_call_to(at.function).is_some();
                 if !is_loop {
                     self.room = self.room.checked_sub(self.frames[callee]).ok_or(Trap::StackOverflow)?;
                 }
@@ -75,12 +76,12 @@ fn most_live_registers(function: &Function) -> usize {
     let mut most = function.params().count();
     for (id, block) in function.blocks.iter_enumerated() {
         let mut live: HashSet<Reg> = liveness.short_lived_out(id).iter().copied().collect();
-        if let Some(Operand::Reg(reg)) = block.terminator.operand() {
+        if let Some(Operand::Reg(reg)) = block.terminator.operands().first().copied() {
             live.insert(reg);
         }
         for inst in block.insts.iter().rev() {
             most = most.max(live.len());
-            inst.kind.dst().map(|reg| live.remove(&reg));
+            inst.kind.sole_dst().map(|reg| live.remove(&reg));
             inst.kind.for_each_use(|reg| _ = live.insert(reg));
         }
         most = most.max(live.len());

@@ -36,7 +36,7 @@ fn control_flow(module: &Module, function: &Function) -> String {
         let block = &function.blocks[id];
         let mut lines = vec![Line::new(&printer.names.blocks[id], 0)];
         for inst in block.insts.iter().take(MAX_LINES_PER_BLOCK) {
-            lines.push(Line::new(&take_line(printer.inst(&inst.kind)), inst.loc.line));
+            lines.push(Line::new(&take_line(printer.inst(function, &inst.kind)), inst.loc.line));
         }
         if block.insts.len() > MAX_LINES_PER_BLOCK {
             lines.push(Line::new(&format!("⋯ {} more", block.insts.len() - MAX_LINES_PER_BLOCK), 0));

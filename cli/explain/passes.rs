@@ -36,10 +36,7 @@ fn render(snapshot: Snapshot) -> String {
 /// Optimises the program, and gives the result with the panes.
 pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Pane>) {
     let ssa = Pipeline::at_level(0).run_to_ssa(program.clone(), None);
-    let ssa = match ssa {
-        Some(module) => render(snapshot(&Form::Ssa(module), selection)),
-        None => note("The SSA form of this program is too large to build."),
-    };
+    let ssa = render(snapshot(&Form::Ssa(ssa), selection));
 
     let mut before = snapshot(&Form::Registers(program.clone().into_module()), selection);
     let (mut steps, mut shown) = (String::new(), Vec::new());

@@ -6,7 +6,7 @@
 
 use kir::Program;
 use kir::ir::*;
-use kir::verify::MAX_ARRAY_ELEMENTS;
+use kir::verify::MAX_INITIAL_BYTES;
 
 use crate::renumber::{Item, for_each_item};
 
@@ -21,7 +21,8 @@ impl Bundle {
     pub fn add(&mut self, member: &Program) -> Option<u8> {
         let (number, entry) = (u8::try_from(self.entries.len()).ok()?, member.entry?);
         let module = &mut self.module;
-        if module.arrays.iter().chain(&member.arrays).map(|array| array.len).sum::<u64>() > MAX_ARRAY_ELEMENTS
+        if module.arrays.iter().chain(&member.arrays).map(|array| array.len).sum::<u64>()
+            > MAX_INITIAL_BYTES / 8
         {
             return None;
         }
@@ -62,7 +63,7 @@ impl Bundle {
         let mut cases = Vec::new();
         for (number, &entry) in (0..).zip(&self.entries) {
             let block = main.add_block("member");
-            let call = InstKind::Call { dst: None, callee: Callee::Func(entry), args: Vec::new() };
+            let call = InstKind::call(Callee::Func(entry), None, Vec::new());
             main.blocks[block].insts.push(inst(call));
             main.blocks[block].terminator = Terminator::Jump(next);
             cases.push((number, block));

@@ -57,8 +57,8 @@ pub fn stop(program: Program, id: FuncId, block: BlockId, visit: u64) -> Program
     let names = names.chain(module.arrays.iter().map(|array| &array.name));
     let longest = names.chain(module.functions.iter().map(|function| &function.name)).map(Name::len).max();
     // No other item has a name of this length.
-    let name = format!("{:_<1$}", "visits", longest.unwrap_or(0) + 1).into();
-    let global = module.globals.push(Global { name, initial: Const::Int(0) });
+    let name = format!("{:_<1$}", "visits", longest.unwrap_or(0) + 1);
+    let global = module.globals.push(Global::new(name, Const::i64(0)));
 
     let function = &mut module.functions[id];
     let mut shown = Vec::new();
@@ -85,7 +85,11 @@ pub fn stop(program: Program, id: FuncId, block: BlockId, visit: u64) -> Program
 fn replace_externs(module: &mut Module) {
     for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
         block.insts.retain_mut(|inst| {
-            let InstKind::Call { dst, callee: Callee::Extern(_), ref args } = inst.kind else { return true };
+            let Some(call) = inst.kind.as_call().filter(|call| matches!(call.callee, Callee::Extern(_)))
+            else {
+                return true;
+            };
+            let (dst, args) = (inst.kind.sole_dst(), call.args());
             let (Some(dst), lhs) = (dst, args.first().copied().unwrap_or(Operand::float(1.0))) else {
                 return false;
             };
@@ -105,6 +109,7 @@ fn print(function: &Function, reg: Reg) -> InstKind {
     match function.regs[reg].ty {
         Type::I64 => InstKind::PutC { value: reg.into() },
         Type::F64 => InstKind::PutF { value: reg.into() },
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
@@ -139,7 +144,7 @@ impl Mutator {
     /// A register of the function, which leans to those that the block in hand assigns.
     fn register(&mut self, ty: Type) -> Option<Reg> {
         let function = &self.module.functions[self.id];
-        let assigned = function.blocks[self.block].insts.iter().filter_map(|inst| inst.kind.dst());
+        let assigned = function.blocks[self.block].insts.iter().filter_map(|inst| inst.kind.sole_dst());
         let regs: Vec<_> =
             if self.random.chance(60) { assigned.collect() } else { function.regs.indices().collect() };
         self.random.pick_any(regs.into_iter().filter(|&reg| function.regs[reg].ty == ty))
@@ -149,10 +154,12 @@ impl Mutator {
         let ty = self.function().type_of(operand);
         match (self.random.below(3), operand) {
             (0, _) => self.random.constant(ty).into(),
-            (1, Operand::Const(Const::Int(old))) => {
+            (1, _) if let Some(old) = operand.as_int() => {
                 Operand::int(old.wrapping_add(self.random.pick(&[-1, 1])))
             }
-            (1, Operand::Const(Const::Float(old))) => Operand::float(old + self.random.pick(&[-1.0, 1.0])),
+            (1, _) if let Some(old) = operand.as_float() => {
+                Operand::float(old + self.random.pick(&[-1.0, 1.0]))
+            }
             _ => self.register(ty).map_or(operand, Operand::Reg),
         }
     }
@@ -174,14 +181,21 @@ impl Mutator {
         match &mut kind {
             InstKind::Unary { op, .. } => {
                 let fits = |other: &UnaryOp| {
-                    (other.operand_type(), other.result_type()) == (op.operand_type(), op.result_type())
+                    (other.operand_types()[0], other.result_type(Type::I64))
+                        == (op.operand_types()[0], op.result_type(Type::I64))
                 };
-                *op =
-                    self.random.pick_any(UnaryOp::ALL.iter().copied().filter(fits)).expect("it fits itself");
+                *op = self
+                    .random
+                    .pick_any(UnaryOp::ALL.iter().copied().filter(|op| op.since() == 1).filter(fits))
+                    .expect("it fits itself");
             }
             InstKind::Binary { op, lhs, rhs, .. } => {
-                let class = |op: BinaryOp| (op.operand_type(), op.is_comparison());
-                let others = BinaryOp::ALL.iter().copied().filter(|&other| class(other) == class(*op));
+                let class = |op: BinaryOp| (op.operand_types()[0], op.is_comparison());
+                let others = BinaryOp::ALL
+                    .iter()
+                    .copied()
+                    .filter(|op| op.since() == 1)
+                    .filter(|&other| class(other) == class(*op));
                 *op = self.random.pick_any(others).expect("it fits itself");
                 if self.random.chance(30) {
                     std::mem::swap(lhs, rhs);
@@ -194,25 +208,26 @@ impl Mutator {
 
     /// Real programs show few of their values, and a wrong one must show to be found.
     fn print_result(&mut self) {
-        if let Some(dst) = self.inst().dst() {
+        if let Some(dst) = self.inst().sole_dst() {
             self.insert_after(print(self.function(), dst));
         }
     }
 
     fn mask_result(&mut self) {
-        let Some(dst) = self.inst().dst() else { return };
+        let Some(dst) = self.inst().sole_dst() else { return };
         let kind = match self.function().regs[dst].ty {
             Type::I64 => {
                 let mask = (1 << self.random.pick(&[1, 3, 8, 16, 24, 25, 32])) - 1;
                 InstKind::Binary { op: BinaryOp::And, dst, lhs: dst.into(), rhs: Operand::int(mask) }
             }
             Type::F64 => InstKind::Unary { op: UnaryOp::Floor, dst, arg: dst.into() },
+            _ => unreachable!("only `kir 1` comes here"),
         };
         self.insert_after(kind);
     }
 
     fn change_result(&mut self) {
-        let Some(old) = self.inst().dst() else { return };
+        let Some(old) = self.inst().sole_dst() else { return };
         let new = self.register(self.function().regs[old].ty).unwrap_or(old);
         *self.inst() = self.inst().map(Operand::Reg, |_| new);
     }
@@ -247,11 +262,11 @@ impl Mutator {
         }
         let ty = self.random.pick(&[Type::I64, Type::F64]);
         let (value, place) = (self.random.constant(ty), self.random.below(self.function().param_count + 1));
-        for_each_call(&mut self.module, self.id, |_, args| args.insert(place, value.into()));
+        for_each_call(&mut self.module, self.id, |call| call.operands.insert(place, value.into()));
         let function = &mut self.module.functions[self.id];
         function.regs.insert(Reg::new(place), RegInfo { ty, name: "idle".into() });
         function.param_count += 1;
-        let moved = |reg: Reg| reg + usize::from(reg >= place);
+        let moved = |reg: Reg| Reg::new(reg.index() + usize::from(reg.index() >= place));
         substitute(function, |reg| moved(reg).into(), moved);
     }
 
@@ -259,6 +274,6 @@ impl Mutator {
     fn fix_argument(&mut self) {
         let Some(param) = self.random.pick_any(self.module.functions[self.id].params()) else { return };
         let value = self.random.constant(self.function().regs[param].ty);
-        for_each_call(&mut self.module, self.id, |_, args| args[param.index()] = value.into());
+        for_each_call(&mut self.module, self.id, |call| call.operands[param.index()] = value.into());
     }
 }

@@ -106,8 +106,9 @@ impl Random {
 
     pub fn constant(&mut self, ty: Type) -> Const {
         match ty {
-            Type::I64 => Const::Int(self.int()),
-            Type::F64 => Const::Float(self.float()),
+            Type::I64 => Const::i64(self.int()),
+            Type::F64 => Const::f64(self.float()),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 

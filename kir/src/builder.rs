@@ -99,23 +99,30 @@ impl Builder {
 
     /// Declares a C function from `param_count` doubles to a double.
     pub fn external(&mut self, name: &str, param_count: usize) -> Function {
-        Function(Callee::Extern(self.module.externs.push(ir::Extern {
-            name: name.into(),
+        Function(Callee::Extern(self.module.externs.push(ir::Extern::of_doubles(
+            name,
             param_count,
-            loc: Loc::NONE,
-        })))
+            Loc::NONE,
+        ))))
     }
 
     /// Declares a global with the type of its initial value, which must be a constant.
     pub fn global(&mut self, name: &str, initial: impl Into<Value>) -> Global {
         let initial = self.constant(initial.into());
-        Global(self.module.globals.push(ir::Global { name: name.into(), initial }))
+        Global(self.module.globals.push(ir::Global::new(name, initial)))
     }
 
     /// Declares an array of `len` elements. The first are the constants `initial`, and the rest zero.
     pub fn array(&mut self, name: &str, element: Type, len: u64, initial: &[Value]) -> Array {
-        let initial = initial.iter().map(|&value| self.constant(value)).collect();
-        Array(self.module.arrays.push(ir::Array { name: name.into(), element: element.0, len, initial }))
+        let initial: Vec<_> = initial.iter().map(|&value| self.constant(value)).collect();
+        if let Some(value) = initial.iter().find(|value| value.ty() != element.0) {
+            self.mistake.get_or_insert(format!(
+                "an initial value is {}, but must be {}",
+                value.ty(),
+                element.0
+            ));
+        }
+        Array(self.module.arrays.push(ir::Array::new(name, element.0, len, initial)))
     }
 
     /// Makes `function`, which must take and return nothing, the entry point.
@@ -155,7 +162,7 @@ impl Builder {
     fn constant(&mut self, value: Value) -> Const {
         value.0.as_const().unwrap_or_else(|| {
             self.mistake.get_or_insert("an initial value must be a constant".into());
-            Const::Int(0)
+            Const::i64(0)
         })
     }
 
@@ -214,11 +221,10 @@ impl Body<'_> {
     pub fn compute(&mut self, op: &str, operands: &[Value]) -> Register {
         match (UnaryOp::from_name(op), BinaryOp::from_name(op), operands) {
             (Some(op), _, &[Value(arg)]) => {
-                self.produce(op.result_type(), |dst| InstKind::Unary { op, dst, arg })
+                self.produce(op.result_type(op.operand_types()[0]), |dst| InstKind::Unary { op, dst, arg })
             }
-            (_, Some(op), &[Value(lhs), Value(rhs)]) => {
-                self.produce(op.result_type(), |dst| InstKind::Binary { op, dst, lhs, rhs })
-            }
+            (_, Some(op), &[Value(lhs), Value(rhs)]) => self
+                .produce(op.result_type(op.operand_types()[0]), |dst| InstKind::Binary { op, dst, lhs, rhs }),
             _ => {
                 self.mistake(format!("there is no op `{op}` of {} operand(s)", operands.len()));
                 self.register("", Type::I64)
@@ -243,12 +249,17 @@ impl Body<'_> {
             Operand::Reg(reg) => self.function().regs.get(reg).map_or(ir::Type::I64, |reg| reg.ty),
             Operand::Const(value) => value.ty(),
         };
-        self.produce(ty, |dst| InstKind::Select { dst, cond, then, otherwise })
+        self.produce(ty, |dst| InstKind::select(dst, cond, then, otherwise))
     }
 
     /// Reads an element.
     pub fn load(&mut self, Array(array): Array, index: impl Into<Value>) -> Register {
-        let ty = self.builder.module.arrays.get(array).map_or(ir::Type::I64, |array| array.element);
+        let ty = self
+            .builder
+            .module
+            .arrays
+            .get(array)
+            .map_or(ir::Type::I64, |array| array.element.loaded_type(ir::Type::I64));
         self.produce(ty, |dst| InstKind::Load { dst, array, index: index.into().0 })
     }
 
@@ -271,11 +282,13 @@ impl Body<'_> {
     /// Calls `function`, and gives its result if it has one.
     pub fn call(&mut self, Function(callee): Function, args: &[Value]) -> Option<Register> {
         let result = match callee {
-            Callee::Func(id) => self.builder.module.functions.get(id).and_then(|function| function.result),
-            Callee::Extern(_) => Some(ir::Type::F64),
+            Callee::Func(id) => {
+                self.builder.module.functions.get(id).and_then(|function| function.results.first().copied())
+            }
+            _ => Some(ir::Type::F64),
         };
         let dst = result.map(|ty| self.function().add_reg(ty, ""));
-        self.push(InstKind::Call { dst, callee, args: args.iter().map(|arg| arg.0).collect() });
+        self.push(InstKind::call(callee, dst, args.iter().map(|arg| arg.0)));
         dst.map(Register)
     }
 
@@ -315,7 +328,7 @@ impl Body<'_> {
         if results.len() > 1 {
             self.mistake("a function returns at most one value".into());
         }
-        self.end(Terminator::Return(results.first().map(|result| result.0)));
+        self.end(Terminator::ret(results.first().map(|result| result.0)));
     }
 
     /// Ends the block, and the program, with the low byte of `status`.

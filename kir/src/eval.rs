@@ -1,6 +1,6 @@
 //! The meaning of each computing op. The constant folder and the interpreters all call this.
 
-use crate::ir::Const;
+use crate::ir::{Const, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 
 /// The traps that the machine itself raises. A `trap` terminator brings its own reason.
@@ -8,6 +8,8 @@ use crate::ops::{BinaryOp, UnaryOp};
 pub enum Trap {
     DivisionByZero,
     IndexOutOfRange,
+    NullFunction,
+    WrongSignature,
     StackOverflow,
 }
 
@@ -17,35 +19,70 @@ impl Trap {
         match self {
             Trap::DivisionByZero => "division by zero",
             Trap::IndexOutOfRange => "index out of range",
+            Trap::NullFunction => "null function",
+            Trap::WrongSignature => "wrong signature",
             Trap::StackOverflow => "stack overflow",
         }
     }
 }
 
-/// Inlined, so that a caller with a fixed `op` pays for that op alone.
+/// The sign bit of a float of the type `ty`.
+#[inline(always)]
+const fn sign_bit(ty: Type) -> u64 {
+    1 << (ty.width() - 1)
+}
+
+/// Inlined, so that a caller with a fixed `op` and type pays for that op alone.
 #[inline(always)]
 pub fn unary(op: UnaryOp, arg: Const) -> Const {
-    use Const::{Float, Int};
+    let (ty, bits) = (arg.ty(), arg.bits());
+    let float = |value: f64| Const::float_of(ty, value);
+    let count = |count: u32| Const::from_bits(ty, count.into());
     match op {
-        UnaryOp::FNeg => Float(-arg.float()),
-        UnaryOp::FAbs => Float(arg.float().abs()),
-        UnaryOp::Sqrt => Float(arg.float().sqrt()),
-        UnaryOp::Floor => Float(arg.float().floor()),
-        UnaryOp::Ceil => Float(arg.float().ceil()),
-        UnaryOp::Trunc => Float(arg.float().trunc()),
-        UnaryOp::Round => Float(arg.float().round()),
-        UnaryOp::IToF => Float(arg.int() as f64),
-        UnaryOp::FToI => Int(arg.float() as i64),
+        UnaryOp::FNeg => Const::from_bits(ty, bits ^ sign_bit(ty)),
+        UnaryOp::FAbs => Const::from_bits(ty, bits & !sign_bit(ty)),
+        UnaryOp::Sqrt => float(arg.float().sqrt()),
+        UnaryOp::Floor => float(arg.float().floor()),
+        UnaryOp::Ceil => float(arg.float().ceil()),
+        UnaryOp::Trunc => float(arg.float().trunc()),
+        UnaryOp::Round => float(arg.float().round()),
+        UnaryOp::Nearest => float(arg.float().round_ties_even()),
+        UnaryOp::Clz => count(bits.leading_zeros() - (64 - ty.width())),
+        UnaryOp::Ctz => count(bits.trailing_zeros().min(ty.width())),
+        UnaryOp::Popcnt => count(bits.count_ones()),
+        UnaryOp::SExt8 => Const::int_of(ty, (bits as i8).into()),
+        UnaryOp::SExt16 => Const::int_of(ty, (bits as i16).into()),
+        UnaryOp::IToF => Const::f64(arg.int() as f64),
+        UnaryOp::UToF => Const::f64(bits as f64),
+        UnaryOp::IToF32 => Const::f32(arg.int() as f32),
+        UnaryOp::UToF32 => Const::f32(bits as f32),
+        UnaryOp::FToI => Const::i64(arg.float() as i64),
+        UnaryOp::FToU => Const::i64(arg.float() as u64 as i64),
+        UnaryOp::FToI32 => Const::i32(arg.float() as i32),
+        UnaryOp::FToU32 => Const::i32(arg.float() as u32 as i32),
+        UnaryOp::Wrap => Const::from_bits(Type::I32, bits),
+        UnaryOp::SExt => Const::i64(arg.int()),
+        UnaryOp::ZExt => Const::from_bits(Type::I64, bits),
+        UnaryOp::Demote => Const::f32(arg.float() as f32),
+        UnaryOp::Promote => Const::f64(arg.float()),
+        UnaryOp::ToBits => Const::from_bits(ty.int(), bits),
+        UnaryOp::FromBits => Const::from_bits(ty.float(), bits),
     }
 }
 
-/// Inlined, so that a caller with a fixed `op` pays for that op alone.
+/// Inlined, so that a caller with a fixed `op` and type pays for that op alone.
+///
+/// Floats of 32 bits are worked out in 64 and then rounded. That gives the same result, since a double
+/// has more than twice their digits.
 #[inline(always)]
 pub fn binary(op: BinaryOp, lhs: Const, rhs: Const) -> Result<Const, Trap> {
     use std::cmp::Ordering::{Equal, Greater, Less};
-    let float = |f: fn(f64, f64) -> f64| Const::Float(f(lhs.float(), rhs.float()));
-    let test = |f: fn(f64, f64) -> bool| Const::Int(f(lhs.float(), rhs.float()).into());
-    let int = |f: fn(i64, i64) -> i64| Const::Int(f(lhs.int(), rhs.int()));
+    let (ty, a, b) = (lhs.ty(), lhs.bits(), rhs.bits());
+    let float = |f: fn(f64, f64) -> f64| Const::float_of(ty, f(lhs.float(), rhs.float()));
+    let truth = |holds: bool| Const::from_bits(ty.int(), holds.into());
+    let test = |f: fn(f64, f64) -> bool| truth(f(lhs.float(), rhs.float()));
+    let bits = |bits: u64| Const::from_bits(ty, bits);
+    let shift = |count: u64| count & u64::from(ty.width() - 1);
     Ok(match op {
         BinaryOp::FAdd => float(|a, b| a + b),
         BinaryOp::FSub => float(|a, b| a - b),
@@ -54,6 +91,9 @@ pub fn binary(op: BinaryOp, lhs: Const, rhs: Const) -> Result<Const, Trap> {
         BinaryOp::FMod => float(fmod),
         BinaryOp::FMin => float(fmin),
         BinaryOp::FMax => float(fmax),
+        BinaryOp::FMinimum => float(|a, b| if a.is_nan() || b.is_nan() { a + b } else { fmin(a, b) }),
+        BinaryOp::FMaximum => float(|a, b| if a.is_nan() || b.is_nan() { a + b } else { fmax(a, b) }),
+        BinaryOp::CopySign => bits(a & !sign_bit(ty) | b & sign_bit(ty)),
         BinaryOp::FEq => test(|a, b| a == b),
         BinaryOp::FNe => test(|a, b| matches!(a.partial_cmp(&b), Some(Less | Greater))),
         BinaryOp::FLt => test(|a, b| a < b),
@@ -62,22 +102,30 @@ pub fn binary(op: BinaryOp, lhs: Const, rhs: Const) -> Result<Const, Trap> {
         BinaryOp::FUNe => test(|a, b| a != b),
         BinaryOp::FULt => test(|a, b| !a.ge(&b)),
         BinaryOp::FULe => test(|a, b| !a.gt(&b)),
-        BinaryOp::Add => int(i64::wrapping_add),
-        BinaryOp::Sub => int(i64::wrapping_sub),
-        BinaryOp::Mul => int(i64::wrapping_mul),
-        BinaryOp::Div | BinaryOp::Rem if rhs.int() == 0 => return Err(Trap::DivisionByZero),
-        BinaryOp::Div => int(i64::wrapping_div),
-        BinaryOp::Rem => int(i64::wrapping_rem),
-        BinaryOp::And => int(|a, b| a & b),
-        BinaryOp::Or => int(|a, b| a | b),
-        BinaryOp::Xor => int(|a, b| a ^ b),
-        BinaryOp::Shl => int(|a, b| a << (b & 63)),
-        BinaryOp::Shr => int(|a, b| (a as u64 >> (b & 63)) as i64),
-        BinaryOp::Sar => int(|a, b| a >> (b & 63)),
-        BinaryOp::Eq => int(|a, b| (a == b).into()),
-        BinaryOp::Ne => int(|a, b| (a != b).into()),
-        BinaryOp::Lt => int(|a, b| (a < b).into()),
-        BinaryOp::Le => int(|a, b| (a <= b).into()),
+        BinaryOp::Add => bits(a.wrapping_add(b)),
+        BinaryOp::Sub => bits(a.wrapping_sub(b)),
+        BinaryOp::Mul => bits(a.wrapping_mul(b)),
+        BinaryOp::Div | BinaryOp::Rem | BinaryOp::UDiv | BinaryOp::URem if b == 0 => {
+            return Err(Trap::DivisionByZero);
+        }
+        BinaryOp::Div => Const::int_of(ty, lhs.int().wrapping_div(rhs.int())),
+        BinaryOp::Rem => Const::int_of(ty, lhs.int().wrapping_rem(rhs.int())),
+        BinaryOp::UDiv => bits(a / b),
+        BinaryOp::URem => bits(a % b),
+        BinaryOp::And => bits(a & b),
+        BinaryOp::Or => bits(a | b),
+        BinaryOp::Xor => bits(a ^ b),
+        BinaryOp::Shl => bits(a << shift(b)),
+        BinaryOp::Shr => bits(a >> shift(b)),
+        BinaryOp::Sar => Const::int_of(ty, lhs.int() >> shift(b)),
+        BinaryOp::RotL => bits(a << shift(b) | a >> shift(b.wrapping_neg())),
+        BinaryOp::RotR => bits(a >> shift(b) | a << shift(b.wrapping_neg())),
+        BinaryOp::Eq => truth(a == b),
+        BinaryOp::Ne => truth(a != b),
+        BinaryOp::Lt => truth(lhs.int() < rhs.int()),
+        BinaryOp::Le => truth(lhs.int() <= rhs.int()),
+        BinaryOp::ULt => truth(a < b),
+        BinaryOp::ULe => truth(a <= b),
     })
 }
 

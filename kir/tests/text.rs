@@ -90,12 +90,12 @@ fn what_is_malformed_is_refused_at_its_place() {
         ("array @a: [i64; 134217729]".into(), "array size limit"),
         ("array @a: [i64; 1] = [1, 2]".into(), "2 values for 1 elements"),
         ("extern @pow(f64) -> f64".into(), "the library's `pow` has 2"),
-        ("extern @f(i64) -> f64".into(), "f64 only"),
+        ("extern @f(i64) -> f64".into(), "must open with `kir 2`"),
     ] {
         let found = errors(&text);
         assert!(found.len() == 1 && found[0].contains(error), "{text}\n{found:?}");
     }
-    assert!(kir::parse("kir 2").unwrap_err()[0].message.contains("unknown KIR format version 2"));
+    assert!(kir::parse("kir 3").unwrap_err()[0].message.contains("unknown KIR format version 3"));
 }
 
 #[test]

@@ -41,7 +41,8 @@ impl std::fmt::Display for LinkError {
             Self::NotFound(missing) if c_names::is_maths(&missing[0].name) => write!(
                 f,
                 "the maths library has no function `{}` that takes just doubles, {} of them, and gives a double",
-                missing[0].name, missing[0].param_count
+                missing[0].name,
+                missing[0].params.len()
             ),
             Self::NotFound(missing) => {
                 let name = kir::abridge(&missing[0].name);
@@ -136,7 +137,7 @@ pub fn resolve(
                     });
                 }
                 Some((function, _)) => Some(function),
-                None if c_names::maths_param_count(&item.name) == Some(item.param_count) => {
+                None if c_names::maths_param_count(&item.name) == Some(item.params.len()) => {
                     maths.find(&item.name)
                 }
                 None => None,

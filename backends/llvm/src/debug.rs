@@ -83,6 +83,7 @@ impl<'c> DebugInfo<'c> {
         match ty {
             Type::I64 => self.int,
             Type::F64 => self.float,
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -96,7 +97,7 @@ impl<'c> DebugInfo<'c> {
         let function = &unit.plan.module.functions[id];
         let loc = Some(native::first_loc(function)).filter(|loc| loc.is_known())?;
         let params: Vec<_> = function.params().map(|reg| self.ty(function.regs[reg].ty)).collect();
-        let result = function.result.map(|ty| self.ty(ty));
+        let result = function.results.first().copied().map(|ty| self.ty(ty));
         let subprogram = self.builder.create_function(
             self.file.as_debug_info_scope(),
             source_name(&function.name),
@@ -228,12 +229,12 @@ fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
                 extents[reg] = Some((start.min(inst.loc), end.max(inst.loc)));
             };
             inst.kind.for_each_use(&mut mention);
-            inst.kind.dst().into_iter().for_each(mention);
+            inst.kind.sole_dst().into_iter().for_each(mention);
         }
     }
     for (id, block) in function.blocks.iter_enumerated() {
         let last = block.insts.iter().map(|inst| inst.loc).fold(block.terminator_loc, Loc::max);
-        let read_last = block.terminator.operand().and_then(|operand| operand.as_reg());
+        let read_last = block.terminator.operands().first().copied().and_then(|operand| operand.as_reg());
         for &reg in liveness.short_lived_out(id).iter().chain(&read_last) {
             extents[reg].iter_mut().for_each(|(_, end)| *end = last.max(*end));
         }

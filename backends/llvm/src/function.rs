@@ -87,7 +87,7 @@ impl<'c> Body<'_, 'c> {
         let (unit, function) = (self.unit, self.function);
         let mut is_assigned: IndexVec<Reg, bool> = function.regs.iter().map(|_| false).collect();
         let mut needs_slot = is_assigned.clone();
-        function.insts().filter_map(|inst| inst.kind.dst()).for_each(|reg| is_assigned[reg] = true);
+        function.insts().filter_map(|inst| inst.kind.sole_dst()).for_each(|reg| is_assigned[reg] = true);
         for &block in cfg.rpo() {
             liveness.short_lived_out(block).iter().for_each(|&reg| needs_slot[reg] = is_assigned[reg]);
         }
@@ -168,7 +168,7 @@ impl<'c> Body<'_, 'c> {
                 insts = &insts[bytes.len()..];
                 continue;
             }
-            if let (Some(value), Some(dst)) = (self.instruction(kind)?, kind.dst()) {
+            if let (Some(value), Some(dst)) = (self.instruction(kind)?, kind.sole_dst()) {
                 self.write(dst, value)?;
             }
             insts = &insts[1..];
@@ -185,12 +185,14 @@ impl<'c> Body<'_, 'c> {
             InstKind::Binary { op, lhs, rhs, .. } => {
                 Some(unit.binary(op, self.read(lhs)?, self.read(rhs)?)?)
             }
-            InstKind::Select { cond, then, otherwise, .. } => Some(builder.build_select(
-                self.condition(cond)?,
-                self.read(then)?,
-                self.read(otherwise)?,
-                "",
-            )?),
+            InstKind::Select(ref select) if let kir::ir::Select { cond, then, otherwise, .. } = **select => {
+                Some(builder.build_select(
+                    self.condition(cond)?,
+                    self.read(then)?,
+                    self.read(otherwise)?,
+                    "",
+                )?)
+            }
             InstKind::Load { array, index, .. } => {
                 Some(builder.build_load(unit.element_type(array), self.element(array, index)?, "")?)
             }
@@ -206,10 +208,13 @@ impl<'c> Body<'_, 'c> {
                 builder.build_store(unit.globals[global], self.read(value)?)?;
                 None
             }
-            InstKind::Call { callee, ref args, .. } => self.call(callee, args)?,
+            InstKind::Call(ref site) if let (callee, args) = (site.callee, site.args()) => {
+                self.call(callee, args)?
+            }
             InstKind::GetC { .. } => unit.call("kir.getc", &[])?,
             InstKind::PutC { value } => unit.call("kir.putc", &[self.read(value)?])?,
             InstKind::PutF { value } => unit.call("kir.putf", &[self.read(value)?])?,
+            _ => unreachable!("only `kir 1` comes here"),
         })
     }
 
@@ -246,6 +251,7 @@ impl<'c> Body<'_, 'c> {
                 announce("kir.end_foreign_call")?;
                 call
             }
+            _ => unreachable!("only `kir 1` comes here"),
         };
         Ok(call.try_as_basic_value().basic())
     }
@@ -264,8 +270,10 @@ impl<'c> Body<'_, 'c> {
                     cases.iter().map(|&(key, target)| (unit.int(key as u64), self.block(target))).collect();
                 builder.build_switch(self.read(value)?.into_int_value(), self.block(default), &cases)
             }
-            Terminator::Return(None) => builder.build_return(None),
-            Terminator::Return(Some(value)) => builder.build_return(Some(&self.read(value)?)),
+            Terminator::Return(ref values) if values.is_empty() => builder.build_return(None),
+            Terminator::Return(ref values) if let [value] = values[..] => {
+                builder.build_return(Some(&self.read(value)?))
+            }
             Terminator::Exit(status) => {
                 unit.call("kir.exit", &[self.read(status)?])?;
                 builder.build_unreachable()
@@ -274,6 +282,7 @@ impl<'c> Body<'_, 'c> {
                 unit.call("kir.trap", &[unit.text(reason.as_bytes()).into()])?;
                 builder.build_unreachable()
             }
+            _ => unreachable!("only `kir 1` comes here"),
         }?;
         Ok(())
     }

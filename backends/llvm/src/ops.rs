@@ -32,6 +32,7 @@ impl<'c> Unit<'c, '_> {
             UnaryOp::Round => self.compute("llvm.round.f64", &[arg])?,
             UnaryOp::IToF => builder.build_signed_int_to_float(arg.into_int_value(), double, "")?.into(),
             UnaryOp::FToI => self.compute("llvm.fptosi.sat.i64.f64", &[arg])?,
+            _ => unreachable!("only `kir 1` comes here"),
         })
     }
 
@@ -78,6 +79,7 @@ impl<'c> Unit<'c, '_> {
             Ne => compare_ints(IntPredicate::NE)?,
             Lt => compare_ints(IntPredicate::SLT)?,
             Le => compare_ints(IntPredicate::SLE)?,
+            _ => unreachable!("only `kir 1` comes here"),
         })
     }
 }

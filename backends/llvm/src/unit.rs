@@ -99,6 +99,7 @@ impl<'c> Unit<'c, '_> {
         match ty {
             Type::I64 => self.context.i64_type().into(),
             Type::F64 => self.context.f64_type().into(),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -112,7 +113,7 @@ impl<'c> Unit<'c, '_> {
     }
 
     pub(crate) fn extern_type(&self, item: &Extern) -> FunctionType<'c> {
-        self.context.f64_type().fn_type(&vec![self.ty(Type::F64).into(); item.param_count], false)
+        self.context.f64_type().fn_type(&vec![self.ty(Type::F64).into(); item.params.len()], false)
     }
 
     pub(crate) fn int(&self, value: u64) -> IntValue<'c> {
@@ -178,7 +179,7 @@ impl<'c> Unit<'c, '_> {
     fn declare_function(&self, id: FuncId, function: &Function) -> FunctionValue<'c> {
         let params: Vec<BasicMetadataTypeEnum> =
             function.params().map(|reg| self.ty(function.regs[reg].ty).into()).collect();
-        let ty = match function.result {
+        let ty = match function.results.first().copied() {
             Some(result) => self.ty(result).fn_type(&params, false),
             None => self.context.void_type().fn_type(&params, false),
         };
@@ -217,7 +218,8 @@ impl<'c> Unit<'c, '_> {
     /// The first `count` elements of the array as it starts.
     pub(crate) fn elements(&self, id: ArrayId, count: usize) -> ArrayValue<'c> {
         let (array, ty) = (&self.plan.module.arrays[id], self.element_type(id));
-        let values = array.initial.iter().copied().chain(std::iter::repeat(array.element.zero()));
+        let values =
+            array.initial_values().chain(std::iter::repeat(array.element.loaded_type(Type::I64).zero()));
         let values = values.take(count).map(|value| constant_of(ty, value));
         match ty {
             BasicTypeEnum::IntType(ty) => {
@@ -232,7 +234,8 @@ impl<'c> Unit<'c, '_> {
 
 fn constant_of(ty: BasicTypeEnum, value: Const) -> BasicValueEnum {
     match value {
-        Const::Int(value) => ty.into_int_type().const_int(value as u64, false).into(),
-        Const::Float(value) => ty.into_float_type().const_float(value).into(),
+        known if let Some(value) = known.as_int() => ty.into_int_type().const_int(value as u64, false).into(),
+        known if let Some(value) = known.as_float() => ty.into_float_type().const_float(value).into(),
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }

@@ -79,8 +79,11 @@ pub(super) fn write(unit: &mut Unit, id: FuncId, text: &mut String) -> String {
     let params =
         function.params().map(|reg| format!("{} {}", type_name(function.regs[reg].ty), variables[reg]));
     let params = if function.param_count == 0 { "void".into() } else { literal::wrapped(params, "    ") };
-    let signature =
-        format!("{} {}({params})", function.result.map_or("void", type_name), unit.names.functions[id]);
+    let signature = format!(
+        "{} {}({params})",
+        function.results.first().copied().map_or("void", type_name),
+        unit.names.functions[id]
+    );
 
     let end = layout.order.len();
     let exprs = Exprs { unit, id, folding, variables };
@@ -88,7 +91,7 @@ pub(super) fn write(unit: &mut Unit, id: FuncId, text: &mut String) -> String {
     statements.extend(body.run(Run { start: 0, end, follow: end, innermost_loop: None, depth: 0 }));
     statements.pop_if(|last| matches!(last, Statement::Line(text, _) if text == "return;"));
     let returns = |&block: &BlockId| matches!(function.blocks[block].terminator, Terminator::Return(_));
-    if function.result.is_some() && !body.layout.order.iter().any(returns) {
+    if function.results.first().copied().is_some() && !body.layout.order.iter().any(returns) {
         // It is never reached, but gcc warns of a function with a result and no `return`.
         statements.push(Statement::Line("return 0;".into(), Loc::NONE));
     }
@@ -190,15 +193,15 @@ impl<'m> Body<'_, 'm> {
     }
 
     fn instruction(&mut self, kind: &InstKind) -> Option<String> {
-        if kind.dst().is_some_and(|dst| self.exprs.folding.definition[dst].is_some()) {
+        if kind.sole_dst().is_some_and(|dst| self.exprs.folding.definition[dst].is_some()) {
             return None;
         }
         let expr = self.exprs.inst(kind);
-        Some(match kind.dst().map(|dst| &self.exprs.variables[dst]) {
+        Some(match kind.sole_dst().map(|dst| &self.exprs.variables[dst]) {
             None => expr.text,
-            Some(variable) if variable.is_empty() && matches!(kind, InstKind::Call { .. }) => expr.text,
+            Some(variable) if variable.is_empty() && matches!(kind, InstKind::Call(_)) => expr.text,
             Some(variable) if variable.is_empty() || *variable == expr.text => expr.dropped(),
-            Some(_) if self.exprs.folding.reads[kind.dst()?] == 0 => expr.dropped(),
+            Some(_) if self.exprs.folding.reads[kind.sole_dst()?] == 0 => expr.dropped(),
             Some(variable) => format!("{variable} = {}", expr.text),
         })
     }
@@ -225,10 +228,13 @@ impl<'m> Body<'_, 'm> {
                 out.push(self.switch(switch, *loc));
                 self.leave(at, self.layout.position[switch.default], run)
             }
-            Terminator::Return(None) => Some("return;".into()),
-            Terminator::Return(Some(value)) => Some(format!("return {};", self.exprs.operand(value).text)),
+            Terminator::Return(ref values) if values.is_empty() => Some("return;".into()),
+            Terminator::Return(ref values) if let [value] = values[..] => {
+                Some(format!("return {};", self.exprs.operand(value).text))
+            }
             Terminator::Exit(status) => Some(self.exprs.helper("kir_exit", &[status]).text + ";"),
             Terminator::Trap(ref reason) => Some(self.call_with_text("kir_trap", reason.as_bytes()) + ";"),
+            _ => unreachable!("only `kir 1` comes here"),
         };
         out.extend(text.map(|text| Statement::Line(text, *loc)));
         at + 1

@@ -117,7 +117,7 @@ impl Exprs<'_, '_> {
             InstKind::Mov { src, .. } => self.operand(src),
             InstKind::Unary { op, arg, .. } => self.unary(op, arg),
             InstKind::Binary { op, lhs, rhs, .. } => self.binary(op, lhs, rhs),
-            InstKind::Select { cond, then, otherwise, .. } => {
+            InstKind::Select(ref select) if let kir::ir::Select { cond, then, otherwise, .. } = **select => {
                 let cond = self.condition(cond, true).text;
                 let (then, otherwise) = (self.operand(then), self.operand(otherwise));
                 let is_narrow = then.is_narrow && otherwise.is_narrow;
@@ -136,12 +136,13 @@ impl Exprs<'_, '_> {
             InstKind::StoreGlobal { global, value } => {
                 assignment(self.unit.global(global), self.operand(value))
             }
-            InstKind::Call { callee, ref args, .. } => {
+            InstKind::Call(ref site) if let (callee, args) = (site.callee, site.args()) => {
                 call(&self.unit.callee(self.id, callee), args.iter().map(|&arg| self.operand(arg)))
             }
             InstKind::GetC { .. } => self.helper("kir_getc", &[]),
             InstKind::PutC { value } => self.helper("kir_putc", &[value]),
             InstKind::PutF { value } => self.helper("kir_putf", &[value]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -174,6 +175,7 @@ impl Exprs<'_, '_> {
             UnaryOp::Ceil => "__builtin_ceil",
             UnaryOp::Trunc => "__builtin_trunc",
             UnaryOp::Round => "__builtin_round",
+            _ => unreachable!("only `kir 1` comes here"),
         };
         call(builtin, [self.operand(arg)])
     }
@@ -181,8 +183,7 @@ impl Exprs<'_, '_> {
     fn binary(&mut self, op: BinaryOp, lhs: Operand, rhs: Operand) -> Expr {
         use BinaryOp::*;
         let [left_bits, right_bits] = [lhs, rhs].map(|operand| self.unit.plan.ranges.bits(self.id, operand));
-        let is_safe_divisor =
-            matches!(rhs, Operand::Const(Const::Int(divisor)) if divisor != 0 && divisor != -1);
+        let is_safe_divisor = matches!(rhs.as_int(), Some(divisor) if divisor != 0 && divisor != -1);
         let both = [lhs, rhs];
         let expr = match op {
             FAdd => self.infix(lhs, "+", rhs),
@@ -216,6 +217,7 @@ impl Exprs<'_, '_> {
             Shl => self.helper("kir_shl", &both),
             Shr => self.helper("kir_shr", &both),
             Sar => self.helper("kir_sar", &both),
+            _ => unreachable!("only `kir 1` comes here"),
         };
         if op.is_comparison() { expr.narrow(true) } else { expr }
     }

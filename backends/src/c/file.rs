@@ -87,6 +87,7 @@ impl Unit<'_> {
                 self.is_extern_used[id] = true;
                 self.names.externs[id].to_string()
             }
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -105,7 +106,7 @@ impl Unit<'_> {
         for (id, item) in
             self.plan.module.externs.iter_enumerated().filter(|&(id, _)| self.is_extern_used[id])
         {
-            let (params, args) = literal::parameters_of_doubles(item.param_count);
+            let (params, args) = literal::parameters_of_doubles(item.params.len());
             let weak = if self.plan.is_extern_needed[id] { "" } else { "__attribute__((weak)) " };
             let (declare, name) = (self.needs.name("KIR_EXTERN"), &self.names.externs[id]);
             let pointer =
@@ -208,14 +209,19 @@ impl Unit<'_> {
             let typed = |(reg, arg): (Reg, _)| format!("{} {arg}", type_name(function.regs[reg].ty));
             let params = literal::wrapped(function.params().zip(&args).map(typed), "    ");
             let params = if args.is_empty() { "void" } else { &params };
-            let result = function.result.map_or("void", type_name);
+            let result = function.results.first().copied().map_or("void", type_name);
             let call = format!("{}({})", self.names.functions[id], literal::wrapped(args.clone(), "    "));
-            let mut steps =
-                vec![function.result.map_or(call.clone(), |_| format!("{result} result = {call}"))];
+            let mut steps = vec![
+                function
+                    .results
+                    .first()
+                    .copied()
+                    .map_or(call.clone(), |_| format!("{result} result = {call}")),
+            ];
             if !self.plan.is_library {
                 steps.push(format!("{}()", self.needs.name("kir_hand_over")));
             }
-            steps.extend(function.result.map(|_| "return result".into()));
+            steps.extend(function.results.first().copied().map(|_| "return result".into()));
             text += &format!(
                 "{}({result} kir_export_{symbol}({params}), \"{symbol}\") {{\n{fill}  {};\n}}\n",
                 self.needs.name("KIR_EXPORT"),

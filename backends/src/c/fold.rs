@@ -69,10 +69,8 @@ impl Tree {
             effects.impure == 0 || hole.later.writing == self.effects.writing
         };
         // gcc 12 turns `0.0 - x` into `-x` where it can see that x is not -0, which is wrong for +0.
-        let is_never_minus_zero = matches!(
-            kind,
-            InstKind::Unary { op: UnaryOp::IToF | UnaryOp::FAbs, .. } | InstKind::Select { .. }
-        );
+        let is_never_minus_zero =
+            matches!(kind, InstKind::Unary { op: UnaryOp::IToF | UnaryOp::FAbs, .. } | InstKind::Select(_));
         self.size < MOST_INSTRUCTIONS
             && keeps_order
             && !(hole.is_conditional && effects.impure > 0)
@@ -93,7 +91,7 @@ impl Tree {
         let hole = Hole { later: place.later.plus(effects), is_in_float_arithmetic, ..place };
         kind.for_each_use(|reg| _ = self.holes.insert(reg, hole));
         match *kind {
-            InstKind::Select { then, otherwise, .. } => {
+            InstKind::Select(ref select) if let kir::ir::Select { then, otherwise, .. } = **select => {
                 for reg in [then, otherwise].into_iter().filter_map(Operand::as_reg) {
                     self.holes.insert(reg, Hole { is_conditional: true, ..hole });
                 }
@@ -124,9 +122,16 @@ impl<'f> Folding<'f> {
         for block in blocks.clone() {
             for inst in &block.insts {
                 inst.kind.for_each_use(|reg| reads[reg] += 1);
-                inst.kind.dst().into_iter().for_each(|reg| writes[reg] += 1);
+                inst.kind.sole_dst().into_iter().for_each(|reg| writes[reg] += 1);
             }
-            block.terminator.operand().and_then(Operand::as_reg).into_iter().for_each(|reg| reads[reg] += 1);
+            block
+                .terminator
+                .operands()
+                .first()
+                .copied()
+                .and_then(Operand::as_reg)
+                .into_iter()
+                .for_each(|reg| reads[reg] += 1);
         }
         let is_temporary =
             |&reg: &Reg| reads[reg] == 1 && writes[reg] == 1 && function.regs[reg].name.is_empty();
@@ -135,10 +140,16 @@ impl<'f> Folding<'f> {
         for block in blocks {
             let mut tree = Tree::rooted_at(block.terminator_loc);
             tree.holes.extend(
-                block.terminator.operand().and_then(Operand::as_reg).map(|reg| (reg, Hole::default())),
+                block
+                    .terminator
+                    .operands()
+                    .first()
+                    .copied()
+                    .and_then(Operand::as_reg)
+                    .map(|reg| (reg, Hole::default())),
             );
             for Inst { kind, loc } in block.insts.iter().rev() {
-                let dst = kind.dst().filter(is_temporary).filter(|_| !by_line || loc.line == tree.line);
+                let dst = kind.sole_dst().filter(is_temporary).filter(|_| !by_line || loc.line == tree.line);
                 match dst.and_then(|dst| Some((dst, *tree.holes.get(&dst)?))) {
                     Some((dst, hole)) if tree.accepts(hole, kind) => {
                         definition[dst] = Some(kind);

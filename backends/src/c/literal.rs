@@ -8,18 +8,20 @@ pub(super) fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::I64 => "int64_t",
         Type::F64 => "double",
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
 pub(super) fn constant(value: Const, needs: &mut Needs) -> String {
     match value {
         // In C the minus is an operator, and the digits alone would be too large.
-        Const::Int(i64::MIN) => "INT64_MIN".into(),
-        Const::Int(value) => value.to_string(),
-        Const::Float(value) if value.is_nan() => needs.name("NAN").into(),
-        Const::Float(f64::INFINITY) => needs.name("INFINITY").into(),
-        Const::Float(f64::NEG_INFINITY) => needs.name("-INFINITY").into(),
-        Const::Float(value) => format!("{value:?}"),
+        _ if value.as_int() == Some(i64::MIN) => "INT64_MIN".into(),
+        known if let Some(value) = known.as_int() => value.to_string(),
+        _ if value.as_float().is_some_and(f64::is_nan) => needs.name("NAN").into(),
+        _ if value.as_float() == Some(f64::INFINITY) => needs.name("INFINITY").into(),
+        _ if value.as_float() == Some(f64::NEG_INFINITY) => needs.name("-INFINITY").into(),
+        known if let Some(value) = known.as_float() => format!("{value:?}"),
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 

@@ -35,12 +35,12 @@ impl<'f> Body<'f> {
             let moves = folder.choose(block, |reg| liveness.is_live_out(id, reg), rules);
             for (inst, &moves) in block.insts.iter().zip(moves) {
                 let node = nodes.push(inst.kind.map(|reg| read(&mut moving, reg), Value::Reg));
-                match inst.kind.dst().filter(|_| moves) {
+                match inst.kind.sole_dst().filter(|_| moves) {
                     Some(dst) => moving[dst] = Some(node),
                     None => blocks[id].statements.push(node),
                 }
             }
-            blocks[id].operand = block.terminator.operand().map(|operand| match operand {
+            blocks[id].operand = block.terminator.operands().first().copied().map(|operand| match operand {
                 Operand::Reg(reg) => read(&mut moving, reg),
                 Operand::Const(value) => Operand::Const(value),
             });
@@ -53,7 +53,7 @@ impl<'f> Body<'f> {
 
     /// The register that an instruction writes, or would write if it had not moved.
     pub fn dst(&self, node: NodeId) -> Option<Reg> {
-        self.nodes[node].dst().map(Value::written)
+        self.nodes[node].sole_dst().map(Value::written)
     }
 
     /// The operand as the function has it, which is what analyses of the function know.

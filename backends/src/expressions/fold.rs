@@ -104,9 +104,9 @@ impl Folder {
             self.add_fact(effect);
             self.impure.extend((effect >= Effect::Reads).then_some(index));
             self.acting.extend((effect == Effect::Acts).then_some(index));
-            inst.kind.dst().into_iter().for_each(|dst| self.writers[dst] = Some(index as u32));
+            inst.kind.dsts().iter().for_each(|&dst| self.writers[dst] = Some(index as u32));
         }
-        block.terminator.operand().into_iter().for_each(|operand| self.read(operand));
+        block.terminator.operands().iter().for_each(|&operand| self.read(operand));
         self.add_fact(Effect::Pure);
         self.forget_writers(block);
     }
@@ -128,9 +128,9 @@ impl Folder {
             inst.kind.for_each_use(|reg| {
                 fact.deadline = fact.deadline.min(self.writers[reg].map_or(usize::MAX, |next| next as usize));
             });
-            if let Some(dst) = inst.kind.dst() {
+            for &dst in inst.kind.dsts() {
                 let is_last_write = self.writers[dst].replace(index as u32).is_none();
-                if is_last_write && fact.reads == 1 && is_live_out(dst) {
+                if inst.kind.dsts().len() > 1 || is_last_write && fact.reads == 1 && is_live_out(dst) {
                     fact.reads = 2;
                 }
             }
@@ -139,7 +139,7 @@ impl Folder {
     }
 
     fn forget_writers(&mut self, block: &Block) {
-        block.insts.iter().flat_map(|inst| inst.kind.dst()).for_each(|dst| self.writers[dst] = None);
+        block.insts.iter().flat_map(|inst| inst.kind.dsts()).for_each(|&dst| self.writers[dst] = None);
     }
 
     /// Makes an instruction part of `statement`, and then as many of its operands as can be. They may have

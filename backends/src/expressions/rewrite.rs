@@ -12,8 +12,7 @@ pub fn limit_params(module: &mut Module, limit: usize) -> Result<()> {
     let mut carriers: IndexVec<FuncId, Vec<GlobalId>> = IndexVec::new();
     for function in &mut module.functions {
         let surplus = function.params().skip(limit);
-        let carrier =
-            |param: Reg| Global { name: "argument".into(), initial: function.regs[param].ty.zero() };
+        let carrier = |param: Reg| Global::new("argument", function.regs[param].ty.zero());
         let globals: Vec<_> = surplus.clone().map(|param| module.globals.push(carrier(param))).collect();
         if !globals.is_empty() {
             let name = kir::abridge(&function.name);
@@ -34,7 +33,9 @@ pub fn limit_params(module: &mut Module, limit: usize) -> Result<()> {
     }
     for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
         for mut old in std::mem::take(&mut block.insts) {
-            if let InstKind::Call { callee: Callee::Func(callee), args, .. } = &mut old.kind {
+            if let InstKind::Call(call) = &mut old.kind
+                && let Call { callee: Callee::Func(callee), operands: args, .. } = &mut **call
+            {
                 let surplus = args.drain(limit.min(args.len())..).zip(&carriers[*callee]);
                 block
                     .insts

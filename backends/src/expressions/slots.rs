@@ -138,7 +138,7 @@ impl Lifetimes {
                 value.for_each_read(nodes, &mut |reg| live_until[reg] = Some(end));
             }
             for (before, &node) in (start..end).zip(&block.statements).rev() {
-                if let Some(dst) = nodes[node].dst().map(Value::written) {
+                if let Some(dst) = nodes[node].sole_dst().map(Value::written) {
                     let lifetime: &mut Lifetime = &mut lifetimes[dst];
                     lifetime.add(before + 1..=live_until[dst].take().unwrap_or(before + 1));
                     lifetime.loop_depth = lifetime.loop_depth.max(loop_depth);

@@ -14,7 +14,7 @@ impl<'s> Listing<'s> {
     /// Without the `text` of the module's source, there are places but nothing to quote.
     pub fn new(module: &'s Module, text: Option<&'s str>) -> Self {
         let lines = text.unwrap_or_default().lines().collect();
-        Self { path: module.source.as_deref().unwrap_or("<source>"), lines }
+        Self { path: module.main_source().unwrap_or("<source>"), lines }
     }
 
     /// `FILE:LINE`.

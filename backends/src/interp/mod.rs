@@ -7,6 +7,7 @@ pub mod fast;
 mod hosted;
 mod listing;
 pub mod plain;
+mod plain_array;
 mod profile;
 mod trace;
 

@@ -6,8 +6,10 @@ use kir::eval::{self, Trap};
 use kir::ir::*;
 use kir_runtime::foreign::CFunction;
 use kir_runtime::{Ending, Io};
+use smallvec::SmallVec;
 
 use super::backtrace::Backtrace;
+use super::plain_array::PlainArray;
 
 /// The stack overflows when either is passed.
 pub(super) const MAX_DEPTH: usize = 4_000_000;
@@ -37,7 +39,7 @@ pub trait Observer {
         Ok(())
     }
 
-    /// Sees the value that the step has computed or returned, if there is one.
+    /// Sees each value that the step has computed or returned.
     fn result(&mut self, _: Const) {}
 }
 
@@ -87,8 +89,8 @@ struct Machine<'m, 'io, O> {
     io: &'m mut Io<'io>,
     observer: &'m mut O,
     globals: IndexVec<GlobalId, Const>,
-    /// Registers and elements are kept as bits, since zeroed memory costs nothing until it is used.
-    arrays: IndexVec<ArrayId, Vec<u64>>,
+    arrays: IndexVec<ArrayId, PlainArray>,
+    /// The bits of the registers of all the calls under way.
     registers: Vec<u64>,
     frame: Frame,
     callers: Vec<Frame>,
@@ -112,12 +114,7 @@ pub(super) fn run_with_backtrace(
     observer: &mut impl Observer,
 ) -> (Ending, Backtrace) {
     let Some(entry) = program.entry else { return (Ending::Exit(0), Backtrace::default()) };
-    let elements = |array: &Array| {
-        let mut elements = bytemuck::try_zeroed_vec(array.len as usize).ok()?;
-        elements.iter_mut().zip(&array.initial).for_each(|(element, value)| *element = value.bits());
-        Some(elements)
-    };
-    let Some(arrays) = program.arrays.iter().map(elements).collect() else {
+    let Some(arrays) = program.arrays.iter().map(PlainArray::new).collect() else {
         return (Ending::OutOfMemory, Backtrace::default());
     };
     let mut machine = Machine {
@@ -158,11 +155,6 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
         }
     }
 
-    fn element(&mut self, array: ArrayId, index: Operand) -> Result<&mut u64, Trap> {
-        let index = usize::try_from(self.read(index).int()).ok();
-        index.and_then(|index| self.arrays[array].get_mut(index)).ok_or(Trap::IndexOutOfRange)
-    }
-
     fn step(&mut self) -> Result<(), Ending> {
         self.observer.frame(self.frame.at, self.callers.len(), &self.registers[self.frame.base..])?;
         self.observer.step(self.frame.at)?;
@@ -177,49 +169,105 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
             InstKind::Mov { src, .. } => Some(self.read(src)),
             InstKind::Unary { op, arg, .. } => Some(eval::unary(op, self.read(arg))),
             InstKind::Binary { op, lhs, rhs, .. } => Some(eval::binary(op, self.read(lhs), self.read(rhs))?),
-            InstKind::Select { cond, then, otherwise, .. } => {
-                Some(self.read(if self.read(cond).int() != 0 { then } else { otherwise }))
-            }
+            InstKind::Select(ref select) => Some(self.read(if self.read(select.cond).int() != 0 {
+                select.then
+            } else {
+                select.otherwise
+            })),
             InstKind::Load { array, index, .. } => {
-                Some(Const::from_bits(self.module.arrays[array].element, *self.element(array, index)?))
+                Some(self.arrays[array].load(self.arrays[array].element, self.read(index), 0)?)
+            }
+            InstKind::LoadBytes { view, array, index, offset, .. } => {
+                Some(self.arrays[array].load(view, self.read(index), offset)?)
             }
             InstKind::Store { array, index, value } => {
-                *self.element(array, index)? = self.read(value).bits();
-                None
+                let (element, index, value) =
+                    (self.arrays[array].element, self.read(index), self.read(value));
+                self.arrays[array].store(element, index, 0, value).map(|()| None)?
+            }
+            InstKind::StoreBytes(ref store) => {
+                let (index, value) = (self.read(store.index), self.read(store.value));
+                self.arrays[store.array].store(store.view, index, store.offset, value).map(|()| None)?
+            }
+            InstKind::Len { array, .. } => Some(Const::i64(self.arrays[array].len as i64)),
+            InstKind::Grow { array, count, .. } => {
+                let count = self.read(count);
+                Some(self.arrays[array].grow(count))
+            }
+            InstKind::Copy(ref copy) => self.copy(copy).map(|()| None)?,
+            InstKind::Fill(ref fill) => {
+                let [index, value, count] =
+                    [fill.index, fill.value, fill.count].map(|operand| self.read(operand));
+                self.arrays[fill.array].fill(index, value, count).map(|()| None)?
             }
             InstKind::LoadGlobal { global, .. } => Some(self.globals[global]),
             InstKind::StoreGlobal { global, value } => {
                 self.globals[global] = self.read(value);
                 None
             }
-            InstKind::Call { callee: Callee::Func(callee), ref args, .. } => {
-                return Ok(self.call(callee, args)?);
-            }
-            InstKind::Call { callee: Callee::Extern(callee), ref args, .. } => {
-                let args: Vec<f64> = args.iter().map(|&arg| self.read(arg).float()).collect();
-                self.io.hand_over()?;
-                Some(Const::Float(
-                    self.externs[callee].expect("every reachable extern is resolved").call(&args),
-                ))
-            }
-            InstKind::GetC { .. } => Some(Const::Int(self.io.get_byte()?)),
+            InstKind::Call(ref call) => match call.callee {
+                Callee::Func(_) | Callee::Indirect => return Ok(self.call(call)?),
+                Callee::Extern(id) => self.call_extern(id, call)?,
+                Callee::Host(host) => Some(self.call_host(host, call)?),
+            },
+            InstKind::GetC { .. } => Some(Const::i64(self.io.get_byte()?)),
             InstKind::PutC { value } => self.io.put_byte(self.read(value).int()).map(|()| None)?,
             InstKind::PutF { value } => self.io.put_float(self.read(value).float()).map(|()| None)?,
         };
-        self.complete(result);
+        self.complete(result.as_slice());
         Ok(())
     }
 
-    /// Gives the current instruction its result, and goes on to the next.
-    fn complete(&mut self, result: Option<Const>) {
-        result.into_iter().for_each(|value| self.observer.result(value));
-        if let (Some(dst), Some(value)) = (self.block().insts[self.frame.at.index].kind.dst(), result) {
+    /// Gives the current instruction its results, and goes on to the next.
+    fn complete(&mut self, results: &[Const]) {
+        results.iter().for_each(|&value| self.observer.result(value));
+        for (dst, value) in self.block().insts[self.frame.at.index].kind.dsts().iter().zip(results) {
             self.registers[self.frame.base + dst.index()] = value.bits();
         }
         self.frame.at.index += 1;
     }
 
-    fn call(&mut self, callee: FuncId, args: &[Operand]) -> Result<(), Trap> {
+    fn copy(&mut self, copy: &CopyRange) -> Result<(), Trap> {
+        let span = |array: ArrayId, index| {
+            self.arrays[array].span(self.read(index).bits(), 0, self.read(copy.count).bits())
+        };
+        let (to, from) = (span(copy.to, copy.to_index)?, span(copy.from, copy.from_index)?);
+        match self.arrays.raw.get_disjoint_mut([copy.to.index(), copy.from.index()]) {
+            Ok([target, source]) => target.bytes()[to].copy_from_slice(&source.bytes()[from]),
+            Err(_) => self.arrays[copy.to].bytes().copy_within(from, to.start),
+        }
+        Ok(())
+    }
+
+    fn call_extern(&mut self, id: ExternId, call: &Call) -> Result<Option<Const>, Ending> {
+        assert!(self.module.externs[id].is_of_doubles(), "only externs of doubles can be called");
+        let args: Vec<f64> = call.args().iter().map(|&arg| self.read(arg).float()).collect();
+        self.io.hand_over()?;
+        Ok(Some(Const::f64(self.externs[id].expect("every reachable extern is resolved").call(&args))))
+    }
+
+    fn call_host(&mut self, host: HostCall, _: &Call) -> Result<Const, Ending> {
+        Err(Ending::Trap(format!("this host has no `{}`", host.name())))
+    }
+
+    /// The function that a call of one, direct or not, goes to.
+    fn target(&self, call: &Call, is_tail_call: bool) -> Result<FuncId, Trap> {
+        let Some(reference) = call.reference() else {
+            return Ok(call.callee.as_func().expect("the callee is a function"));
+        };
+        let id = self.read(reference).as_func().ok_or(Trap::NullFunction)?;
+        let agrees =
+            self.module.functions[id].signature() == self.function().signature_of(call, is_tail_call);
+        if agrees { Ok(id) } else { Err(Trap::WrongSignature) }
+    }
+
+    fn call(&mut self, call: &Call) -> Result<(), Trap> {
+        let is_last = self.frame.at.index + 1 == self.block().insts.len();
+        let is_loop = is_last && self.block().returned_call_to(self.frame.at.function).is_some();
+        self.enter(self.target(call, false)?, call.args(), is_loop)
+    }
+
+    fn enter(&mut self, callee: FuncId, args: &[Operand], replaces_frame: bool) -> Result<(), Trap> {
         let size = self.module.functions[callee].regs.len();
         let mut base = self.registers.len();
         let has_room = self.callers.len() < MAX_DEPTH && base + size <= MAX_STACK_REGISTERS;
@@ -229,8 +277,7 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
         for &arg in args {
             self.registers.push(self.read(arg).bits());
         }
-        let is_last = self.frame.at.index + 1 == self.block().insts.len();
-        if is_last && self.block().tail_call_to(self.frame.at.function).is_some() {
+        if replaces_frame {
             self.registers.drain(self.frame.base..base);
             base = self.frame.base;
         } else {
@@ -255,11 +302,14 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
                 let value = self.read(value).int();
                 cases.iter().find(|&&(key, _)| key == value).map_or(default, |&(_, target)| target)
             }
-            Terminator::Return(value) => {
-                let result = value.map(|value| self.read(value));
+            Terminator::TailCall(ref call) => {
+                return Ok(self.enter(self.target(call, true)?, call.args(), true)?);
+            }
+            Terminator::Return(ref values) => {
+                let results: SmallVec<[Const; 2]> = values.iter().map(|&value| self.read(value)).collect();
                 self.registers.truncate(self.frame.base);
                 self.frame = self.callers.pop().ok_or(Ending::Exit(0))?;
-                self.complete(result);
+                self.complete(&results);
                 return Ok(());
             }
             Terminator::Exit(status) => return Err(Ending::Exit(self.read(status).int() as u8)),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kir::ir::{BlockId, Callee, FuncId, IndexVec, InstKind, Loc, Module};
+use kir::ir::{BlockId, FuncId, IndexVec, Loc, Module};
 use kir_runtime::Ending;
 
 use super::listing::Listing;
@@ -50,7 +50,7 @@ impl Profile {
             steps[at.function] += count;
             *lines.entry(at.loc(module).line).or_default() += count;
             let inst = module.functions[at.function].blocks[at.block].insts.get(at.index);
-            if let Some(InstKind::Call { callee: Callee::Func(callee), .. }) = inst.map(|inst| &inst.kind) {
+            if let Some(callee) = &inst.and_then(|inst| inst.kind.as_call()?.callee.as_func()) {
                 calls[*callee] += count;
             }
         }

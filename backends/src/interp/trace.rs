@@ -56,7 +56,7 @@ impl<W: Write> Observer for Trace<'_, W> {
         let printer =
             self.printers[at.function].get_or_insert_with(|| Printer::within(self.module, function));
         match block.insts.get(at.index) {
-            Some(inst) => printer.inst(&inst.kind),
+            Some(inst) => printer.inst(function, &inst.kind),
             None => printer.terminator(&block.terminator),
         };
         self.pending +=
@@ -66,6 +66,6 @@ impl<W: Write> Observer for Trace<'_, W> {
 
     fn result(&mut self, value: Const) {
         self.pending += "  => ";
-        push_const(&mut self.pending, value);
+        push_const(&mut self.pending, self.module, value);
     }
 }

@@ -168,7 +168,7 @@ impl Writer<'_> {
                 let statement = match operand.map(|tree| self.body.top(tree)) {
                     None => "return".into(),
                     // A bare call would be a tail call, and endless recursion would never trap.
-                    Some(Some(InstKind::Call { .. } | InstKind::Mov { .. })) => {
+                    Some(Some(InstKind::Call(_) | InstKind::Mov { .. })) => {
                         format!("return ({})", value(&self.speller))
                     }
                     Some(_) => format!("return {}", value(&self.speller)),
@@ -177,6 +177,7 @@ impl Writer<'_> {
             }
             Terminator::Exit(_) => self.line(&format!("exit({})", value(&self.speller))),
             Terminator::Trap(ref reason) => self.line(&format!("trap({})", ops::string(reason))),
+            _ => unreachable!("only `kir 1` comes here"),
         }
         None
     }

@@ -19,7 +19,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use kir::Program;
-use kir::ir::{Array, Callee, Module};
+use kir::ir::{Array, Callee, Module, Type};
 use kir_runtime::lua::{LIBRARY, PRELUDE, PROGRAM};
 
 use self::names::Item;
@@ -63,7 +63,8 @@ fn translate(program: &Program) -> Result<String> {
         writeln!(out, "{} = {}", Item::Global(id).name(module), constant(global.initial))?;
     }
     for (id, array) in module.arrays.iter_enumerated() {
-        let (name, zero) = (Item::Array(id).name(module), constant(array.element.zero()));
+        let (name, zero) =
+            (Item::Array(id).name(module), constant(array.element.loaded_type(Type::I64).zero()));
         writeln!(out, "{name} = array({}, {zero}, {{{}}})", array.len, elements(array))?;
     }
 
@@ -94,6 +95,6 @@ fn translate(program: &Program) -> Result<String> {
 /// The initial values, in a table constructor that counts from 0.
 fn elements(array: &Array) -> String {
     let row = |row: &[_]| row.iter().map(|&value| constant(value)).collect::<Vec<_>>().join(", ");
-    let rows: Vec<_> = array.initial.chunks(16).map(row).collect();
+    let rows: Vec<_> = array.initial_values().collect::<Vec<_>>().chunks(16).map(row).collect();
     if rows.is_empty() { String::new() } else { format!("[0] = {}", rows.join(",\n  ")) }
 }

@@ -32,6 +32,7 @@ impl Item {
             Item::Callee(Callee::Extern(id)) => numbered(&module.externs[id].name, "e", id.index()),
             Item::Global(id) => numbered(&module.globals[id].name, "g", id.index()),
             Item::Array(id) => numbered(&module.arrays[id].name, "a", id.index()),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -41,7 +42,7 @@ impl Item {
         let mut mentions = FxHashMap::<Item, usize>::default();
         for inst in module.functions.iter().flat_map(Function::insts) {
             let item = match inst.kind {
-                InstKind::Call { callee, .. } => Item::Callee(callee),
+                InstKind::Call(ref call) => Item::Callee(call.callee),
                 InstKind::LoadGlobal { global, .. } | InstKind::StoreGlobal { global, .. } => {
                     Item::Global(global)
                 }

@@ -23,7 +23,7 @@ impl Rules for Folding {
         match candidate.reading_inst() {
             None if matches!(candidate.block.terminator, Terminator::Switch(_)) => None,
             Some(inst) if repeats_operands(inst) => None,
-            Some(InstKind::Select { .. }) if candidate.position > 0 => Some(Effect::Pure),
+            Some(InstKind::Select(_)) if candidate.position > 0 => Some(Effect::Pure),
             _ => Some(Effect::Acts),
         }
     }
@@ -31,10 +31,11 @@ impl Rules for Folding {
 
 pub fn constant(value: Const) -> String {
     match value {
-        Const::Int(i64::MIN) => "0x8000000000000000".into(),
-        Const::Int(value) => value.to_string(),
-        Const::Float(value) if value.is_nan() => "(0.0 / 0.0)".into(),
-        Const::Float(value) => format!("{value:?}").replace("inf", "1e999"),
+        _ if value.as_int() == Some(i64::MIN) => "0x8000000000000000".into(),
+        known if let Some(value) = known.as_int() => value.to_string(),
+        _ if value.as_float().is_some_and(f64::is_nan) => "(0.0 / 0.0)".into(),
+        known if let Some(value) = known.as_float() => format!("{value:?}").replace("inf", "1e999"),
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
@@ -123,12 +124,14 @@ impl Speller<'_> {
             InstKind::Mov { src, .. } => self.tree(src),
             InstKind::Unary { op, arg, .. } => self.unary(op, arg),
             InstKind::Binary { op, lhs, rhs, .. } => self.binary(op, lhs, rhs),
-            InstKind::Select { cond, then, otherwise, .. } => Compound(format!(
-                "({}) and {} or {}",
-                self.test(cond),
-                self.operand(then),
-                self.operand(otherwise)
-            )),
+            InstKind::Select(ref select) if let kir::ir::Select { cond, then, otherwise, .. } = **select => {
+                Compound(format!(
+                    "({}) and {} or {}",
+                    self.test(cond),
+                    self.operand(then),
+                    self.operand(otherwise)
+                ))
+            }
             InstKind::Load { array, index, .. } => Simple(element(array, index)),
             InstKind::Store { array, index, value } => {
                 Simple(format!("{} = {}", element(array, index), self.value(value)))
@@ -137,10 +140,13 @@ impl Speller<'_> {
             InstKind::StoreGlobal { global, value } => {
                 Simple(format!("{} = {}", name(Item::Global(global)), self.value(value)))
             }
-            InstKind::Call { callee, ref args, .. } => self.call(&name(Item::Callee(callee)), args),
+            InstKind::Call(ref site) if let (callee, args) = (site.callee, site.args()) => {
+                self.call(&name(Item::Callee(callee)), args)
+            }
             InstKind::GetC { .. } => self.call("getc", &[]),
             InstKind::PutC { value } => self.call("putc", &[value]),
             InstKind::PutF { value } => self.call("putf", &[value]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -167,6 +173,7 @@ impl Speller<'_> {
                 Compound(text) => format!("({text}) + 0.0"),
             }),
             UnaryOp::FToI => self.call("ftoi", &[arg]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -179,7 +186,7 @@ impl Speller<'_> {
         // Lua's operator rounds down, which is the same as toward zero if nothing is negative.
         let truncating = |operator, otherwise| {
             let is_positive =
-                matches!(rhs, Operand::Const(Const::Int(1..) | Const::Float(f64::MIN_POSITIVE..)));
+                matches!((rhs.as_int(), rhs.as_float()), (Some(1..), _) | (_, Some(f64::MIN_POSITIVE..)));
             let check = if is_positive { String::new() } else { format!(" and {b} > 0") };
             Compound(format!("{a} >= 0{check} and {a} {operator} {b} or {otherwise}({a}, {b})"))
         };
@@ -215,6 +222,7 @@ impl Speller<'_> {
             BinaryOp::FUEq => Test(format!("not ({a} > {b} or {a} < {b})")),
             BinaryOp::FULt => Test(format!("not ({a} >= {b})")),
             BinaryOp::FULe => Test(format!("not ({a} > {b})")),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }

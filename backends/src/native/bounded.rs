@@ -88,7 +88,7 @@ impl<'m> Bounded<'m> {
 fn calls(function: &Function) -> impl Iterator<Item = (BlockId, FuncId)> {
     function.blocks.iter_enumerated().flat_map(|(id, block)| {
         block.insts.iter().filter_map(move |inst| match inst.kind {
-            InstKind::Call { callee: Callee::Func(callee), .. } => Some((id, callee)),
+            InstKind::Call(ref call) => Some((id, call.callee.as_func()?)),
             _ => None,
         })
     })

@@ -108,7 +108,7 @@ fn load(file: &CStr) -> String {
 }
 
 fn forwarder(item: &Extern) -> String {
-    let (name, (params, args)) = (&item.name, literal::parameters_of_doubles(item.param_count));
+    let (name, (params, args)) = (&item.name, literal::parameters_of_doubles(item.params.len()));
     format!(
         "\nstatic void *to_{name};\n\
          double {name}({params}) {{ return ((double (*)({params}))to_{name})({args}); }}\n"

@@ -65,24 +65,26 @@ impl<'m> Plan<'m> {
     /// the maths library do not, and [`Linked`] renames one that comes from elsewhere.
     pub fn announces(&self, id: ExternId) -> bool {
         let item = &self.module.externs[id];
-        !self.is_library && kir::c_names::maths_param_count(&item.name) != Some(item.param_count)
+        !self.is_library && kir::c_names::maths_param_count(&item.name) != Some(item.params.len())
     }
 
     pub fn element(&self, array: ArrayId) -> Element {
-        match self.module.arrays[array].element {
+        match self.module.arrays[array].element.loaded_type(Type::I64) {
             Type::F64 => Element::F64,
             Type::I64 => match self.ranges.element_bits(array) {
                 0..=8 => Element::U8,
                 9..=32 => Element::U32,
                 _ => Element::I64,
             },
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }
 
 /// The initial values, without the zeros at their end.
-pub fn initial_values(array: &Array) -> &[Const] {
-    &array.initial[..array.initial.iter().rposition(|value| value.bits() != 0).map_or(0, |last| last + 1)]
+pub fn initial_values(array: &Array) -> Vec<Const> {
+    let count = array.initial_values().rposition(|value| value.bits() != 0).map_or(0, |last| last + 1);
+    array.initial_values().take(count).collect()
 }
 
 /// Whether the initial values are copied in at start-up, so that the zeros after them take no room. An
@@ -115,7 +117,7 @@ pub fn first_loc(function: &Function) -> Loc {
 
 /// The file that a debugger is to show.
 pub fn source_path(module: &Module) -> &str {
-    module.source.as_deref().filter(|path| !path.is_empty()).unwrap_or("<unknown>")
+    module.main_source().filter(|path| !path.is_empty()).unwrap_or("<unknown>")
 }
 
 pub fn description(summary: &str, emit: &[&str]) -> Description {

@@ -63,7 +63,7 @@ impl Stack {
 
 fn frame_bytes(function: &Function) -> u64 {
     let arguments = function.insts().map(|inst| match &inst.kind {
-        InstKind::Call { args, .. } => args.len(),
+        InstKind::Call(call) => call.operands.len(),
         _ => 0,
     });
     FRAME_OVERHEAD + 8 * (function.regs.len() + arguments.max().unwrap_or(0)) as u64

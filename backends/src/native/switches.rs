@@ -83,7 +83,7 @@ impl Writer<'_> {
             let middle = self.compute(BinaryOp::Add, first, Operand::int(count / 2));
             let key = self.load(keys, middle);
             let cond = self.compute(BinaryOp::Le, key, switch.value);
-            first = self.add(|dst| InstKind::Select { dst, cond, then: middle, otherwise: first });
+            first = self.add(|dst| InstKind::select(dst, cond, middle, first));
             count -= count / 2;
         }
         let key = self.load(keys, first);
@@ -94,8 +94,8 @@ impl Writer<'_> {
 
     /// Each backend makes the name unique.
     fn array(&mut self, name: &str, values: Vec<i64>) -> ArrayId {
-        let (len, initial) = (values.len() as u64, values.into_iter().map(Const::Int).collect());
-        self.arrays.push(Array { name: name.into(), element: Type::I64, len, initial })
+        let (len, initial) = (values.len() as u64, values.into_iter().map(Const::i64));
+        self.arrays.push(Array::new(name, Type::I64, len, initial))
     }
 
     fn add(&mut self, kind: impl FnOnce(Reg) -> InstKind) -> Operand {

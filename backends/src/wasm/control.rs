@@ -135,6 +135,7 @@ impl Writer<'_> {
             Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch(_) => {
                 unreachable!("the structurer takes the terminators that have successors")
             }
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }

@@ -35,6 +35,7 @@ impl Writer<'_> {
             (None, _) => self.sink().local_get(slot.raw()),
             (Some(place), Type::I64) => self.sink().i64_load(place),
             (Some(place), Type::F64) => self.sink().f64_load(place),
+            _ => unreachable!("only `kir 1` comes here"),
         };
     }
 
@@ -46,6 +47,7 @@ impl Writer<'_> {
             (None, _) => self.sink().local_set(slot.raw()),
             (Some(place), Type::I64) => self.sink().i64_store(place),
             (Some(place), Type::F64) => self.sink().f64_store(place),
+            _ => unreachable!("only `kir 1` comes here"),
         };
     }
 

@@ -15,6 +15,7 @@ pub fn value_type(ty: Type) -> ValType {
     match ty {
         Type::I64 => ValType::I64,
         Type::F64 => ValType::F64,
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 

@@ -102,6 +102,7 @@ impl Linker {
             Callee::Func(id) if unit.is_library() => Some(self.routine(&unit.module.functions[id].name)),
             Callee::Func(id) => Some(self.first_function + id.raw()),
             Callee::Extern(id) => self.externs[id],
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }
@@ -147,7 +148,7 @@ impl Functions {
     fn translate(&mut self, linker: &mut Linker, unit: &Unit, id: FuncId) -> Result<()> {
         let function = &unit.module.functions[id];
         let params = function.params().map(|param| value_type(function.regs[param].ty)).collect();
-        let ty = self.type_number(params, function.result.map(value_type));
+        let ty = self.type_number(params, function.results.first().copied().map(value_type));
         let (code, local_names) = function::translate(linker, unit, id)?;
         self.local_names.append(self.count(), &local_names);
         self.define(&format!("{}{}", if unit.is_library() { "kir:" } else { "" }, function.name), ty, &code);
@@ -159,7 +160,7 @@ impl Functions {
         let mut routines = FxHashMap::default();
         for function in &library.functions {
             if let Some(name) = function.name.strip_prefix(WASI_PREFIX) {
-                let has_result = function.result.is_some();
+                let has_result = function.results.first().copied().is_some();
                 let number = self.import(
                     "wasi_snapshot_preview1",
                     name,
@@ -178,7 +179,7 @@ impl Functions {
         };
         for id in called.into_iter().filter(|&id| program.externs[id].is_portable()) {
             let item = &program.externs[id];
-            externs[id] = Some(self.import("libm", &item.name, ValType::F64, item.param_count, true));
+            externs[id] = Some(self.import("libm", &item.name, ValType::F64, item.params.len(), true));
         }
         let first_function = self.count();
         let first_routine =
@@ -235,8 +236,9 @@ fn assemble(
         (GlobalSection::new(), NameMap::new(), Uniquer::new('.'));
     for global in units.iter().flat_map(|unit| &unit.module.globals) {
         let initial = match global.initial {
-            Const::Int(value) => ConstExpr::i64_const(value),
-            Const::Float(value) => ConstExpr::f64_const(value.into()),
+            known if let Some(value) = known.as_int() => ConstExpr::i64_const(value),
+            known if let Some(value) = known.as_float() => ConstExpr::f64_const(value.into()),
+            _ => unreachable!("only `kir 1` comes here"),
         };
         global_names.append(globals.len(), &uniquer.claim(&global.name));
         globals.global(

@@ -22,12 +22,7 @@ pub fn look_up_cases(module: &mut Module) {
             let Terminator::Switch(switch) = &function.blocks[block].terminator else { continue };
             let Some(table) = Table::of(&switch.cases) else { continue };
             let (value, default, len) = (switch.value, switch.default, table.entries.len());
-            let array = module.arrays.push(Array {
-                name: "cases".into(),
-                element: Type::I64,
-                len: len as u64,
-                initial: table.entries,
-            });
+            let array = module.arrays.push(Array::new("cases", Type::I64, len as u64, table.entries));
             let [index, from_start, before_end] = [(); 3].map(|()| function.add_reg(Type::I64, ""));
             let inst = |kind| Inst { kind, loc: Loc::NONE };
             let binary = |op, dst, lhs, rhs| inst(InstKind::Binary { op, dst, lhs, rhs });
@@ -68,14 +63,14 @@ impl Table {
             return None;
         }
         let mut table =
-            Self { first_key, entries: vec![Const::Int(0); span as usize + 1], targets: Vec::new() };
+            Self { first_key, entries: vec![Const::i64(0); span as usize + 1], targets: Vec::new() };
         let mut numbers = FxHashMap::default();
         for &(key, target) in cases {
             let number = *numbers.entry(target).or_insert_with(|| {
                 table.targets.push((table.targets.len() as i64 + 1, target));
                 table.targets.len() as i64
             });
-            table.entries[key.abs_diff(first_key) as usize] = Const::Int(number);
+            table.entries[key.abs_diff(first_key) as usize] = Const::i64(number);
         }
         (table.entries.len() - table.targets.len() >= MIN_REPEATS).then_some(table)
     }

@@ -32,7 +32,7 @@ pub struct Region {
 impl Region {
     /// An array of the library's, which spans the first page.
     pub fn first_page(array: &Array) -> Self {
-        Self { base: 0, element: array.element, width: PAGE_BYTES / array.len }
+        Self { base: 0, element: array.element.loaded_type(Type::I64), width: PAGE_BYTES / array.len }
     }
 
     fn access(self) -> MemArg {
@@ -53,6 +53,7 @@ impl Region {
             (Type::I64, 1) => sink.i64_load8_u(self.access()),
             (Type::I64, 4) => sink.i64_load32_u(self.access()),
             (Type::I64, _) => sink.i64_load(self.access()),
+            _ => unreachable!("only `kir 1` comes here"),
         };
     }
 
@@ -62,6 +63,7 @@ impl Region {
             (Type::I64, 1) => sink.i64_store8(self.access()),
             (Type::I64, 4) => sink.i64_store32(self.access()),
             (Type::I64, _) => sink.i64_store(self.access()),
+            _ => unreachable!("only `kir 1` comes here"),
         };
     }
 }
@@ -103,12 +105,11 @@ impl Memory {
         self.arrays_end = base + array.len * width;
         if !array.initial.is_empty() {
             let bytes = array
-                .initial
-                .iter()
+                .initial_values()
                 .flat_map(|value| value.bits().to_le_bytes().into_iter().take(width as usize));
             self.data.active(0, &ConstExpr::i32_const(base as i32), bytes.collect::<Vec<_>>());
         }
-        Region { base, element: array.element, width }
+        Region { base, element: array.element.loaded_type(Type::I64), width }
     }
 
     /// The address of a copy of `text`.

@@ -45,7 +45,7 @@ impl Backend for Wasm {
 }
 
 fn page(program: &Program, module: &[u8]) -> String {
-    let name = program.source.as_deref().and_then(|path| Path::new(path).file_name()?.to_str());
+    let name = program.main_source().and_then(|path| Path::new(path).file_name()?.to_str());
     let script = format!("{HOST_JS}\n{PAGE_JS}\nrunInPage(\"{}\");", BASE64_STANDARD.encode(module));
     // The title goes in last, so that nothing in it is taken for a placeholder.
     PAGE_HTML

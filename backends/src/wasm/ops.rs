@@ -20,7 +20,7 @@ impl Rules for Folding {
         match candidate.reading_inst() {
             None if matches!(candidate.block.terminator, Terminator::Switch(_)) => None,
             Some(inst) if repeats_operands(inst) => None,
-            Some(InstKind::Select { .. }) if candidate.position > 0 => Some(Effect::Pure),
+            Some(InstKind::Select(_)) if candidate.position > 0 => Some(Effect::Pure),
             _ => Some(Effect::Acts),
         }
     }
@@ -84,10 +84,13 @@ impl Writer<'_> {
     fn tree(&mut self, tree: Tree) -> Left {
         let body = self.body;
         match tree {
-            Operand::Const(Const::Int(value)) => _ = self.sink().i64_const(value),
-            Operand::Const(Const::Float(value)) => _ = self.sink().f64_const(value.into()),
+            Operand::Const(known) if let Some(value) = known.as_int() => _ = self.sink().i64_const(value),
+            Operand::Const(known) if let Some(value) = known.as_float() => {
+                _ = self.sink().f64_const(value.into())
+            }
             Operand::Reg(Value::Reg(reg)) => self.read(body.slots.of(reg)),
             Operand::Reg(Value::Node(node)) => return self.inst(&body.nodes[node]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
         Left::Value
     }
@@ -101,7 +104,7 @@ impl Writer<'_> {
                 self.binary(op, lhs, rhs);
                 return if op.is_comparison() { Left::Truth } else { Left::Value };
             }
-            InstKind::Select { cond, then, otherwise, .. } => {
+            InstKind::Select(ref select) if let kir::ir::Select { cond, then, otherwise, .. } = **select => {
                 self.values(&[then, otherwise]);
                 self.condition(cond);
                 self.sink().select();
@@ -115,21 +118,32 @@ impl Writer<'_> {
             InstKind::Store { array, index, value } => self.store(array, index, value),
             InstKind::LoadGlobal { global, .. } => _ = self.sink().global_get(unit.global(global)),
             InstKind::StoreGlobal { global, value } => _ = self.value(value).global_set(unit.global(global)),
-            InstKind::Call { callee, ref args, .. } => return self.call(callee, args),
+            InstKind::Call(ref site) if let (callee, args) = (site.callee, site.args()) => {
+                return self.call(callee, args);
+            }
             InstKind::GetC { .. } => _ = self.call_routine("getc", &[]),
             InstKind::PutC { value } => _ = self.call_routine("putc", &[value]),
             InstKind::PutF { value } => _ = self.call_routine("putf", &[value]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
-        if inst.dst().is_some() { Left::Value } else { Left::Nothing }
+        if inst.sole_dst().is_some() { Left::Value } else { Left::Nothing }
     }
 
     fn call(&mut self, callee: Callee, args: &[Tree]) -> Left {
         let module = &self.unit.module;
-        let has_result = module.callee_result(callee).is_some();
+        let has_result = module.callee_results(callee).is_some_and(|results| !results.is_empty());
         match self.linker.callee(self.unit, callee) {
             // A foreign extern, in a function that nothing calls.
             None => _ = self.sink().unreachable(),
-            Some(import) if self.unit.is_library() && module.callee_name(callee).starts_with(WASI_PREFIX) => {
+            Some(import)
+                if self.unit.is_library()
+                    && module
+                        .item_name(match callee {
+                            Callee::Extern(id) => Item::Extern(id),
+                            _ => Item::Func(callee.as_func().expect("only `kir 1` comes here")),
+                        })
+                        .starts_with(WASI_PREFIX) =>
+            {
                 args.iter().for_each(|&arg| _ = self.value(arg).i32_wrap_i64());
                 self.sink().call(import);
                 if has_result {
@@ -162,8 +176,9 @@ impl Writer<'_> {
         self.value(index);
         // The value may have effects, and those come before the trap.
         let comes_first = self.needs_check(array, index) && self.body.top(value).is_some();
-        let kept =
-            comes_first.then(|| self.scratch(Scratch::Element(self.unit.module.arrays[array].element)));
+        let kept = comes_first.then(|| {
+            self.scratch(Scratch::Element(self.unit.module.arrays[array].element.loaded_type(Type::I64)))
+        });
         if let Some(kept) = kept {
             self.value(value).local_set(kept);
         }
@@ -187,13 +202,14 @@ impl Writer<'_> {
             UnaryOp::Round => _ = self.call_routine(op.name(), &[arg]),
             UnaryOp::IToF => _ = self.value(arg).f64_convert_i64_s(),
             UnaryOp::FToI => _ = self.value(arg).i64_trunc_sat_f64_s(),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
     fn binary(&mut self, op: BinaryOp, lhs: Tree, rhs: Tree) {
         use BinaryOp::*;
         let both = &[lhs, rhs];
-        let is_safe_divisor = self.unit.is_library() || matches!(rhs, Operand::Const(Const::Int(..-1 | 1..)));
+        let is_safe_divisor = self.unit.is_library() || matches!(rhs.as_int(), Some(..-1 | 1..));
         match op {
             FAdd => _ = self.values(both).f64_add(),
             FSub => _ = self.values(both).f64_sub(),
@@ -230,6 +246,7 @@ impl Writer<'_> {
             Ne => _ = self.values(both).i64_ne(),
             Lt => _ = self.values(both).i64_lt_s(),
             Le => _ = self.values(both).i64_le_s(),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }

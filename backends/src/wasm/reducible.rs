@@ -51,8 +51,7 @@ pub fn make_reducible(function: &mut Function) {
     // Edges from inside and from outside get separate detours, or the detour would be a second entry.
     let mut detours = FxHashMap::default();
     for &from in cfg.rpo() {
-        let mut terminator =
-            std::mem::replace(&mut function.blocks[from].terminator, Terminator::Return(None));
+        let mut terminator = std::mem::replace(&mut function.blocks[from].terminator, Terminator::ret(None));
         terminator.for_each_successor_mut(|to| {
             let Some(&(dispatch, key)) = dispatch_of.get(to) else { return };
             let sibling = crossings.binary_search_by_key(&(from, *to), |edge| (edge.from, edge.to));

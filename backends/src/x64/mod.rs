@@ -107,7 +107,7 @@ pub struct X64;
 
 fn assembly(program: &Program, options: &Options) -> Result<Vec<u8>> {
     let header = "# x86-64 for GNU as. Build it with: cc prog.s -lm\n".into();
-    let mut asm = Assembler::new(Some(Listing::new(header, program.source.as_deref())));
+    let mut asm = Assembler::new(Some(Listing::new(header, program.main_source())));
     Context::new(program, &Config::new(program, options)?, true).compile(&mut asm, None);
     Ok(asm.listing.map(Listing::into_text).unwrap_or_default().into_bytes())
 }
@@ -115,7 +115,7 @@ fn assembly(program: &Program, options: &Options) -> Result<Vec<u8>> {
 fn object_file(program: &Program, options: &Options, has_exports: bool) -> Result<Vec<u8>> {
     let mut asm = Assembler::with_notes();
     Context::new(program, &Config::new(program, options)?, has_exports).compile(&mut asm, None);
-    let source = options.debug.then(|| program.source.as_deref().unwrap_or_default());
+    let source = options.debug.then(|| program.main_source().unwrap_or_default());
     elf::object_file(asm.finish(), source, &options.working_folder)
 }
 

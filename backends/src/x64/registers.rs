@@ -52,6 +52,7 @@ pub const fn result_register(ty: Type) -> Phys {
     match ty {
         Type::I64 => RAX,
         Type::F64 => XMM0,
+        _ => panic!("only `kir 1` comes here"),
     }
 }
 
@@ -101,6 +102,7 @@ impl RegSet {
         match ty {
             Type::I64 => RegSet(0xffff),
             Type::F64 => RegSet(0xffff << 16),
+            _ => panic!("only `kir 1` comes here"),
         }
     }
 
@@ -193,6 +195,7 @@ impl Convention {
                 self.stack_words += 1;
                 Passed::OnStack(self.stack_words - 1)
             }
+            _ => panic!("only `kir 1` comes here"),
         }
     }
 }

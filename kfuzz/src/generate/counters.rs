@@ -26,9 +26,10 @@ impl Counter {
     pub fn near_a_limit(random: &mut Random, tests: &[BinaryOp], most_rounds: i64) -> Self {
         loop {
             let (test, sign) = (random.pick(tests), random.pick(&[1, 1, -1]));
-            let number = |value: i128| match test.operand_type() {
-                Type::I64 => Const::Int(value as i64),
-                Type::F64 => Const::Float(value as f64),
+            let number = |value: i128| match test.operand_types()[0] {
+                Type::I64 => Const::i64(value as i64),
+                Type::F64 => Const::f64(value as f64),
+                _ => unreachable!("only `kir 1` comes here"),
             };
             // Mostly the last number that fits, so that the counter's last step takes it past the limit.
             let last =

@@ -79,8 +79,8 @@ impl Subject for Candidate {
 
     fn weight(&self) -> usize {
         let of_operand = |operand: &Operand| match operand {
-            Operand::Const(Const::Int(0 | 1)) => 1,
-            Operand::Const(value) if [0.0, 1.0].map(Const::Float).contains(value) => 1,
+            _ if matches!(operand.as_int(), Some(0 | 1)) => 1,
+            Operand::Const(value) if [0.0, 1.0].map(Const::f64).contains(value) => 1,
             Operand::Const(_) => 2,
             Operand::Reg(_) => 3,
         };
@@ -91,11 +91,15 @@ impl Subject for Candidate {
                 inst.kind.for_each_operand(|operand| weight += of_operand(operand));
             }
             weight += 8 + block.terminator.successors().count();
-            weight += block.terminator.operand().as_ref().map_or(0, of_operand);
+            weight += block.terminator.operands().first().copied().as_ref().map_or(0, of_operand);
         }
         let Module { functions, arrays, .. } = &self.module;
-        let signatures = functions.iter().map(|function| function.param_count + function.result.iter().len());
-        weight + signatures.sum::<usize>() + arrays.iter().map(|array| array.initial.len()).sum::<usize>()
+        let signatures = functions
+            .iter()
+            .map(|function| function.param_count + function.results.first().copied().iter().len());
+        weight
+            + signatures.sum::<usize>()
+            + arrays.iter().map(|array| array.initial_values().len()).sum::<usize>()
     }
 
     fn text(&self) -> String {
@@ -104,7 +108,7 @@ impl Subject for Candidate {
 }
 
 fn forget_locations(module: &mut Module) {
-    module.source = None;
+    module.sources.clear();
     module.externs.iter_mut().for_each(|item| item.loc = Loc::NONE);
     for function in &mut module.functions {
         function.loc = Loc::NONE;
@@ -119,11 +123,12 @@ fn simple_values(ty: Type) -> [Operand; 2] {
     match ty {
         Type::I64 => [0, 1].map(Operand::int),
         Type::F64 => [0.0, 1.0].map(Operand::float),
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
 fn plain_return(function: &Function) -> Terminator {
-    Terminator::Return(function.result.map(|ty| ty.zero().into()))
+    Terminator::ret(function.results.first().copied().map(|ty| ty.zero().into()))
 }
 
 /// Empties functions, many at a time.
@@ -164,7 +169,7 @@ fn branches(candidate: &Candidate) -> Vec<Edit> {
 fn endings(candidate: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (place, index, function, kind) in candidate.insts() {
-        let Some(dst) = kind.dst() else { continue };
+        let Some(dst) = kind.sole_dst() else { continue };
         let (value, ty) = (dst.into(), function.regs[dst].ty);
         let print = if ty == Type::I64 { InstKind::PutC { value } } else { InstKind::PutF { value } };
         let stop = plain_return(function);
@@ -172,10 +177,10 @@ fn endings(candidate: &Candidate) -> Vec<Edit> {
             block.insts.splice(index + 1.., [Inst { kind: print.clone(), loc: Loc::NONE }]);
             block.terminator = stop.clone();
         }));
-        if function.result == Some(ty) {
+        if function.results.first().copied() == Some(ty) {
             edits.push(place.edit(move |block| {
                 block.insts.truncate(index + 1);
-                block.terminator = Terminator::Return(Some(value));
+                block.terminator = Terminator::ret(Some(value));
             }));
         }
     }
@@ -221,11 +226,11 @@ fn parameters(candidate: &Candidate) -> Vec<Edit> {
             function.params().rev().map(|param| edit(move |module| drop_parameter(module, id, param))),
         );
         edits.push(edit(move |module| {
-            for_each_call(module, id, |dst, _| *dst = None);
-            module.functions[id].result = None;
+            for_each_call(module, id, |call| call.dsts.clear());
+            module.functions[id].results.clear();
             for block in &mut module.functions[id].blocks {
                 if let Terminator::Return(value) = &mut block.terminator {
-                    *value = None;
+                    value.clear();
                 }
             }
         }));
@@ -237,13 +242,14 @@ fn parameters(candidate: &Candidate) -> Vec<Edit> {
 /// If every call passes the same constant, the function reads that instead.
 fn drop_parameter(module: &mut Module, id: FuncId, param: Reg) {
     let mut passed = Vec::new();
-    for_each_call(module, id, |_, args| passed.push(args.remove(param.index())));
+    for_each_call(module, id, |call| passed.push(call.operands.remove(param.index())));
     passed.dedup();
     let function = &mut module.functions[id];
     let info = function.regs.remove(param);
     let local = function.regs.push(info);
     function.param_count -= 1;
-    let moved = |reg: Reg| if reg == param { local } else { reg - usize::from(reg > param) };
+    let moved =
+        |reg: Reg| if reg == param { local } else { Reg::new(reg.index() - usize::from(reg > param)) };
     let read = |reg| match passed[..] {
         [constant @ Operand::Const(_)] if reg == param => constant,
         _ => moved(reg).into(),
@@ -256,15 +262,15 @@ fn results(candidate: &Candidate) -> Vec<Edit> {
     let Module { arrays, globals, .. } = &candidate.module;
     let mut edits = Vec::new();
     for (place, index, function, kind) in candidate.insts() {
-        let Some(dst) = kind.dst() else { continue };
+        let Some(dst) = kind.sole_dst() else { continue };
         let mut stand_ins = Vec::new();
         kind.for_each_operand(|&operand| stand_ins.push(operand));
         stand_ins.extend(simple_values(function.regs[dst].ty));
         match *kind {
             InstKind::LoadGlobal { global, .. } => stand_ins.push(globals[global].initial.into()),
-            InstKind::Load { array, .. } => stand_ins.extend(
-                arrays[array].initial.iter().take(MOST_CONSTANTS).map(|&value| Operand::Const(value)),
-            ),
+            InstKind::Load { array, .. } => {
+                stand_ins.extend(arrays[array].initial_values().take(MOST_CONSTANTS).map(Operand::Const))
+            }
             InstKind::Unary { op, arg: Operand::Const(arg), .. } => {
                 stand_ins.push(kir::eval::unary(op, arg).into())
             }
@@ -308,8 +314,9 @@ fn operands(candidate: &Candidate) -> Vec<Edit> {
 
 fn initial_values(candidate: &Candidate) -> Vec<Edit> {
     let in_array = |(id, array): (ArrayId, &Array)| {
-        chunks(array.initial.len())
-            .map(move |run| edit(move |module| drop(module.arrays[id].initial.drain(run.clone()))))
+        chunks(array.initial_values().len()).map(move |run| {
+            edit(move |module| drop(module.arrays[id].initial.drain(8 * run.start..8 * run.end)))
+        })
     };
     candidate.module.arrays.iter_enumerated().flat_map(in_array).collect()
 }

@@ -2,8 +2,9 @@
 
 use index_vec::{Idx, IndexVec, index_vec};
 
-use super::Lists;
-use crate::ir::{Block, Callee, FuncId, InstKind, Module};
+use super::lists::Lists;
+use super::references::referenced;
+use crate::ir::{Block, Callee, FuncId, Module};
 
 /// The largest sets of nodes that can all reach each other.
 pub struct Components<N: Idx> {
@@ -70,27 +71,51 @@ impl<N: Idx> Components<N> {
 }
 
 pub struct CallGraph {
-    /// One item a call.
+    /// One item for each direct call, tail calls included.
     pub callees: Lists<FuncId, FuncId>,
+    /// The functions that an indirect call may reach. There are none if the module makes no such call.
+    pub indirect_targets: Vec<FuncId>,
+    /// These take every indirect call to reach every one of those.
     pub components: Components<FuncId>,
+    /// A node after the functions, through which the indirect calls go, so that the graph stays linear.
+    hub: FuncId,
 }
 
 impl CallGraph {
     pub fn of(module: &Module) -> Self {
-        Self::new(module.functions.len(), |id| module.functions[id].callees())
+        Self::new(module.functions.len(), |id| module.functions[id].callees(), || referenced(module))
     }
 
     pub fn new<I: Iterator<Item = Callee>>(
         function_count: usize,
         mut calls: impl FnMut(FuncId) -> I,
+        referenced: impl FnOnce() -> Vec<FuncId>,
     ) -> Self {
-        let callees = Lists::build(function_count, |id| {
-            calls(id).filter_map(|callee| match callee {
-                Callee::Func(id) => Some(id),
-                Callee::Extern(_) => None,
-            })
-        });
-        Self { components: Components::new(&callees), callees }
+        let (hub, mut indirect_callers) = (FuncId::new(function_count), Vec::new());
+        let mut edges = Vec::new();
+        for id in (0..function_count).map(FuncId::new) {
+            calls(id).for_each(|callee| match callee {
+                Callee::Func(callee) => edges.push((id, callee)),
+                Callee::Indirect => indirect_callers.push((id, hub)),
+                Callee::Extern(_) | Callee::Host(_) => {}
+            });
+        }
+        let callees = Lists::group(function_count, &edges);
+        let indirect_targets = if indirect_callers.is_empty() { Vec::new() } else { referenced() };
+        edges
+            .extend(indirect_callers.into_iter().chain(indirect_targets.iter().map(|&target| (hub, target))));
+        let mut components = Components::new(&Lists::group(function_count + 1, &edges));
+        components.order.retain(|&id| id != hub);
+        Self { callees, indirect_targets, components, hub }
+    }
+
+    /// Whether a call that `caller` makes of `callee` may lead back to `caller`.
+    pub fn may_reenter(&self, caller: FuncId, callee: Callee) -> bool {
+        match callee {
+            Callee::Func(callee) => self.components.together(caller, callee),
+            Callee::Indirect => self.components.together(caller, self.hub),
+            Callee::Extern(_) | Callee::Host(_) => false,
+        }
     }
 
     /// Whether the function can call itself, directly or not.
@@ -98,17 +123,18 @@ impl CallGraph {
         self.components.is_cyclic(function)
     }
 
-    /// The functions of each cycle of calls that has one outside tail position. Such recursion uses
+    /// The functions of each cycle of calls that has one outside tail position, where an indirect
+    /// `call` never counts as being. Such recursion uses
     /// stack, so it must overflow if it has no base case, and no compiler may make it an endless loop.
     pub fn nesting_cycles(&self, module: &Module) -> IndexVec<FuncId, bool> {
         let nests_in = |id: FuncId, block: &Block| {
-            block.insts.iter().enumerate().any(|(index, inst)| match inst.kind {
-                InstKind::Call { callee: Callee::Func(callee), .. }
-                    if self.components.together(id, callee) =>
-                {
-                    index + 1 < block.insts.len() || block.tail_call_to(callee).is_none()
-                }
-                _ => false,
+            let is_returned =
+                |callee: Callee| callee.as_func().and_then(|id| block.returned_call_to(id)).is_some();
+            block.insts.iter().enumerate().any(|(index, inst)| {
+                inst.kind.as_call().is_some_and(|call| {
+                    self.may_reenter(id, call.callee)
+                        && !(index + 1 == block.insts.len() && is_returned(call.callee))
+                })
             })
         };
         let nests = |&id: &FuncId| module.functions[id].blocks.iter().any(|block| nests_in(id, block));

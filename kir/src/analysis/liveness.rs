@@ -8,7 +8,7 @@
 use index_vec::{Idx, IndexVec, index_vec};
 
 use super::{Cfg, Lists};
-use crate::ir::{BlockId, Function, Operand, Reg};
+use crate::ir::{BlockId, Function, Reg};
 
 /// The edges that the walks may take, for each edge and node of the graph. So where no more variables
 /// than this are live at once, none is long-lived.
@@ -71,11 +71,9 @@ impl Accesses<BlockId, Reg> {
     pub(crate) fn scan(&mut self, block: &crate::ir::Block) {
         for inst in &block.insts {
             inst.kind.for_each_use(|reg| self.read(reg));
-            inst.kind.dst().into_iter().for_each(|reg| self.write(reg));
+            inst.kind.dsts().iter().for_each(|&reg| self.write(reg));
         }
-        if let Some(Operand::Reg(reg)) = block.terminator.operand() {
-            self.read(reg);
-        }
+        block.terminator.for_each_use(|reg| self.read(reg));
     }
 }
 

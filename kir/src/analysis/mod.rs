@@ -3,26 +3,33 @@
 //! Those of control flow start from a [`Cfg`], which knows only numbered nodes and their edges. So
 //! they serve register form, SSA and a backend's machine blocks alike.
 
+mod bits;
 mod calls;
 mod cfg;
 mod dominators;
+mod flow;
 mod frontiers;
 mod lists;
 mod liveness;
 mod loops;
 mod moves;
 mod ranges;
+mod references;
 mod sparse_set;
 #[cfg(test)]
 mod tests;
 
+pub use bits::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
 pub use calls::{CallGraph, Components};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
+pub use flow::Flow;
 pub use frontiers::Frontiers;
 pub use lists::Lists;
 pub use liveness::{Accesses, Liveness};
 pub use loops::{Loop, LoopId, Loops};
 pub use moves::sequence_moves;
-pub use ranges::{ANY_BITS, Ranges, binary_bits, const_bits};
+pub use ranges::Ranges;
+pub(crate) use references::referenced_among;
+pub use references::{References, referenced};
 pub use sparse_set::SparseSet;

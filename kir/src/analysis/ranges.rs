@@ -14,59 +14,37 @@ use std::collections::VecDeque;
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::Lists;
+use super::bits::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
+use super::lists::Lists;
+use super::references::referenced;
 use crate::ir::*;
-use crate::ops::BinaryOp;
-
-/// Nothing is known.
-pub const ANY_BITS: u8 = 64;
-
-pub fn const_bits(value: Const) -> u8 {
-    match value {
-        Const::Int(value) => (i64::BITS - value.leading_zeros()) as u8,
-        Const::Float(_) => ANY_BITS,
-    }
-}
-
-/// The bits of `op`'s result, from those of its operands and the right one's value if it is constant.
-pub fn binary_bits(op: BinaryOp, lhs: u8, rhs: u8, rhs_value: Option<Const>) -> u8 {
-    use BinaryOp::*;
-    let shift = || rhs_value.map(|count| (count.int() & 63) as u8);
-    let bits = match op {
-        FEq | FNe | FLt | FLe | FUEq | FUNe | FULt | FULe | Eq | Ne | Lt | Le => 1,
-        And => lhs.min(rhs),
-        Or | Xor => lhs.max(rhs),
-        Add => lhs.max(rhs) + 1,
-        Mul => lhs + rhs,
-        Div if rhs < ANY_BITS => lhs,
-        Rem if lhs < ANY_BITS => lhs.min(rhs),
-        Shl => lhs + shift().unwrap_or(ANY_BITS),
-        Sar if lhs == ANY_BITS => ANY_BITS,
-        Shr | Sar => lhs.saturating_sub(shift().unwrap_or(0)),
-        Sub | Div | Rem | FAdd | FSub | FMul | FDiv | FMod | FMin | FMax => ANY_BITS,
-    };
-    bits.min(ANY_BITS)
-}
+use crate::ops::{BinaryOp, UnaryOp};
 
 define_index_type! {
-    /// A global, an array, a function's result or a register.
+    /// A global, an array, one of a function's results, or a register.
     struct Cell = u32;
 }
 
 #[derive(Clone, Copy)]
 enum Rule {
     Copy(Operand<Cell>),
-    Binary(BinaryOp, Operand<Cell>, Operand<Cell>),
+    Unary(UnaryOp, Operand<Cell>),
+    Binary(BinaryOp, Type, Operand<Cell>, Operand<Cell>),
 }
 
 const UNKNOWN: Rule = Rule::Copy(Operand::int(-1));
+
+/// The rule for anything that has this many bits.
+fn having_bits(bits: u8) -> Rule {
+    Rule::Copy(Operand::int((u64::MAX >> (ANY_BITS - bits)) as i64))
+}
 
 pub struct Ranges {
     bits: IndexVec<Cell, u8>,
     /// The globals come first, and the arrays next.
     first_array: Cell,
-    /// A function's registers follow its result.
-    results: IndexVec<FuncId, Cell>,
+    /// A function's results come just before its registers.
+    first_regs: IndexVec<FuncId, Cell>,
     array_lens: IndexVec<ArrayId, u64>,
 }
 
@@ -77,15 +55,19 @@ impl Ranges {
             module.globals.iter().map(|global| const_bits(global.initial)).collect();
         let first_array = bits.next_idx();
         for array in &module.arrays {
-            bits.push(array.initial.iter().copied().map(const_bits).fold(zero_bits(array.element), u8::max));
+            bits.push(match array.element.ty() {
+                Some(ty) => array.initial_values().map(const_bits).fold(zero_bits(ty), u8::max),
+                None => element_bits(array.element),
+            });
         }
-        let mut results = IndexVec::with_capacity(module.functions.len());
+        let mut first_regs = IndexVec::with_capacity(module.functions.len());
         for function in &module.functions {
-            results.push(bits.push(function.result.map_or(0, zero_bits)));
+            bits.extend(function.results.iter().copied().map(zero_bits));
+            first_regs.push(bits.next_idx());
             bits.extend(function.regs.iter().map(|reg| zero_bits(reg.ty)));
         }
         let array_lens = module.arrays.iter().map(|array| array.len).collect();
-        let mut ranges = Self { bits, first_array, results, array_lens };
+        let mut ranges = Self { bits, first_array, first_regs, array_lens };
         ranges.solve(&ranges.rules(module));
         ranges
     }
@@ -107,21 +89,23 @@ impl Ranges {
     /// Whether `index`, anywhere in `function`, is sure to be within `array`.
     pub fn in_bounds(&self, function: FuncId, array: ArrayId, index: Operand) -> bool {
         let greatest = match index {
-            Operand::Const(index) => index.int() as u64,
+            Operand::Const(index) => index.bits(),
             Operand::Reg(_) => ((1u128 << self.bits(function, index)) - 1) as u64,
         };
         greatest < self.array_lens[array]
     }
 
     fn reg(&self, function: FuncId, reg: Reg) -> Cell {
-        self.results[function] + 1 + reg.index()
+        self.first_regs[function] + reg.index()
+    }
+
+    fn results(&self, module: &Module, function: FuncId) -> impl Iterator<Item = Cell> + use<> {
+        let end = self.first_regs[function].index();
+        (end - module.functions[function].results.len()..end).map(Cell::new)
     }
 
     fn operand(&self, function: FuncId, operand: Operand) -> Operand<Cell> {
-        match operand {
-            Operand::Reg(reg) => Operand::Reg(self.reg(function, reg)),
-            Operand::Const(value) => Operand::Const(value),
-        }
+        operand.map(|reg| Operand::Reg(self.reg(function, reg)))
     }
 
     fn bits_of(&self, operand: Operand<Cell>) -> u8 {
@@ -139,54 +123,84 @@ impl Ranges {
                 rules.push((cell, rule));
             }
         };
-        for root in module.roots() {
-            module.functions[root].params().for_each(|param| add(self.reg(root, param), UNKNOWN));
+        for id in module.roots().into_iter().chain(referenced(module)) {
+            module.functions[id].params().for_each(|param| add(self.reg(id, param), UNKNOWN));
         }
         for (id, function) in module.functions.iter_enumerated() {
-            let (reg, operand) = (|reg| self.reg(id, reg), |operand| self.operand(id, operand));
-            let (copy, load) = (|src| Rule::Copy(operand(src)), |cell| Rule::Copy(Operand::Reg(cell)));
-            for inst in function.insts() {
-                match inst.kind {
-                    InstKind::Mov { dst, src } => add(reg(dst), copy(src)),
-                    InstKind::Unary { dst, .. } | InstKind::GetC { dst } => add(reg(dst), UNKNOWN),
-                    InstKind::Binary { op, dst, lhs, rhs } => {
-                        add(reg(dst), Rule::Binary(op, operand(lhs), operand(rhs)))
-                    }
-                    InstKind::Select { dst, then, otherwise, .. } => {
-                        [then, otherwise].into_iter().for_each(|choice| add(reg(dst), copy(choice)))
-                    }
-                    InstKind::Load { dst, array, .. } => {
-                        add(reg(dst), load(self.first_array + array.index()))
-                    }
-                    InstKind::Store { array, value, .. } => {
-                        add(self.first_array + array.index(), copy(value))
-                    }
-                    InstKind::LoadGlobal { dst, global } => add(reg(dst), load(Cell::new(global.index()))),
-                    InstKind::StoreGlobal { global, value } => add(Cell::new(global.index()), copy(value)),
-                    InstKind::Call { dst, callee: Callee::Func(callee), ref args } => {
-                        for (param, &arg) in module.functions[callee].params().zip(args) {
-                            add(self.reg(callee, param), copy(arg));
-                        }
-                        dst.into_iter().for_each(|dst| add(reg(dst), load(self.results[callee])));
-                    }
-                    InstKind::Call { .. } | InstKind::PutC { .. } | InstKind::PutF { .. } => {}
-                }
-            }
+            function.insts().for_each(|inst| self.rules_of_inst(module, id, &inst.kind, &mut add));
             for block in &function.blocks {
-                if let Terminator::Return(Some(value)) = block.terminator {
-                    add(self.results[id], copy(value));
+                let results = self.results(module, id);
+                match &block.terminator {
+                    Terminator::Return(values) => results
+                        .zip(values)
+                        .for_each(|(cell, &value)| add(cell, Rule::Copy(self.operand(id, value)))),
+                    Terminator::TailCall(call) => self.rules_of_call(module, id, call, results, &mut add),
+                    _ => {}
                 }
             }
         }
         rules
     }
 
+    fn rules_of_inst(&self, module: &Module, id: FuncId, inst: &InstKind, add: &mut impl FnMut(Cell, Rule)) {
+        let (reg, operand) = (|reg| self.reg(id, reg), |operand| self.operand(id, operand));
+        let (copy, load) = (|src| Rule::Copy(operand(src)), |cell| Rule::Copy(Operand::Reg(cell)));
+        let elements = |array: ArrayId| self.first_array + array.index();
+        // A narrow element keeps only the low bits of what is stored, so its cell is right from the start.
+        let mut store = |array: ArrayId, rule| {
+            if !module.arrays[array].element.is_narrow() {
+                add(elements(array), rule)
+            }
+        };
+        match *inst {
+            InstKind::Store { array, value, .. } => store(array, copy(value)),
+            InstKind::Fill(ref fill) => store(fill.array, copy(fill.value)),
+            InstKind::Copy(ref range) => store(range.to, load(elements(range.from))),
+            InstKind::Mov { dst, src } => add(reg(dst), copy(src)),
+            InstKind::Unary { op, dst, arg } => add(reg(dst), Rule::Unary(op, operand(arg))),
+            InstKind::Binary { op, dst, lhs, rhs } => {
+                add(reg(dst), Rule::Binary(op, module.functions[id].type_of(lhs), operand(lhs), operand(rhs)))
+            }
+            InstKind::Select(ref select) => [select.then, select.otherwise]
+                .into_iter()
+                .for_each(|choice| add(reg(select.dst), copy(choice))),
+            InstKind::Load { dst, array, .. } => add(reg(dst), load(elements(array))),
+            InstKind::LoadBytes { dst, view, .. } => add(reg(dst), having_bits(element_bits(view))),
+            InstKind::LoadGlobal { dst, global } => add(reg(dst), load(Cell::new(global.index()))),
+            InstKind::StoreGlobal { global, value } => add(Cell::new(global.index()), copy(value)),
+            InstKind::Len { dst, array } => {
+                add(reg(dst), copy(Operand::int(module.arrays[array].max_len as i64)))
+            }
+            InstKind::Grow { dst, .. } | InstKind::GetC { dst } => add(reg(dst), UNKNOWN),
+            InstKind::Call(ref call) => {
+                self.rules_of_call(module, id, call, call.dsts.iter().map(|&dst| reg(dst)), add)
+            }
+            InstKind::StoreBytes(_) | InstKind::PutC { .. } | InstKind::PutF { .. } => {}
+        }
+    }
+
+    fn rules_of_call(
+        &self,
+        module: &Module,
+        caller: FuncId,
+        call: &Call,
+        dsts: impl Iterator<Item = Cell>,
+        add: &mut impl FnMut(Cell, Rule),
+    ) {
+        let Callee::Func(callee) = call.callee else { return dsts.for_each(|dst| add(dst, UNKNOWN)) };
+        for (param, &arg) in module.functions[callee].params().zip(call.args()) {
+            add(self.reg(callee, param), Rule::Copy(self.operand(caller, arg)));
+        }
+        dsts.zip(self.results(module, callee))
+            .for_each(|(dst, result)| add(dst, Rule::Copy(Operand::Reg(result))));
+    }
+
     fn solve(&mut self, rules: &[(Cell, Rule)]) {
         let mut reads = Vec::new();
         for (index, &(_, rule)) in rules.iter().enumerate() {
             let inputs = match rule {
-                Rule::Copy(src) => [src.as_reg(), None],
-                Rule::Binary(_, lhs, rhs) => [lhs.as_reg(), rhs.as_reg()],
+                Rule::Copy(src) | Rule::Unary(_, src) => [src.as_reg(), None],
+                Rule::Binary(_, _, lhs, rhs) => [lhs.as_reg(), rhs.as_reg()],
             };
             reads.extend(inputs.into_iter().flatten().map(|cell| (cell, index as u32)));
         }
@@ -198,8 +212,9 @@ impl Ranges {
             let (cell, rule) = rules[index];
             let bits = match rule {
                 Rule::Copy(src) => self.bits_of(src),
-                Rule::Binary(op, lhs, rhs) => {
-                    binary_bits(op, self.bits_of(lhs), self.bits_of(rhs), rhs.as_const())
+                Rule::Unary(op, arg) => unary_bits(op, self.bits_of(arg)),
+                Rule::Binary(op, ty, lhs, rhs) => {
+                    binary_bits(op, ty, self.bits_of(lhs), self.bits_of(rhs), rhs.as_const())
                 }
             };
             if bits > self.bits[cell] {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::eval;
 use crate::ir::*;
-use crate::ops::BinaryOp;
+use crate::ops::{BinaryOp, UnaryOp};
 
 struct Random(u64);
 
@@ -193,13 +193,25 @@ fn every_parallel_move_among_five_places() {
 
 #[test]
 fn bits_cover_every_result() {
-    let values = [0, 1, 2, 3, 63, 64, 255, 256, 1 << 32, i64::MAX, -1, -2, i64::MIN].map(Const::Int);
-    for &op in BinaryOp::ALL.iter().filter(|op| op.operand_type() == Type::I64) {
-        for (lhs, rhs) in values.iter().flat_map(|&lhs| values.map(|rhs| (lhs, rhs))) {
-            let Ok(result) = eval::binary(op, lhs, rhs) else { continue };
-            for known in [None, Some(rhs)] {
-                let bound = binary_bits(op, const_bits(lhs), const_bits(rhs), known);
-                assert!(const_bits(result) <= bound, "{op:?} {lhs:?} {rhs:?}");
+    let numbers =
+        [0, 1, 2, 3, 31, 63, 64, 127, 255, 256, 1 << 30, 1 << 31, 1 << 32, i64::MAX, -1, -2, i64::MIN];
+    for ty in [Type::I64, Type::I32] {
+        let values = numbers.map(|number| Const::int_of(ty, number));
+        for &op in UnaryOp::ALL.iter().filter(|op| op.operand_types().contains(&ty)) {
+            for arg in values {
+                assert!(
+                    const_bits(eval::unary(op, arg)) <= unary_bits(op, const_bits(arg)),
+                    "{op:?} {arg:?}"
+                );
+            }
+        }
+        for &op in BinaryOp::ALL.iter().filter(|op| op.operand_types().contains(&ty)) {
+            for (lhs, rhs) in values.iter().flat_map(|&lhs| values.map(|rhs| (lhs, rhs))) {
+                let Ok(result) = eval::binary(op, lhs, rhs) else { continue };
+                for known in [None, Some(rhs)] {
+                    let bound = binary_bits(op, ty, const_bits(lhs), const_bits(rhs), known);
+                    assert!(const_bits(result) <= bound, "{op:?} {lhs:?} {rhs:?}");
+                }
             }
         }
     }

@@ -1,16 +1,15 @@
 //! Functions: mutable registers and labelled blocks.
 
-use index_vec::{IndexVec, define_index_type};
+use index_vec::IndexVec;
 
-use super::{Callee, FuncId, Inst, InstKind, Loc, Name, Operand, Terminator, Type};
-
-define_index_type! { pub struct Reg = u32; DEBUG_FORMAT = "r{}"; }
-define_index_type! { pub struct BlockId = u32; DEBUG_FORMAT = "b{}"; }
-
-impl BlockId {
-    /// Where a call starts. It may be jumped to like any other block.
-    pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
-}
+use super::call::{Call, Callee};
+use super::ids::{BlockId, FuncId, Reg};
+use super::inst::{Inst, InstKind};
+use super::names::Name;
+use super::source::Loc;
+use super::terminator::Terminator;
+use super::types::{Signature, Type, Types};
+use super::value::Operand;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RegInfo {
@@ -33,7 +32,7 @@ pub struct Function {
     pub name: Name,
     /// The parameters are the first registers.
     pub param_count: usize,
-    pub result: Option<Type>,
+    pub results: Types,
     /// The symbol under which C code calls it.
     pub export: Option<Name>,
     pub regs: IndexVec<Reg, RegInfo>,
@@ -43,9 +42,9 @@ pub struct Function {
 
 impl Function {
     /// A function with no parameters and no blocks yet.
-    pub fn new(name: impl Into<Name>, result: Option<Type>) -> Self {
-        let (regs, blocks) = (IndexVec::new(), IndexVec::new());
-        Self { name: name.into(), param_count: 0, result, export: None, regs, blocks, loc: Loc::NONE }
+    pub fn new(name: impl Into<Name>, results: impl IntoIterator<Item = Type>) -> Self {
+        let (results, regs, blocks) = (results.into_iter().collect(), IndexVec::new(), IndexVec::new());
+        Self { name: name.into(), param_count: 0, results, export: None, regs, blocks, loc: Loc::NONE }
     }
 
     /// Parameters come before all other registers.
@@ -61,7 +60,7 @@ impl Function {
 
     /// An empty block that returns nothing, until it is given another terminator.
     pub fn add_block(&mut self, label: impl Into<Name>) -> BlockId {
-        let terminator = Terminator::Return(None);
+        let terminator = Terminator::ret(None);
         self.blocks.push(Block {
             label: label.into(),
             insts: Vec::new(),
@@ -74,6 +73,23 @@ impl Function {
         (0..self.param_count).map(Reg::new)
     }
 
+    pub fn signature(&self) -> Signature {
+        Signature {
+            params: self.params().map(|param| self.regs[param].ty).collect(),
+            results: self.results.clone(),
+        }
+    }
+
+    /// The signature that an indirect call in this function asks for.
+    pub fn signature_of(&self, call: &Call, is_tail_call: bool) -> Signature {
+        let results = call.dsts.iter().map(|&dst| self.regs[dst].ty);
+        Signature {
+            params: call.args().iter().map(|&arg| self.type_of(arg)).collect(),
+            results: if is_tail_call { self.results.clone() } else { results.collect() },
+        }
+    }
+
+    #[inline]
     pub fn type_of(&self, operand: Operand) -> Type {
         match operand {
             Operand::Reg(reg) => self.regs[reg].ty,
@@ -85,12 +101,22 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
+    /// Tail calls included.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.blocks.iter().flat_map(Block::calls)
+    }
+
     /// One item a call, so a callee can come more than once.
     pub fn callees(&self) -> impl Iterator<Item = Callee> {
-        self.insts().filter_map(|inst| match inst.kind {
-            InstKind::Call { callee, .. } => Some(callee),
-            _ => None,
-        })
+        self.calls().map(|call| call.callee)
+    }
+
+    /// Visits the operands of every instruction and terminator.
+    pub fn for_each_operand(&self, mut visit: impl FnMut(&Operand)) {
+        for block in &self.blocks {
+            block.insts.iter().for_each(|inst| inst.kind.for_each_operand(&mut visit));
+            block.terminator.operands().iter().for_each(&mut visit);
+        }
     }
 
     /// The number of instructions, terminators included.
@@ -100,15 +126,27 @@ impl Function {
 }
 
 impl Block {
-    /// The arguments, if the block ends by calling `func` and returning what that gives.
-    pub fn tail_call_to(&self, func: FuncId) -> Option<&[Operand]> {
-        match (&self.insts.last()?.kind, &self.terminator) {
-            (InstKind::Call { dst, callee, args }, Terminator::Return(value))
-                if *callee == Callee::Func(func) && dst.map(Operand::Reg) == *value =>
-            {
-                Some(args)
-            }
+    /// The tail call included.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.insts.iter().filter_map(|inst| inst.kind.as_call()).chain(self.terminator.as_tail_call())
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        let calls = self.insts.iter_mut().filter_map(|inst| match &mut inst.kind {
+            InstKind::Call(call) => Some(&mut **call),
             _ => None,
-        }
+        });
+        calls.chain(if let Terminator::TailCall(call) = &mut self.terminator {
+            Some(&mut **call)
+        } else {
+            None
+        })
+    }
+
+    /// The arguments, if the block ends with a `call` of `func` and a `return` of what that gives.
+    pub fn returned_call_to(&self, func: FuncId) -> Option<&[Operand]> {
+        let Terminator::Return(results) = &self.terminator else { return None };
+        let call = self.insts.last()?.kind.as_call().filter(|call| call.callee == Callee::Func(func))?;
+        call.dsts.iter().map(|&dst| Operand::Reg(dst)).eq(results.iter().copied()).then_some(call.args())
     }
 }

@@ -1,28 +1,13 @@
-//! Instructions and terminators.
+//! Instructions. One takes 32 bytes with its location, and the few kinds that need more are boxed.
 
-use super::{ArrayId, BlockId, Const, ExternId, FuncId, GlobalId, Operand, Reg};
+use std::slice;
+
+use super::call::{Call, Callee};
+use super::ids::{ArrayId, GlobalId, Reg};
+use super::source::Loc;
+use super::types::Element;
+use super::value::Operand;
 use crate::ops::{BinaryOp, UnaryOp};
-
-/// A place in the module's source file. Lines and columns count characters from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Loc {
-    pub line: u32,
-    pub column: u32,
-}
-
-impl Loc {
-    pub const NONE: Loc = Loc { line: 0, column: 0 };
-
-    pub const fn is_known(self) -> bool {
-        self.line != 0
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Callee {
-    Func(FuncId),
-    Extern(ExternId),
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Inst<R = Reg> {
@@ -30,230 +15,224 @@ pub struct Inst<R = Reg> {
     pub loc: Loc,
 }
 
+const _: () = assert!(size_of::<Inst>() <= 32);
+
 impl Inst {
     /// One of the moves that [`crate::analysis::sequence_moves`] gives, whose `dst` is a register.
-    pub(crate) fn copy(dst: Operand, src: Operand, loc: Loc) -> Self {
+    pub(crate) fn mov(dst: Operand, src: Operand, loc: Loc) -> Self {
         Self { kind: InstKind::Mov { dst: dst.as_reg().expect("only registers are assigned"), src }, loc }
     }
 }
 
+/// An op takes its width from the type of its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum InstKind<R = Reg> {
-    Mov {
-        dst: R,
-        src: Operand<R>,
-    },
-    Unary {
-        op: UnaryOp,
-        dst: R,
-        arg: Operand<R>,
-    },
-    Binary {
-        op: BinaryOp,
-        dst: R,
-        lhs: Operand<R>,
-        rhs: Operand<R>,
-    },
-    Select {
-        dst: R,
-        cond: Operand<R>,
-        then: Operand<R>,
-        otherwise: Operand<R>,
-    },
-    Load {
-        dst: R,
-        array: ArrayId,
-        index: Operand<R>,
-    },
-    Store {
-        array: ArrayId,
-        index: Operand<R>,
-        value: Operand<R>,
-    },
-    LoadGlobal {
-        dst: R,
-        global: GlobalId,
-    },
-    StoreGlobal {
-        global: GlobalId,
-        value: Operand<R>,
-    },
-    /// With no `dst`, any result is dropped.
-    Call {
-        dst: Option<R>,
-        callee: Callee,
-        args: Vec<Operand<R>>,
-    },
-    GetC {
-        dst: R,
-    },
-    PutC {
-        value: Operand<R>,
-    },
-    PutF {
-        value: Operand<R>,
-    },
+    Mov { dst: R, src: Operand<R> },
+    Unary { op: UnaryOp, dst: R, arg: Operand<R> },
+    Binary { op: BinaryOp, dst: R, lhs: Operand<R>, rhs: Operand<R> },
+    Select(Box<Select<R>>),
+    Load { dst: R, array: ArrayId, index: Operand<R> },
+    Store { array: ArrayId, index: Operand<R>, value: Operand<R> },
+    // Reads the bytes of an array of `u8` from `index + offset` on, as one element of the kind `view`.
+    LoadBytes { view: Element, dst: R, array: ArrayId, index: Operand<R>, offset: u32 },
+    StoreBytes(Box<StoreBytes<R>>),
+    LoadGlobal { dst: R, global: GlobalId },
+    StoreGlobal { global: GlobalId, value: Operand<R> },
+    Len { dst: R, array: ArrayId },
+    Grow { dst: R, array: ArrayId, count: Operand<R> },
+    Copy(Box<CopyRange<R>>),
+    Fill(Box<Fill<R>>),
+    Call(Box<Call<R>>),
+    GetC { dst: R },
+    PutC { value: Operand<R> },
+    PutF { value: Operand<R> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Select<R = Reg> {
+    pub dst: R,
+    pub cond: Operand<R>,
+    pub then: Operand<R>,
+    pub otherwise: Operand<R>,
+}
+
+/// Writes the bytes that [`InstKind::LoadBytes`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StoreBytes<R = Reg> {
+    pub view: Element,
+    pub array: ArrayId,
+    pub index: Operand<R>,
+    pub offset: u32,
+    pub value: Operand<R>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CopyRange<R = Reg> {
+    pub to: ArrayId,
+    pub to_index: Operand<R>,
+    pub from: ArrayId,
+    pub from_index: Operand<R>,
+    pub count: Operand<R>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fill<R = Reg> {
+    pub array: ArrayId,
+    pub index: Operand<R>,
+    pub value: Operand<R>,
+    pub count: Operand<R>,
 }
 
 /// One body for the shared and the mutable visitor, so that they cannot disagree.
 macro_rules! visit_operands {
-    ($kind:expr, $visit:expr) => {
+    ($kind:expr, $visit:ident, $($mutable:ident)?) => {
         match $kind {
             InstKind::Mov { src: only, .. }
             | InstKind::Unary { arg: only, .. }
             | InstKind::Load { index: only, .. }
+            | InstKind::LoadBytes { index: only, .. }
             | InstKind::StoreGlobal { value: only, .. }
+            | InstKind::Grow { count: only, .. }
             | InstKind::PutC { value: only }
             | InstKind::PutF { value: only } => $visit(only),
             InstKind::Binary { lhs, rhs, .. } | InstKind::Store { index: lhs, value: rhs, .. } => {
-                [lhs, rhs].into_iter().for_each($visit)
+                $visit(lhs);
+                $visit(rhs);
             }
-            InstKind::Select { cond, then, otherwise, .. } => {
-                [cond, then, otherwise].into_iter().for_each($visit)
-            }
-            InstKind::Call { args, .. } => IntoIterator::into_iter(args).for_each($visit),
-            InstKind::LoadGlobal { .. } | InstKind::GetC { .. } => {}
+            InstKind::Select(select) => visit_operands!(@each $visit, select: cond then otherwise; [$($mutable)?]),
+            InstKind::StoreBytes(store) => visit_operands!(@each $visit, store: index value; [$($mutable)?]),
+            InstKind::Copy(copy) => visit_operands!(@each $visit, copy: to_index from_index count; [$($mutable)?]),
+            InstKind::Fill(fill) => visit_operands!(@each $visit, fill: index value count; [$($mutable)?]),
+            InstKind::Call(call) => IntoIterator::into_iter(&$($mutable)? call.operands).for_each($visit),
+            InstKind::LoadGlobal { .. } | InstKind::Len { .. } | InstKind::GetC { .. } => {}
         }
     };
+    (@each $visit:ident, $boxed:ident: $($field:ident)*; []) => {{ $($visit(&$boxed.$field);)* }};
+    (@each $visit:ident, $boxed:ident: $($field:ident)*; [mut]) => {{ $($visit(&mut $boxed.$field);)* }};
 }
 
 impl<R: Copy> InstKind<R> {
-    /// The register written.
-    pub fn dst(&self) -> Option<R> {
-        match *self {
+    pub fn select(dst: R, cond: Operand<R>, then: Operand<R>, otherwise: Operand<R>) -> Self {
+        Self::Select(Box::new(Select { dst, cond, then, otherwise }))
+    }
+
+    /// As [`Call::new`].
+    pub fn call(
+        callee: Callee,
+        dsts: impl IntoIterator<Item = R>,
+        operands: impl IntoIterator<Item = Operand<R>>,
+    ) -> Self {
+        Self::Call(Call::new(callee, dsts, operands))
+    }
+
+    #[inline]
+    pub fn as_call(&self) -> Option<&Call<R>> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+
+    /// The registers written. Only a call can have several.
+    #[inline]
+    pub fn dsts(&self) -> &[R] {
+        match self {
             Self::Mov { dst, .. }
             | Self::Unary { dst, .. }
             | Self::Binary { dst, .. }
-            | Self::Select { dst, .. }
             | Self::Load { dst, .. }
+            | Self::LoadBytes { dst, .. }
             | Self::LoadGlobal { dst, .. }
-            | Self::GetC { dst } => Some(dst),
-            Self::Call { dst, .. } => dst,
-            Self::Store { .. } | Self::StoreGlobal { .. } | Self::PutC { .. } | Self::PutF { .. } => None,
+            | Self::Len { dst, .. }
+            | Self::Grow { dst, .. }
+            | Self::GetC { dst } => slice::from_ref(dst),
+            Self::Select(select) => slice::from_ref(&select.dst),
+            Self::Call(call) => &call.dsts,
+            Self::Store { .. } | Self::StoreBytes(_) | Self::StoreGlobal { .. } => &[],
+            Self::Copy(_) | Self::Fill(_) | Self::PutC { .. } | Self::PutF { .. } => &[],
         }
     }
 
-    pub fn for_each_operand(&self, mut visit: impl FnMut(&Operand<R>)) {
-        visit_operands!(self, visit)
+    /// The register written, if there is just one.
+    #[inline]
+    pub fn sole_dst(&self) -> Option<R> {
+        if let [dst] = *self.dsts() { Some(dst) } else { None }
     }
 
+    #[inline]
+    pub fn for_each_operand(&self, mut visit: impl FnMut(&Operand<R>)) {
+        visit_operands!(self, visit,)
+    }
+
+    #[inline]
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Operand<R>)) {
-        visit_operands!(self, visit)
+        visit_operands!(self, visit, mut)
     }
 
     /// Visits the registers read, in operand order.
+    #[inline]
     pub fn for_each_use(&self, mut visit: impl FnMut(R)) {
-        self.for_each_operand(|operand| operand.as_reg().into_iter().for_each(&mut visit));
+        self.for_each_operand(|operand| {
+            if let Operand::Reg(reg) = *operand {
+                visit(reg)
+            }
+        });
     }
 
-    /// The same instruction over other registers: each register read goes through `read`, and the
-    /// register written through `write`.
-    pub fn map<S>(&self, mut read: impl FnMut(R) -> Operand<S>, write: impl FnOnce(R) -> S) -> InstKind<S> {
-        use InstKind::*;
-        let mut read = |operand: Operand<R>| match operand {
-            Operand::Reg(reg) => read(reg),
-            Operand::Const(value) => Operand::Const(value),
-        };
+    /// The same instruction over other registers: each register read goes through `read`, and after
+    /// that each register written goes through `write`.
+    pub fn map<S: Copy>(
+        &self,
+        mut read: impl FnMut(R) -> Operand<S>,
+        mut write: impl FnMut(R) -> S,
+    ) -> InstKind<S> {
+        use InstKind as Kind;
+        let mut op_in = |operand: Operand<R>| operand.map(&mut read);
         match *self {
-            Mov { dst, src } => Mov { src: read(src), dst: write(dst) },
-            Unary { op, dst, arg } => Unary { op, arg: read(arg), dst: write(dst) },
-            Binary { op, dst, lhs, rhs } => Binary { op, lhs: read(lhs), rhs: read(rhs), dst: write(dst) },
-            Select { dst, cond, then, otherwise } => {
-                Select { cond: read(cond), then: read(then), otherwise: read(otherwise), dst: write(dst) }
+            Self::Mov { dst, src } => Kind::Mov { src: op_in(src), dst: write(dst) },
+            Self::Unary { op, dst, arg } => Kind::Unary { op, arg: op_in(arg), dst: write(dst) },
+            Self::Binary { op, dst, lhs, rhs } => {
+                Kind::Binary { op, lhs: op_in(lhs), rhs: op_in(rhs), dst: write(dst) }
             }
-            Load { dst, array, index } => Load { array, index: read(index), dst: write(dst) },
-            Store { array, index, value } => Store { array, index: read(index), value: read(value) },
-            LoadGlobal { dst, global } => LoadGlobal { global, dst: write(dst) },
-            StoreGlobal { global, value } => StoreGlobal { global, value: read(value) },
-            Call { dst, callee, ref args } => {
-                Call { callee, args: args.iter().copied().map(read).collect(), dst: dst.map(write) }
+            Self::Select(ref select) => {
+                let [cond, then, otherwise] = [select.cond, select.then, select.otherwise].map(op_in);
+                Kind::select(write(select.dst), cond, then, otherwise)
             }
-            GetC { dst } => GetC { dst: write(dst) },
-            PutC { value } => PutC { value: read(value) },
-            PutF { value } => PutF { value: read(value) },
+            Self::Load { dst, array, index } => Kind::Load { array, index: op_in(index), dst: write(dst) },
+            Self::Store { array, index, value } => {
+                Kind::Store { array, index: op_in(index), value: op_in(value) }
+            }
+            Self::LoadBytes { view, dst, array, index, offset } => {
+                Kind::LoadBytes { view, array, index: op_in(index), offset, dst: write(dst) }
+            }
+            Self::StoreBytes(ref store) => {
+                let StoreBytes { view, array, index, offset, value } = **store;
+                let [index, value] = [index, value].map(op_in);
+                Kind::StoreBytes(Box::new(StoreBytes { view, array, index, offset, value }))
+            }
+            Self::LoadGlobal { dst, global } => Kind::LoadGlobal { global, dst: write(dst) },
+            Self::StoreGlobal { global, value } => Kind::StoreGlobal { global, value: op_in(value) },
+            Self::Len { dst, array } => Kind::Len { array, dst: write(dst) },
+            Self::Grow { dst, array, count } => Kind::Grow { array, count: op_in(count), dst: write(dst) },
+            Self::Copy(ref copy) => {
+                let [to_index, from_index, count] = [copy.to_index, copy.from_index, copy.count].map(op_in);
+                Kind::Copy(Box::new(CopyRange { to: copy.to, to_index, from: copy.from, from_index, count }))
+            }
+            Self::Fill(ref fill) => {
+                let [index, value, count] = [fill.index, fill.value, fill.count].map(op_in);
+                Kind::Fill(Box::new(Fill { array: fill.array, index, value, count }))
+            }
+            Self::Call(ref call) => Kind::Call(call.map(read, write)),
+            Self::GetC { dst } => Kind::GetC { dst: write(dst) },
+            Self::PutC { value } => Kind::PutC { value: op_in(value) },
+            Self::PutF { value } => Kind::PutF { value: op_in(value) },
         }
     }
 
     /// Whether this is arithmetic that always gives a value, and so may be moved, shared or dropped.
+    #[inline]
     pub fn is_pure(&self) -> bool {
         match self {
-            Self::Binary { op, rhs, .. } if op.traps_on_zero() => {
-                rhs.as_const().is_some_and(|rhs| rhs != Const::Int(0))
-            }
-            Self::Mov { .. } | Self::Unary { .. } | Self::Binary { .. } | Self::Select { .. } => true,
+            Self::Binary { op, rhs, .. } if op.traps_on_zero() => rhs.as_int().is_some_and(|rhs| rhs != 0),
+            Self::Mov { .. } | Self::Unary { .. } | Self::Binary { .. } | Self::Select(_) => true,
             _ => false,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Terminator {
-    Jump(BlockId),
-    /// Goes to `then` unless `cond` is 0.
-    Branch {
-        cond: Operand,
-        then: BlockId,
-        otherwise: BlockId,
-    },
-    Switch(Switch),
-    Return(Option<Operand>),
-    /// Ends the program with the low byte of the operand as its status.
-    Exit(Operand),
-    /// The reason is the user's text: any characters but control characters.
-    Trap(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Switch {
-    pub value: Operand,
-    /// Distinct keys, in any order.
-    pub cases: Vec<(i64, BlockId)>,
-    pub default: BlockId,
-}
-
-impl Terminator {
-    /// The operand read.
-    pub fn operand(&self) -> Option<Operand> {
-        match *self {
-            Self::Branch { cond: value, .. } | Self::Switch(Switch { value, .. }) | Self::Exit(value) => {
-                Some(value)
-            }
-            Self::Return(value) => value,
-            Self::Jump(_) | Self::Trap(_) => None,
-        }
-    }
-
-    pub fn operand_mut(&mut self) -> Option<&mut Operand> {
-        match self {
-            Self::Branch { cond: value, .. } | Self::Switch(Switch { value, .. }) | Self::Exit(value) => {
-                Some(value)
-            }
-            Self::Return(value) => value.as_mut(),
-            Self::Jump(_) | Self::Trap(_) => None,
-        }
-    }
-
-    /// One item an edge, so a block can come more than once.
-    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + '_ {
-        let (cases, others): (&[_], _) = match self {
-            Self::Jump(target) => (&[], [Some(*target), None]),
-            Self::Branch { then, otherwise, .. } => (&[], [Some(*then), Some(*otherwise)]),
-            Self::Switch(switch) => (&switch.cases, [Some(switch.default), None]),
-            Self::Return(_) | Self::Exit(_) | Self::Trap(_) => (&[], [None, None]),
-        };
-        cases.iter().map(|&(_, target)| target).chain(others.into_iter().flatten())
-    }
-
-    /// Visits the edges in the order of [`Self::successors`].
-    pub fn for_each_successor_mut(&mut self, mut visit: impl FnMut(&mut BlockId)) {
-        match self {
-            Self::Jump(target) => visit(target),
-            Self::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
-            Self::Switch(switch) => {
-                switch.cases.iter_mut().for_each(|(_, target)| visit(target));
-                visit(&mut switch.default);
-            }
-            Self::Return(_) | Self::Exit(_) | Self::Trap(_) => {}
         }
     }
 }

@@ -1,15 +1,35 @@
 //! The data of KIR. `docs/kir.md` says what it means, and [`crate::verify`] what must hold of it.
 
+mod call;
+mod data;
 mod function;
+mod host;
+mod ids;
 mod inst;
+mod local_names;
+mod mentions;
 mod module;
 mod names;
+mod source;
+mod terminator;
+mod types;
 mod value;
+mod version;
 
-pub use function::{Block, BlockId, Function, Reg, RegInfo};
+pub use call::{Call, Callee};
+pub use data::{Array, Global};
+pub use function::{Block, Function, RegInfo};
+pub use host::HostCall;
+pub(crate) use ids::define_register_type;
+pub use ids::{ArrayId, BlockId, ExternId, FuncId, GlobalId, Item, ItemMut, Reg};
 pub use index_vec::IndexVec;
-pub use inst::{Callee, Inst, InstKind, Loc, Switch, Terminator};
+pub use inst::{CopyRange, Fill, Inst, InstKind, Select, StoreBytes};
+pub use local_names::LocalNames;
+pub use mentions::Mentions;
 pub(crate) use module::roots;
-pub use module::{Array, ArrayId, Extern, ExternId, FuncId, Global, GlobalId, Module};
-pub use names::{LocalNames, Name, Uniquer, is_name_char};
-pub use value::{Const, Operand, Type};
+pub use module::{Extern, Module};
+pub use names::{Name, Uniquer, is_name_char};
+pub use source::{Loc, Source};
+pub use terminator::{Results, Switch, Terminator};
+pub use types::{Element, Param, Signature, Type, Types};
+pub use value::{Const, Operand};

@@ -1,50 +1,51 @@
 //! Modules: functions, externs, globals and arrays, which share one namespace.
 
-use index_vec::{IndexVec, define_index_type, index_vec};
+use index_vec::{IndexVec, index_vec};
 
-use super::{Callee, Const, Function, Loc, Name, Type};
+use super::call::Callee;
+use super::data::{Array, Global};
+use super::function::Function;
+use super::ids::{ArrayId, ExternId, FuncId, GlobalId, Item};
+use super::mentions::Mentions;
+use super::names::Name;
+use super::source::{Loc, Source};
+use super::types::{Param, Type};
 use crate::ops::PORTABLE_EXTERNS;
 
-define_index_type! { pub struct FuncId = u32; DEBUG_FORMAT = "f{}"; }
-define_index_type! { pub struct ExternId = u32; DEBUG_FORMAT = "e{}"; }
-define_index_type! { pub struct GlobalId = u32; DEBUG_FORMAT = "g{}"; }
-define_index_type! { pub struct ArrayId = u32; DEBUG_FORMAT = "a{}"; }
-
-/// A C function from doubles to a double.
+/// A C function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extern {
     pub name: Name,
-    pub param_count: usize,
+    pub params: Vec<Param>,
+    pub result: Option<Type>,
     pub loc: Loc,
 }
 
 impl Extern {
+    /// A function from doubles to a double.
+    pub fn of_doubles(name: impl Into<Name>, param_count: usize, loc: Loc) -> Self {
+        Self {
+            name: name.into(),
+            params: vec![Param::Value(Type::F64); param_count],
+            result: Some(Type::F64),
+            loc,
+        }
+    }
+
+    pub fn is_of_doubles(&self) -> bool {
+        self.result == Some(Type::F64) && self.params.iter().all(|&param| param == Param::Value(Type::F64))
+    }
+
     /// Whether every target has it. Any other extern is *foreign*, and may have effects.
     pub fn is_portable(&self) -> bool {
-        PORTABLE_EXTERNS.contains(&(self.name.as_str(), self.param_count))
+        PORTABLE_EXTERNS.contains(&(self.name.as_str(), self.params.len()))
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Global {
-    pub name: Name,
-    /// Also gives the type.
-    pub initial: Const,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Array {
-    pub name: Name,
-    pub element: Type,
-    pub len: u64,
-    /// The first elements. The rest are zero.
-    pub initial: Vec<Const>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Module {
-    /// The path of the file that locations refer to. It is the user's text.
-    pub source: Option<String>,
+    /// The files that locations refer to, in the order of their first lines.
+    pub sources: Vec<Source>,
     pub externs: IndexVec<ExternId, Extern>,
     pub globals: IndexVec<GlobalId, Global>,
     pub arrays: IndexVec<ArrayId, Array>,
@@ -54,17 +55,33 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn callee_name(&self, callee: Callee) -> &str {
-        match callee {
-            Callee::Func(id) => &self.functions[id].name,
-            Callee::Extern(id) => &self.externs[id].name,
+    /// The path of the file that the module was chiefly made from.
+    pub fn main_source(&self) -> Option<&str> {
+        self.sources.first().filter(|source| source.first_line == 1).map(|source| source.path.as_str())
+    }
+
+    /// Which of [`Self::sources`] holds `loc`, and the place as that file counts lines.
+    pub fn locate(&self, loc: Loc) -> Option<(usize, Loc)> {
+        let index = self.sources.partition_point(|source| source.first_line <= loc.line).checked_sub(1)?;
+        Some((index, Loc { line: loc.line - self.sources[index].first_line + 1, ..loc }))
+    }
+
+    pub fn item_name(&self, item: Item) -> &str {
+        match item {
+            Item::Func(id) => &self.functions[id].name,
+            Item::Extern(id) => &self.externs[id].name,
+            Item::Global(id) => &self.globals[id].name,
+            Item::Array(id) => &self.arrays[id].name,
         }
     }
 
-    pub fn callee_result(&self, callee: Callee) -> Option<Type> {
+    /// What a call gives, unless it is indirect: then the call alone says so.
+    pub fn callee_results(&self, callee: Callee) -> Option<&[Type]> {
         match callee {
-            Callee::Func(id) => self.functions[id].result,
-            Callee::Extern(_) => Some(Type::F64),
+            Callee::Func(id) => Some(&self.functions[id].results),
+            Callee::Extern(id) => Some(self.externs[id].result.as_slice()),
+            Callee::Host(_) => Some(&[Type::I64]),
+            Callee::Indirect => None,
         }
     }
 
@@ -74,36 +91,55 @@ impl Module {
         roots(&self.functions, self.entry, |function| function.export.is_some())
     }
 
-    /// Which functions the roots can call, directly or not.
-    pub fn reachable_functions(&self) -> IndexVec<FuncId, bool> {
-        let mut reached = index_vec![false; self.functions.len()];
-        let mut pending = self.roots();
-        while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut reached[id], true) {
-                pending.extend(self.functions[id].callees().filter_map(|callee| match callee {
-                    Callee::Func(id) => Some(id),
-                    Callee::Extern(_) => None,
-                }));
+    /// Visits, once each, the roots and every item that they lead to.
+    pub fn for_each_reachable(&self, mut visit: impl FnMut(Item)) {
+        let mut reached = [self.functions.len(), self.externs.len(), self.globals.len(), self.arrays.len()]
+            .map(|count| vec![false; count]);
+        let mut pending: Vec<Item> = self.roots().into_iter().map(Item::Func).collect();
+        while let Some(item) = pending.pop() {
+            let (kind, index) = match item {
+                Item::Func(id) => (0, id.index()),
+                Item::Extern(id) => (1, id.index()),
+                Item::Global(id) => (2, id.index()),
+                Item::Array(id) => (3, id.index()),
+            };
+            if std::mem::replace(&mut reached[kind][index], true) {
+                continue;
+            }
+            visit(item);
+            let meet = &mut |item| pending.push(item);
+            match item {
+                Item::Func(id) => self.functions[id].for_each_item(meet),
+                Item::Global(id) => self.globals[id].initial.for_each_item(meet),
+                Item::Array(id) => self.arrays[id].for_each_item(meet),
+                Item::Extern(_) => {}
             }
         }
+    }
+
+    /// Which functions the roots can call or refer to, directly or not.
+    pub fn reachable_functions(&self) -> IndexVec<FuncId, bool> {
+        let mut reached = index_vec![false; self.functions.len()];
+        self.for_each_reachable(|item| {
+            if let Item::Func(id) = item {
+                reached[id] = true;
+            }
+        });
         reached
     }
 
     /// The externs that a reachable function calls, in the order of declaration.
     pub fn reachable_externs(&self) -> Vec<ExternId> {
-        if self.externs.is_empty() {
-            return Vec::new();
-        }
-        let mut called: IndexVec<ExternId, bool> = index_vec![false; self.externs.len()];
-        let reachable = self.reachable_functions();
-        for (_, function) in self.functions.iter_enumerated().filter(|&(id, _)| reachable[id]) {
-            for callee in function.callees() {
-                if let Callee::Extern(id) = callee {
-                    called[id] = true;
+        let mut called = Vec::new();
+        if !self.externs.is_empty() {
+            self.for_each_reachable(|item| {
+                if let Item::Extern(id) = item {
+                    called.push(id);
                 }
-            }
+            });
         }
-        self.externs.indices().filter(|&id| called[id]).collect()
+        called.sort_unstable();
+        called
     }
 }
 

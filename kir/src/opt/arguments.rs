@@ -8,7 +8,7 @@
 //! ```
 
 use crate::ir::{Callee, Const, FuncId, IndexVec};
-use crate::ssa::{Function, InstKind, Module, Substitution};
+use crate::ssa::{Block, Function, InstKind, Module, Substitution};
 
 /// What the calls pass for a parameter.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ enum Passed {
 
 pub(super) fn run(module: &mut Module) -> bool {
     let mut passed = passed(module);
-    module.roots().into_iter().for_each(|root| passed[root].clear());
+    pinned(module).into_iter().for_each(|id| passed[id].clear());
     // For each function that loses a parameter, whether each one stays.
     let mut kept: IndexVec<FuncId, Vec<bool>> = IndexVec::with_capacity(passed.len());
     for ((id, body), passed) in module.functions.iter_mut_enumerated().zip(passed) {
@@ -30,11 +30,12 @@ pub(super) fn run(module: &mut Module) -> bool {
         return false;
     }
     for body in &mut module.functions {
-        for inst in body.blocks.iter_mut().flat_map(|block| &mut block.insts) {
-            if let InstKind::Call { callee: Callee::Func(callee), args, .. } = &mut inst.kind
-                && !kept[*callee].is_empty()
+        for call in body.blocks.iter_mut().flat_map(Block::calls_mut) {
+            if let Some(kept) =
+                call.callee.as_func().map(|callee| &kept[callee]).filter(|kept| !kept.is_empty())
             {
-                retain(args, &kept[*callee]);
+                let mut kept = kept.iter();
+                call.operands.retain(|_| kept.next() == Some(&true));
                 body.settled = 0;
             }
         }
@@ -42,19 +43,25 @@ pub(super) fn run(module: &mut Module) -> bool {
     true
 }
 
-/// Keeps everything if `kept` is empty.
-fn retain<T>(items: &mut Vec<T>, kept: &[bool]) {
-    let mut kept = kept.iter();
-    items.retain(|_| kept.next() != Some(&false));
+/// The functions whose parameters must stay, since not all of their calls can be seen or changed.
+fn pinned(module: &Module) -> Vec<FuncId> {
+    let mut pinned = module.roots();
+    pinned.extend(module.call_graph().indirect_targets);
+    for (id, function) in
+        module.functions.iter_enumerated().filter(|(_, function)| function.unconverted.is_some())
+    {
+        pinned.extend(function.callees().filter_map(Callee::as_func).chain([id]));
+    }
+    pinned
 }
 
 fn passed(module: &Module) -> IndexVec<FuncId, Vec<Passed>> {
     let mut passed: IndexVec<FuncId, _> =
         module.functions.iter().map(|body| vec![Passed::Nothing; body.params().len()]).collect();
     for (id, body) in module.functions.iter_enumerated() {
-        for inst in body.insts() {
-            let InstKind::Call { callee: Callee::Func(callee), ref args, .. } = inst.kind else { continue };
-            for (index, (&arg, so_far)) in args.iter().zip(&mut passed[callee]).enumerate() {
+        for call in body.calls() {
+            let Callee::Func(callee) = call.callee else { continue };
+            for (index, (&arg, so_far)) in call.args().iter().zip(&mut passed[callee]).enumerate() {
                 *so_far = match arg.as_const() {
                     _ if callee == id && arg == body.params()[index].into() => *so_far,
                     Some(value) if [Passed::Nothing, Passed::Always(value)].contains(so_far) => {
@@ -74,8 +81,9 @@ fn drop_params(id: FuncId, body: &mut Function, passed: &[Passed]) -> Vec<bool> 
     for block in &body.blocks {
         for inst in &block.insts {
             match &inst.kind {
-                InstKind::Call { callee, args, .. } if *callee == Callee::Func(id) => {
-                    let others = args.iter().zip(body.params()).filter(|&(&arg, &param)| arg != param.into());
+                InstKind::Call(call) if call.callee == Callee::Func(id) => {
+                    let others =
+                        call.args().iter().zip(body.params()).filter(|&(&arg, &param)| arg != param.into());
                     others.filter_map(|(arg, _)| arg.as_reg()).for_each(|value| is_read[value] = true);
                 }
                 kind => kind.for_each_use(|value| is_read[value] = true),
@@ -94,7 +102,8 @@ fn drop_params(id: FuncId, body: &mut Function, passed: &[Passed]) -> Vec<bool> 
         return Vec::new();
     }
     substitution.apply(body);
-    retain(&mut body.blocks[0].params, &kept);
+    let mut stays = kept.iter();
+    body.blocks[0].params.retain(|_| stays.next() == Some(&true));
     body.settled = 0;
     kept
 }

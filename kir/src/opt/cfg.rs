@@ -11,17 +11,17 @@ use crate::ir::BlockId;
 use crate::ssa::{Block, Edge, Function, Operand, Substitution, Terminator};
 
 /// A parameter of a nested loop is found needless one round before that of the loop around it.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 /// An edge may gain this many arguments by a bypass. Any more could multiply the function's size.
-const MOST_NEW_ARGS: usize = 8;
+const MAX_NEW_ARGS: usize = 8;
 /// A parameter is found by a search of its block's list, which must be short.
-const MOST_PARAMS: usize = 32;
+const MAX_PARAMS: usize = 32;
 
 pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     if function.blocks.len() == 1 {
         return false;
     }
-    let mut changed = (0..MOST_ROUNDS).take_while(|_| drop_needless_params(function)).count() > 0;
+    let mut changed = (0..MAX_ROUNDS).take_while(|_| drop_needless_params(function)).count() > 0;
     changed |= merge_blocks(function);
     if bypass_empty_blocks(function) {
         drop_needless_params(function);
@@ -90,7 +90,7 @@ fn bypass_empty_blocks(function: &mut Function) -> bool {
             let target = function.blocks[id].terminator.edges()[index].target;
             let Block { params, insts, .. } = &function.blocks[target];
             if insts.is_empty()
-                && params.len() <= MOST_PARAMS
+                && params.len() <= MAX_PARAMS
                 && (params.is_empty() || !exports.get_or_insert_with(|| function.exporting_blocks())[target])
             {
                 changed |= bypass(function, id, index);
@@ -114,13 +114,14 @@ fn bypass(function: &mut Function, from: BlockId, index: usize) -> bool {
     };
     match (terminator, &empty.terminator) {
         (_, Terminator::Jump(next))
-            if next.target != edge.target && next.args.len() <= edge.args.len() + MOST_NEW_ARGS =>
+            if next.target != edge.target && next.args.len() <= edge.args.len() + MAX_NEW_ARGS =>
         {
             let next = Edge { target: next.target, args: next.args.iter().copied().map(passed).collect() };
             function.blocks[from].terminator.edges_mut()[index] = next;
         }
-        (Terminator::Jump(_), Terminator::Return(value)) => {
-            let (terminator, loc) = (Terminator::Return(value.map(passed)), empty.terminator_loc);
+        (Terminator::Jump(_), Terminator::Return(results)) if results.len() <= MAX_NEW_ARGS => {
+            let (terminator, loc) =
+                (Terminator::ret(results.iter().copied().map(passed)), empty.terminator_loc);
             (function.blocks[from].terminator, function.blocks[from].terminator_loc) = (terminator, loc);
         }
         _ => return false,

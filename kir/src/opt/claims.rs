@@ -51,21 +51,29 @@ pub struct Element {
 }
 
 impl RegClaim {
+    const NOTHING: Self = Self { bits: ANY_BITS, low_bits: None };
+
     /// `value_of` reads another register of the same call.
-    pub fn holds_of(self, value: u64, value_of: impl Fn(Reg) -> u64) -> bool {
-        const_bits(Const::Int(value as i64)) <= self.bits
+    pub fn holds_of(self, value: Const, value_of: impl Fn(Reg) -> u64) -> bool {
+        const_bits(value) <= self.bits
             && self.low_bits.is_none_or(|(base, offset, bits)| {
-                (value_of(base).wrapping_add_signed(offset) ^ value).trailing_zeros() >= bits.into()
+                (value_of(base).wrapping_add_signed(offset) ^ value.bits()).trailing_zeros() >= bits.into()
             })
     }
 }
 
 impl Element {
-    /// Whether what passes believe of the two agrees with whether they really are the same.
-    pub fn agrees_with(self, other: Element, are_same: bool) -> bool {
-        if are_same { self.place.may_overlap(other.place) } else { self.place != other.place }
+    /// Whether what passes believe of the two agrees with the elements that they really reach.
+    pub fn agrees_with(self, reached: &Reach, other: Element, other_reached: &Reach) -> bool {
+        let ((array, span), (other_array, other_span)) = (reached, other_reached);
+        let meet = array == other_array && span.start < other_span.end && other_span.start < span.end;
+        (!meet || self.place.may_overlap(other.place))
+            && (reached == other_reached || self.place != other.place)
     }
 }
+
+/// The indices of the elements that an access reaches. They may lie past any array.
+pub type Reach = (ArrayId, std::ops::Range<u128>);
 
 impl Claims {
     /// What backends ask of [`Ranges`].
@@ -113,6 +121,11 @@ impl InstClaim {
 /// Gives `out` the code of `function` with a register for each value, so that each claim has a subject.
 /// The blocks keep their numbers, and the copies of each edge get a block after them.
 fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -> FunctionClaims {
+    if let Some(code) = &function.unconverted {
+        out.clone_from(code);
+        let insts = code.blocks.iter().map(|block| vec![InstClaim::NOTHING; block.insts.len()]).collect();
+        return FunctionClaims { regs: code.regs.iter().map(|_| RegClaim::NOTHING).collect(), insts };
+    }
     let sums = Sums::of(function, facts);
     let mut regs: IndexVec<Value, Option<Reg>> = function.value_table(None);
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
@@ -121,10 +134,7 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
     }
     out.param_count = function.params().len();
     let reg = |value: Value| regs[value].expect("every value that is used is defined");
-    let operand = |operand| match operand {
-        ssa::Operand::Reg(value) => Operand::Reg(reg(value)),
-        ssa::Operand::Const(value) => Operand::Const(value),
-    };
+    let operand = |operand: ssa::Operand| operand.map(|value| Operand::Reg(reg(value)));
 
     let mut claims = FunctionClaims { regs: IndexVec::new(), insts: IndexVec::new() };
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
@@ -137,8 +147,10 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
             |inst: &ssa::Inst| ir::Inst { kind: inst.kind.map(|used| reg(used).into(), reg), loc: inst.loc };
         out.blocks[id].insts = block.insts.iter().map(copy).collect();
         let claim = |inst: &ssa::Inst| {
-            let element = match Place::of(&inst.kind, &sums) {
-                Some(place @ Place::Element(_, sum)) => Some(Element { place, base: sum.base.map(reg) }),
+            let element = match Place::of(&inst.kind, &sums, facts) {
+                Some(place @ Place::Element { index, .. }) => {
+                    Some(Element { place, base: index.base.map(reg) })
+                }
                 Some(Place::Global(_)) | None => None,
             };
             InstClaim { effects: facts.effects(&inst.kind), element }
@@ -154,13 +166,13 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
             }
             let moves = sequence_moves(&moves, |reg| out.add_reg(out.type_of(reg), "").into());
             let insts: Vec<_> =
-                moves.into_iter().map(|(dst, src)| ir::Inst::copy(dst, src, Loc::NONE)).collect();
+                moves.into_iter().map(|(dst, src)| ir::Inst::mov(dst, src, Loc::NONE)).collect();
             claims.insts.push(vec![InstClaim::NOTHING; insts.len()]);
             let terminator = ir::Terminator::Jump(edge.target);
             out.blocks.push(ir::Block { label: "edge".into(), insts, terminator, terminator_loc: Loc::NONE })
         });
         out.blocks[id].terminator = terminator;
     }
-    claims.regs.resize(out.regs.len(), RegClaim { bits: ANY_BITS, low_bits: None });
+    claims.regs.resize(out.regs.len(), RegClaim::NOTHING);
     claims
 }

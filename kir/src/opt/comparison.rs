@@ -26,6 +26,10 @@ const OUTCOMES: [(BinaryOp, u8); 12] = [
     (BinaryOp::Le, LESS | EQUAL),
 ];
 
+fn is_of_floats(op: BinaryOp) -> bool {
+    op.operand_types()[0].is_float()
+}
+
 fn mirrored(outcomes: u8) -> u8 {
     outcomes & (EQUAL | UNORDERED) | (outcomes & LESS) << 2 | (outcomes & GREATER) >> 2
 }
@@ -35,7 +39,7 @@ pub(super) struct Comparison {
     /// In a fixed order, whichever way the instruction had them.
     pub operands: (Value, Operand),
     pub outcomes: u8,
-    ty: Type,
+    is_of_floats: bool,
 }
 
 impl Comparison {
@@ -46,17 +50,17 @@ impl Comparison {
             (Some(left), right) if right.is_none_or(|right| left <= right) => ((left, rhs), outcomes),
             (_, right) => ((right?, lhs), mirrored(outcomes)),
         };
-        Some(Self { operands, outcomes, ty: op.operand_type() })
+        Some(Self { operands, outcomes, is_of_floats: is_of_floats(op) })
     }
 
     /// What a branch on `value` asks.
-    pub fn nonzero(value: Value) -> Self {
-        Self { operands: (value, Operand::int(0)), outcomes: LESS | GREATER, ty: Type::I64 }
+    pub fn nonzero(value: Value, ty: Type) -> Self {
+        Self { operands: (value, ty.zero().into()), outcomes: LESS | GREATER, is_of_floats: false }
     }
 
     /// The comparison itself, or else its opposite.
     pub fn being(self, holds: bool) -> Self {
-        let all = LESS | EQUAL | GREATER | if self.ty == Type::F64 { UNORDERED } else { 0 };
+        let all = LESS | EQUAL | GREATER | if self.is_of_floats { UNORDERED } else { 0 };
         Self { outcomes: if holds { self.outcomes } else { all & !self.outcomes }, ..self }
     }
 
@@ -68,10 +72,12 @@ impl Comparison {
     /// The instruction that makes it, if one op does.
     pub fn to_inst(self, dst: Value) -> Option<InstKind> {
         let (left, right) = (self.operands.0.into(), self.operands.1);
-        OUTCOMES.iter().filter(|(op, _)| op.operand_type() == self.ty).find_map(|&(op, outcomes)| {
-            let ways = [(outcomes, left, right), (mirrored(outcomes), right, left)];
-            let (_, lhs, rhs) = ways.into_iter().find(|way| way.0 == self.outcomes)?;
-            Some(InstKind::Binary { op, dst, lhs, rhs })
-        })
+        OUTCOMES.iter().filter(|&&(op, _)| is_of_floats(op) == self.is_of_floats).find_map(
+            |&(op, outcomes)| {
+                let ways = [(outcomes, left, right), (mirrored(outcomes), right, left)];
+                let (_, lhs, rhs) = ways.into_iter().find(|way| way.0 == self.outcomes)?;
+                Some(InstKind::Binary { op, dst, lhs, rhs })
+            },
+        )
     }
 }

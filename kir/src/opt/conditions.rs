@@ -16,8 +16,7 @@ use smallvec::SmallVec;
 
 use super::comparison::Comparison;
 use super::effects::Facts;
-use crate::analysis::Dominators;
-use crate::ir::{BlockId, IndexVec, Type};
+use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Function, Inst, Operand, Terminator};
 
 /// For each block that ends in a branch, the comparison under which it takes its first edge.
@@ -40,11 +39,13 @@ fn repeated_tests(function: &Function) -> Option<Tests> {
     let mut definitions = function.value_table(None);
     function
         .insts()
-        .for_each(|inst| inst.kind.dst().into_iter().for_each(|dst| definitions[dst] = Some(&inst.kind)));
+        .for_each(|inst| inst.kind.dsts().iter().for_each(|&dst| definitions[dst] = Some(&inst.kind)));
     let test = |terminator: &Terminator| match *terminator {
-        Terminator::Branch { cond: Operand::Reg(cond), .. } => {
-            Some(definitions[cond].and_then(Comparison::of).unwrap_or(Comparison::nonzero(cond)))
-        }
+        Terminator::Branch { cond: Operand::Reg(cond), .. } => Some(
+            definitions[cond]
+                .and_then(Comparison::of)
+                .unwrap_or(Comparison::nonzero(cond, function.values[cond].ty)),
+        ),
         _ => None,
     };
     let tests: Tests = function.blocks.iter().map(|block| test(&block.terminator)).collect();
@@ -53,8 +54,8 @@ fn repeated_tests(function: &Function) -> Option<Tests> {
 }
 
 fn drop_implied(function: &mut Function, tests: &Tests) -> bool {
-    let cfg = function.cfg();
-    let dominators = Dominators::new(&cfg);
+    let flow = function.flow();
+    let (cfg, dominators) = (&flow.cfg, flow.dominators());
     // For two operands: the outcomes still possible in what a block dominates, innermost last.
     let mut possible: FxHashMap<_, SmallVec<[(BlockId, u8); 2]>> = FxHashMap::default();
     let mut changed = false;
@@ -106,7 +107,7 @@ fn combine(function: &mut Function, mut tests: Tests) -> bool {
                 && let Some(kind) = test.to_inst(function.values.next_idx())
             {
                 function.blocks[first].terminator = Terminator::Jump(edges[1 - side].clone());
-                let combined = function.add_value(Type::I64);
+                let combined = function.add_value(function.values[test.operands.0].ty.int());
                 let block = &mut function.blocks[second];
                 block.insts.push(Inst { kind, loc: block.terminator_loc });
                 if let Terminator::Branch { cond, .. } = &mut block.terminator {

@@ -3,7 +3,8 @@
 
 use super::effects::Facts;
 use crate::analysis::Lists;
-use crate::ssa::{Function, InstKind, Operand, Value};
+use crate::ir::Callee;
+use crate::ssa::{Function, InstKind, Value};
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut pending: Vec<Value> = Vec::new();
@@ -11,12 +12,14 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut reads = Vec::with_capacity(2 * function.values.len());
     for block in &function.blocks {
         for inst in &block.insts {
-            match inst.kind.dst().filter(|_| facts.effects(&inst.kind).is_removable()) {
-                Some(dst) => inst.kind.for_each_use(|value| reads.push((dst, value))),
-                None => inst.kind.for_each_use(|value| pending.push(value)),
+            if !facts.effects(&inst.kind).is_removable() {
+                inst.kind.for_each_use(|value| pending.push(value));
+            } else if let [first, ref others @ ..] = *inst.kind.dsts() {
+                inst.kind.for_each_use(|value| reads.push((first, value)));
+                reads.extend(others.iter().map(|&other| (other, first)));
             }
         }
-        pending.extend(block.terminator.operand().and_then(Operand::as_reg));
+        pending.extend(block.terminator.operands().iter().filter_map(|operand| operand.as_reg()));
         for edge in block.terminator.edges() {
             let pairs = function.blocks[edge.target].params.iter().zip(&edge.args);
             reads.extend(pairs.filter_map(|(&param, arg)| Some((param, arg.as_reg()?))));
@@ -33,11 +36,13 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut changed = function.retain_params(|param| live[param]);
     for block in &mut function.blocks {
         block.insts.retain_mut(|inst| {
-            if inst.kind.dst().is_some_and(|dst| live[dst]) {
+            if inst.kind.dsts().iter().any(|&dst| live[dst]) {
                 return true;
             }
-            if let InstKind::Call { dst, .. } = &mut inst.kind {
-                changed |= dst.take().is_some();
+            if let InstKind::Call(call) = &mut inst.kind
+                && call.callee != Callee::Indirect
+            {
+                changed |= !std::mem::take(&mut call.dsts).is_empty();
             }
             let is_removable = facts.effects(&inst.kind).is_removable();
             changed |= is_removable;

@@ -37,7 +37,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             }
             // Before this block, a base that it defines has the value of an earlier round of some loop.
             doomed.retain(|place| {
-                !matches!(*place, Place::Element(_, Sum { base: Some(base), .. }) if homes[base] == id)
+                !matches!(*place, Place::Element { index: Sum { base: Some(base), .. }, .. } if homes[base] == id)
             });
             doomed_at[id] = doomed;
         }
@@ -47,7 +47,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
 
 /// Takes `doomed` back to before `inst`, and gives whether that is a dead store.
 fn step(doomed: &mut Vec<Place>, inst: &InstKind, sums: &Sums, facts: &Facts) -> bool {
-    match Access::of(inst, sums) {
+    match Access::of(inst, sums, facts) {
         Some(Access::Store(place, _)) if doomed.contains(&place) => {
             return !facts.effects(inst).has_any(Effects::MAY_NOT_RETURN);
         }

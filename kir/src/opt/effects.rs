@@ -3,8 +3,9 @@
 use std::ops::{BitAnd, BitOr};
 
 use index_vec::index_vec;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{ArrayId, Callee, ExternId, FuncId, GlobalId, IndexVec};
+use crate::ir::{ArrayId, Callee, Element, ExternId, FuncId, GlobalId, IndexVec, Signature};
 use crate::ssa::{self, InstKind, Terminator};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,9 +13,9 @@ pub struct Effects(u8);
 
 impl Effects {
     pub const NONE: Self = Self(0);
-    /// Reads a global or an array.
+    /// Reads a global, an array or an array's length.
     pub const READS: Self = Self(1);
-    /// Writes a global or an array.
+    /// Changes any of those.
     pub const WRITES: Self = Self(2);
     pub const INPUT_OUTPUT: Self = Self(4);
     /// May trap, exit, or go on for ever. Every loop and all recursion count as that.
@@ -59,9 +60,13 @@ pub(super) struct Facts {
     externs: IndexVec<ExternId, Effects>,
     global_bits: IndexVec<GlobalId, u8>,
     arrays: IndexVec<ArrayId, ArrayFacts>,
+    /// Of the functions that an indirect call may reach.
+    signatures: FxHashMap<FuncId, Signature>,
 }
 
 struct ArrayFacts {
+    element: Element,
+    fixed_len: Option<u64>,
     element_bits: u8,
     never_traps: bool,
 }
@@ -74,10 +79,15 @@ impl Facts {
             externs.map(|item| if item.is_portable() { Effects::NONE } else { Effects::ALL }).collect();
         let functions = index_vec![Effects::NONE; module.functions.len()];
         let global_bits = module.globals.iter().map(|global| global.bits).collect();
-        let array = |&ssa::Array { element_bits, never_traps, .. }| ArrayFacts { element_bits, never_traps };
-        let mut facts =
-            Self { functions, externs, global_bits, arrays: module.arrays.iter().map(array).collect() };
+        let array = |&ssa::Array { ref declared, element_bits, never_traps }| {
+            let fixed_len = (!declared.can_grow()).then_some(declared.len);
+            ArrayFacts { element: declared.element, fixed_len, element_bits, never_traps }
+        };
         let calls = module.call_graph();
+        let signatures =
+            calls.indirect_targets.iter().map(|&id| (id, module.functions[id].signature())).collect();
+        let arrays = module.arrays.iter().map(array).collect();
+        let mut facts = Self { functions, externs, global_bits, arrays, signatures };
         for members in calls.components.bottom_up() {
             let mut effects = Effects::NONE;
             for &id in members {
@@ -89,6 +99,14 @@ impl Facts {
                     effects = effects | Effects::MAY_NOT_RETURN;
                 }
                 effects = body.insts().fold(effects, |all, inst| all | facts.effects(&inst.kind));
+                for block in &body.blocks {
+                    if let Terminator::TailCall(call) = &block.terminator {
+                        effects = effects | facts.of_callee(call.callee);
+                    }
+                }
+                if body.unconverted.is_some() {
+                    effects = Effects::ALL;
+                }
             }
             members.iter().for_each(|&id| facts.functions[id] = effects);
         }
@@ -103,18 +121,43 @@ impl Facts {
         self.arrays[array].element_bits
     }
 
+    pub fn element(&self, array: ArrayId) -> Element {
+        self.arrays[array].element
+    }
+
+    /// The length of an array that cannot grow.
+    pub fn fixed_len(&self, array: ArrayId) -> Option<u64> {
+        self.arrays[array].fixed_len
+    }
+
+    /// The signature of a function that an indirect call may reach.
+    pub fn signature(&self, function: FuncId) -> Option<&Signature> {
+        self.signatures.get(&function)
+    }
+
+    fn of_callee(&self, callee: Callee) -> Effects {
+        match callee {
+            Callee::Func(id) => self.functions[id],
+            Callee::Extern(id) => self.externs[id],
+            Callee::Host(_) | Callee::Indirect => Effects::ALL,
+        }
+    }
+
     #[inline]
     pub fn effects(&self, inst: &InstKind) -> Effects {
         let trap_unless = |is_safe| if is_safe { Effects::NONE } else { Effects::MAY_NOT_RETURN };
         match *inst {
-            InstKind::Mov { .. } | InstKind::Unary { .. } | InstKind::Select { .. } => Effects::NONE,
+            InstKind::Mov { .. } | InstKind::Unary { .. } | InstKind::Select(_) => Effects::NONE,
             InstKind::Binary { .. } => trap_unless(inst.is_pure()),
             InstKind::Load { array, .. } => Effects::READS | trap_unless(self.arrays[array].never_traps),
             InstKind::Store { array, .. } => Effects::WRITES | trap_unless(self.arrays[array].never_traps),
-            InstKind::LoadGlobal { .. } => Effects::READS,
+            InstKind::LoadBytes { .. } => Effects::READS | Effects::MAY_NOT_RETURN,
+            InstKind::StoreBytes(_) | InstKind::Fill(_) => Effects::WRITES | Effects::MAY_NOT_RETURN,
+            InstKind::Copy(_) => Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN,
+            InstKind::LoadGlobal { .. } | InstKind::Len { .. } => Effects::READS,
             InstKind::StoreGlobal { .. } => Effects::WRITES,
-            InstKind::Call { callee: Callee::Func(id), .. } => self.functions[id],
-            InstKind::Call { callee: Callee::Extern(id), .. } => self.externs[id],
+            InstKind::Grow { .. } => Effects::READS | Effects::WRITES,
+            InstKind::Call(ref call) => self.of_callee(call.callee),
             InstKind::GetC { .. } | InstKind::PutC { .. } | InstKind::PutF { .. } => Effects::INPUT_OUTPUT,
         }
     }

@@ -14,17 +14,19 @@
 //!   jump loop
 //! ```
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::effects::{Effects, Facts};
 use super::places::{Access, Place, is_load, is_store, remember};
 use super::sums::Sums;
-use crate::analysis::Cfg;
+use crate::analysis::Flow;
 use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Function, InstKind, Operand, Substitution, Value};
 
 /// Loops are first assumed to change nothing. If that has not settled by now, they change everything.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
@@ -49,7 +51,7 @@ enum Verdict {
 struct Memory<'a> {
     sums: Sums,
     facts: &'a Facts,
-    cfg: Cfg,
+    flow: Rc<Flow>,
     on_entry: IndexVec<BlockId, Contents>,
     on_exit: IndexVec<BlockId, Contents>,
 }
@@ -85,10 +87,10 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
 
 impl<'a> Memory<'a> {
     fn of(function: &Function, facts: &'a Facts) -> Self {
-        let (sums, cfg) = (Sums::of(function, facts), function.cfg());
+        let (sums, flow) = (Sums::of(function, facts), function.flow());
         let (on_entry, on_exit) = (function.block_table(Vec::new()), function.block_table(Vec::new()));
-        let mut memory = Memory { sums, facts, cfg, on_entry, on_exit };
-        for round in 0..=MOST_ROUNDS {
+        let mut memory = Memory { sums, facts, flow, on_entry, on_exit };
+        for round in 0..=MAX_ROUNDS {
             let mut changed = false;
             for (id, block) in function.blocks.iter_enumerated() {
                 let mut contents = memory.merge(id, round);
@@ -110,10 +112,10 @@ impl<'a> Memory<'a> {
 
     /// What all the edges into a block agree on.
     fn merge(&self, id: BlockId, round: usize) -> Contents {
-        let preds = self.cfg.preds(id);
+        let preds = self.flow.cfg.preds(id);
         let is_header = preds.iter().any(|&pred| pred >= id);
         let Some(&first) = preds.iter().find(|&&pred| pred < id) else { return Vec::new() };
-        if is_header && round == MOST_ROUNDS {
+        if is_header && round == MAX_ROUNDS {
             return Vec::new();
         }
         let mut contents = self.on_exit[first].clone();
@@ -138,18 +140,21 @@ impl<'a> Memory<'a> {
     }
 
     fn step(&self, contents: &mut Contents, inst: &InstKind) -> Verdict {
-        match Access::of(inst, &self.sums) {
+        match Access::of(inst, &self.sums, self.facts) {
             Some(Access::Load(place, dst)) => match content_of(contents, place) {
                 Some(content) => return Verdict::KnownLoad(dst, place, content),
                 None => remember(contents, (place, Content::Known(dst.into()))),
             },
-            Some(Access::Store(place, value)) => {
+            Some(Access::Store(place, None)) => contents.retain(|&(other, _)| !place.may_overlap(other)),
+            Some(Access::Store(place, Some(value))) => {
                 let stored = Content::Known(value);
                 if content_of(contents, place) == Some(stored) {
                     return Verdict::IdleStore;
                 }
-                // A place that already holds this value does so whether or not the store hits it.
-                contents.retain(|&(other, content)| content == stored || !place.may_overlap(other));
+                // A place that already holds this value does so whether or not the store hits all of it.
+                contents.retain(|&(other, content)| {
+                    content == stored && !place.has_parts() || !place.may_overlap(other)
+                });
                 remember(contents, (place, stored));
             }
             None if self.facts.effects(inst).has_any(Effects::WRITES) => contents.clear(),
@@ -190,7 +195,7 @@ impl Merges {
         while let Some(&(block, place, param)) = self.added.get(next) {
             next += 1;
             places[block].push(place);
-            for &pred in memory.cfg.preds(block) {
+            for &pred in memory.flow.cfg.preds(block) {
                 self.operand(function, place, on_exit(pred, place), param);
             }
         }

@@ -9,18 +9,19 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::effects::Facts;
-use crate::analysis::Dominators;
+use crate::analysis::{Dominators, Flow};
 use crate::ir::BlockId;
 use crate::ssa::{Function, InstKind, Operand, Substitution, Value};
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
-    let dominators = (function.blocks.len() > 1).then(|| Dominators::new(&function.cfg()));
+    let flow = (function.blocks.len() > 1).then(|| function.flow());
+    let dominators = flow.as_deref().map(Flow::dominators);
     let mut known: FxHashMap<InstKind, (Value, BlockId)> = FxHashMap::default();
     let mut substitution = Substitution::default();
-    for &id in dominators.as_ref().map_or(&[BlockId::ENTRY][..], Dominators::preorder) {
-        let is_available = |home| dominators.as_ref().is_none_or(|dominators| dominators.dominates(home, id));
+    for &id in dominators.map_or(&[BlockId::ENTRY][..], Dominators::preorder) {
+        let is_available = |home| dominators.is_none_or(|dominators| dominators.dominates(home, id));
         function.blocks[id].insts.retain(|inst| {
-            let Some(dst) = inst.kind.dst().filter(|_| facts.effects(&inst.kind).is_repeatable()) else {
+            let Some(dst) = inst.kind.sole_dst().filter(|_| facts.effects(&inst.kind).is_repeatable()) else {
                 return true;
             };
             match known.entry(key(&inst.kind, &mut substitution)) {

@@ -12,13 +12,13 @@
 //! ```
 
 use super::effects::Facts;
-use crate::analysis::{Cfg, Dominators, Loops};
+use crate::analysis::{Cfg, Loops};
 use crate::ir::{BlockId, IndexVec};
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::ssa::{Edge, Function, Inst, InstKind, Operand, Terminator, Value};
 
-const MOST_INSTS: usize = 4;
-const MOST_SELECTS: usize = 2;
+const MAX_INSTS: usize = 4;
+const MAX_SELECTS: usize = 2;
 
 /// One side of a branch: a block of cheap instructions, if it has one, and the edge that leaves it.
 struct Side<'a> {
@@ -33,18 +33,18 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     if heads.is_empty() {
         return false;
     }
-    let cfg = function.cfg();
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let irregular = irregular_values(function, &loops);
+    let flow = function.flow();
+    let (cfg, loops) = (&flow.cfg, flow.loops());
+    let irregular = irregular_values(function, loops);
     heads.retain(|&id| {
         let Some([then, otherwise]) = sides(function, &pred_counts, id) else { return false };
         let mut choices = then.exit.args.iter().zip(&otherwise.exit.args).filter(|(a, b)| a != b);
         let is_free = then.insts.is_empty()
             && otherwise.insts.is_empty()
             && choices.all(|(a, b)| a.as_const().and(b.as_const()).is_some());
-        let cond = function.blocks[id].terminator.operand().and_then(Operand::as_reg);
+        let cond = function.blocks[id].terminator.tested().and_then(Operand::as_reg);
         let pays = loops.depth(id) > 0 && cond.is_some_and(|cond| irregular[cond]);
-        (is_free || pays) && !continues_a_test(&cfg, id, then.exit.target)
+        (is_free || pays) && !continues_a_test(cfg, id, then.exit.target)
     });
     heads.iter().for_each(|&id| convert(function, &pred_counts, id));
     if !heads.is_empty() {
@@ -59,10 +59,10 @@ fn continues_a_test(cfg: &Cfg, id: BlockId, join: BlockId) -> bool {
 }
 
 fn is_cheap(inst: &Inst) -> bool {
-    use BinaryOp::{Div, FDiv, FMod, Rem};
+    use BinaryOp::{Div, FDiv, FMod, Rem, UDiv, URem};
     let is_slow = matches!(
         inst.kind,
-        InstKind::Binary { op: FDiv | FMod | Div | Rem, .. }
+        InstKind::Binary { op: FDiv | FMod | Div | Rem | UDiv | URem, .. }
             | InstKind::Unary { op: UnaryOp::Sqrt | UnaryOp::Round, .. }
     );
     inst.kind.is_pure() && !is_slow
@@ -85,9 +85,9 @@ fn sides<'a>(
         }
     });
     let fits = then.exit.target == otherwise.exit.target
-        && then.insts.len() + otherwise.insts.len() <= MOST_INSTS
+        && then.insts.len() + otherwise.insts.len() <= MAX_INSTS
         && then.insts.iter().chain(otherwise.insts).all(is_cheap)
-        && then.exit.args.iter().zip(&otherwise.exit.args).filter(|(a, b)| a != b).count() <= MOST_SELECTS;
+        && then.exit.args.iter().zip(&otherwise.exit.args).filter(|(a, b)| a != b).count() <= MAX_SELECTS;
     fits.then_some([then, otherwise])
 }
 
@@ -116,7 +116,7 @@ fn irregular_values(function: &Function, loops: &Loops) -> IndexVec<Value, bool>
     // Whether each is one of just a few values, so that an equality has a fair chance.
     let mut is_narrow = function.value_table(false);
     for inst in function.insts() {
-        let Some(dst) = inst.kind.dst() else { continue };
+        let Some(dst) = inst.kind.sole_dst() else { continue };
         let (mut any_irregular, mut any_narrow) = (false, false);
         inst.kind.for_each_use(|value| {
             any_irregular |= irregular[value];
@@ -124,12 +124,12 @@ fn irregular_values(function: &Function, loops: &Loops) -> IndexVec<Value, bool>
         });
         is_narrow[dst] = matches!(
             inst.kind,
-            InstKind::Binary { op: FMod | Rem, rhs, .. } if rhs == Operand::int(2) || rhs == Operand::float(2.0)
+            InstKind::Binary { op: FMod | Rem, rhs, .. } if rhs.as_int() == Some(2) || rhs.as_float() == Some(2.0)
         );
         irregular[dst] = match inst.kind {
             InstKind::Binary { op: FEq | FNe | FUEq | FUNe | Eq | Ne, .. } => any_irregular && any_narrow,
-            InstKind::Load { .. } | InstKind::LoadGlobal { .. } => false,
-            InstKind::Call { .. } | InstKind::GetC { .. } => true,
+            InstKind::Load { .. } | InstKind::LoadBytes { .. } | InstKind::LoadGlobal { .. } => false,
+            InstKind::Call(_) | InstKind::GetC { .. } => true,
             _ => any_irregular,
         };
     }
@@ -140,10 +140,10 @@ fn convert(function: &mut Function, pred_counts: &IndexVec<BlockId, u32>, id: Bl
     let Some([then, otherwise]) = sides(function, pred_counts, id) else { return };
     let mut insts = [then.insts, otherwise.insts].concat();
     let (mut exit, others) = (then.exit.clone(), otherwise.exit.args.clone());
-    let (cond, loc) = (function.blocks[id].terminator.operand(), function.blocks[id].terminator_loc);
+    let (cond, loc) = (function.blocks[id].terminator.tested(), function.blocks[id].terminator_loc);
     let cond = cond.expect("a branch has a condition");
     // Backends fuse a comparison with a select that follows it at once, so it stays last.
-    let is_test = |inst: &mut Inst| inst.kind.dst() == cond.as_reg() && inst.kind.is_pure();
+    let is_test = |inst: &mut Inst| inst.kind.sole_dst() == cond.as_reg() && inst.kind.is_pure();
     let mut reads_cond = false;
     insts.iter().for_each(|inst| inst.kind.for_each_use(|value| reads_cond |= cond == value.into()));
     insts.extend(function.blocks[id].insts.pop_if(|inst| is_test(inst) && !reads_cond));
@@ -151,7 +151,7 @@ fn convert(function: &mut Function, pred_counts: &IndexVec<BlockId, u32>, id: Bl
         exit.args.iter_mut().zip(others).enumerate().filter(|(_, (a, b))| *a != b)
     {
         let dst = function.add_value_like(function.blocks[exit.target].params[index]);
-        insts.push(Inst { kind: InstKind::Select { dst, cond, then: *arg, otherwise }, loc });
+        insts.push(Inst { kind: InstKind::select(dst, cond, *arg, otherwise), loc });
         *arg = dst.into();
     }
     function.blocks[id].insts.append(&mut insts);

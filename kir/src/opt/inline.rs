@@ -7,9 +7,9 @@
 use index_vec::index_vec;
 
 use super::splice;
-use crate::analysis::{CallGraph, Dominators, Loops};
+use crate::analysis::CallGraph;
 use crate::ir::{Callee, FuncId, IndexVec};
-use crate::ssa::{Function, InstKind, Module};
+use crate::ssa::{Function, Module};
 
 /// Sizes count instructions, terminators, and arguments beyond the first few.
 const TINY: usize = 12;
@@ -31,10 +31,7 @@ pub(super) struct Size {
 impl Size {
     pub fn of(function: &Function) -> Self {
         const ARGS_PER_INST: usize = 4;
-        let call_args = function.insts().map(|inst| match &inst.kind {
-            InstKind::Call { args, .. } => args.len(),
-            _ => 0,
-        });
+        let call_args = function.calls().map(|call| call.operands.len() + call.dsts.len().saturating_sub(1));
         let args = call_args.chain(function.edges().map(|(_, edge)| edge.args.len() + 1)).sum::<usize>();
         Self { insts: function.size() + args / ARGS_PER_INST, blocks: function.blocks.len() }
     }
@@ -42,7 +39,8 @@ impl Size {
 
 pub(super) fn run(module: &mut Module) -> bool {
     let calls = module.call_graph();
-    let roots = module.roots();
+    // Whatever an indirect call may reach stays, however many of its direct calls are inlined.
+    let roots = [module.roots(), calls.indirect_targets.clone()].concat();
     let plan = plan(module, &calls, &roots);
 
     let mut rebuilt = Vec::new();
@@ -98,23 +96,18 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
                 plan[id][call] = true;
             }
         }
-        sizes[id] = Some(size).filter(|_| !calls.callees[id].contains(&id));
+        sizes[id] = Some(size).filter(|_| !calls.callees[id].contains(&id) && body.unconverted.is_none());
     }
     plan
 }
 
 /// The number, the callee and the loop depth of each call.
 fn call_sites(function: &Function) -> Vec<(usize, Callee, u32)> {
-    let loops = (function.has_cycle() && function.callees().next().is_some()).then(|| {
-        let cfg = function.cfg();
-        Loops::new(&cfg, &Dominators::new(&cfg))
-    });
+    let flow = (function.has_cycle() && function.calls().next().is_some()).then(|| function.flow());
     let mut sites = Vec::new();
     for (id, block) in function.blocks.iter_enumerated() {
-        for inst in &block.insts {
-            if let InstKind::Call { callee, .. } = inst.kind {
-                sites.push((sites.len(), callee, loops.as_ref().map_or(0, |loops| loops.depth(id))));
-            }
+        for call in block.calls() {
+            sites.push((sites.len(), call.callee, flow.as_ref().map_or(0, |flow| flow.loops().depth(id))));
         }
     }
     sites

@@ -7,22 +7,21 @@
 use index_vec::index_vec;
 
 use super::effects::{Effects, Facts};
-use crate::analysis::{Dominators, LoopId, Loops};
+use crate::analysis::LoopId;
 use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Block, Edge, Function, Inst, InstKind, Terminator};
 
 /// How many loops one run can take an instruction out of, which keeps deep nests linear.
-const MOST_LEVELS: usize = 8;
+const MAX_LEVELS: usize = 8;
 /// Each value that leaves a loop holds a register all through it.
-const MOST_PER_LOOP: usize = 64;
+const MAX_PER_LOOP: usize = 64;
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if !function.has_cycle() {
         return false;
     }
-    let cfg = function.cfg();
-    let dominators = Dominators::new(&cfg);
-    let loops = Loops::new(&cfg, &dominators);
+    let flow = function.flow();
+    let (cfg, dominators, loops) = (&flow.cfg, flow.dominators(), flow.loops());
     let is_in_every_round = |block, id: LoopId| {
         let mut latches =
             cfg.preds(loops.all[id].header).iter().rev().take_while(|&&pred| pred >= loops.all[id].header);
@@ -34,16 +33,17 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut hoisted: IndexVec<LoopId, Vec<Inst>> = index_vec![Vec::new(); loops.all.len()];
     for (id, block) in function.blocks.iter_mut_enumerated().filter(|&(id, _)| loops.depth(id) > 0) {
         block.insts.retain(|inst| {
-            let Some(dst) = inst.kind.dst().filter(|_| facts.effects(&inst.kind) == Effects::NONE) else {
+            let Some(dst) = inst.kind.sole_dst().filter(|_| facts.effects(&inst.kind) == Effects::NONE)
+            else {
                 return true;
             };
             let can_leave = |&around: &LoopId| {
-                let mut is_invariant = hoisted[around].len() < MOST_PER_LOOP;
+                let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP;
                 inst.kind.for_each_use(|value| is_invariant &= !loops.contains(around, homes[value]));
-                is_invariant && (!matches!(inst.kind, InstKind::Call { .. }) || is_in_every_round(id, around))
+                is_invariant && (!matches!(inst.kind, InstKind::Call(_)) || is_in_every_round(id, around))
             };
             let nest = std::iter::successors(loops.innermost(id), |&inner| loops.all[inner].parent);
-            let Some(left) = nest.take(MOST_LEVELS).take_while(can_leave).last() else { return true };
+            let Some(left) = nest.take(MAX_LEVELS).take_while(can_leave).last() else { return true };
             homes[dst] = header_of(loops.all[left].parent);
             hoisted[left].push(inst.clone());
             false

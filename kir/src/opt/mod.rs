@@ -1,4 +1,4 @@
-//! The optimiser: a table of passes, and one loop that runs, times, verifies and shows them.
+//! The optimiser: a table of passes, and one loop that runs, verifies and shows them.
 //!
 //! ```text
 //! registers --self-calls--> registers --to-ssa--> SSA --passes--> SSA --from-ssa--> registers --passes-->

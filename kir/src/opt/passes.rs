@@ -55,18 +55,18 @@ pub const PASSES: &[Pass] = &[
 pub(super) struct Phase {
     /// The lowest level that has the phase.
     pub level: u8,
-    pub most_rounds: u8,
+    pub max_rounds: u8,
     pub passes: &'static [&'static str],
 }
 
 const fn once(level: u8, passes: &'static [&'static str]) -> Phase {
-    Phase { level, most_rounds: 1, passes }
+    Phase { level, max_rounds: 1, passes }
 }
 
 const fn clean_up(level: u8) -> Phase {
     Phase {
         level,
-        most_rounds: 4,
+        max_rounds: 4,
         passes: &[
             "cfg",
             "simplify",

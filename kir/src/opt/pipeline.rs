@@ -5,7 +5,6 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use super::claims::Claims;
 use super::effects::Facts;
@@ -51,11 +50,11 @@ impl Form {
     }
 }
 
-/// What an observer is told after each pass, and after `self-calls`, `to-ssa` and `from-ssa`.
+/// What an observer is told after each pass, and after `self-calls`, `to-ssa` and `from-ssa`. The optimiser has
+/// no clock: the time of a step is that between two calls of the observer.
 pub struct Step<'a> {
     pub name: &'static str,
     pub changed: bool,
-    pub time: Duration,
     pub form: &'a Form,
     /// The functions that it worked on, if they are only some of a large module's.
     pub group: Option<Range<FuncId>>,
@@ -102,7 +101,7 @@ impl Pipeline {
     pub fn at_level(level: u8) -> Self {
         let find = |name: &&str| find_pass(name).expect("a phase names passes of the table");
         let phases = PHASES.iter().filter(|phase| phase.level <= level);
-        let phases = phases.map(|phase| (phase.passes.iter().map(find).collect(), phase.most_rounds));
+        let phases = phases.map(|phase| (phase.passes.iter().map(find).collect(), phase.max_rounds));
         Self { phases: phases.collect(), verify: cfg!(debug_assertions) }
     }
 
@@ -123,25 +122,23 @@ impl Pipeline {
         Program::made_by("the optimiser", module)
     }
 
-    /// Stops before the first pass on register form. Gives `None` if the SSA form is too large to build.
-    pub fn run_to_ssa(&self, program: Program, observer: Observer) -> Option<ssa::Module> {
+    /// Stops before the first pass on register form.
+    pub fn run_to_ssa(&self, program: Program, observer: Observer) -> ssa::Module {
         let mut runner = self.run_while(program, observer, |run| !matches!(run, Run::Registers(_)));
         runner.enter_ssa();
-        match runner.form {
-            Form::Ssa(module) => Some(module),
-            Form::Registers(_) => None,
-        }
+        let Form::Ssa(module) = runner.form else { unreachable!("the module has entered SSA") };
+        module
     }
 
     fn run_while<'a>(&self, program: Program, observer: Observer<'a>, wanted: fn(Run) -> bool) -> Runner<'a> {
         let (form, verify) = (Form::Registers(program.into_module()), self.verify);
-        let mut runner = Runner { form, group: None, facts: None, too_large: false, verify, observer };
+        let mut runner = Runner { form, group: None, facts: None, verify, observer };
         runner.step("self-calls", Runner::loop_self_calls);
-        for (passes, most_rounds) in &self.phases {
+        for (passes, max_rounds) in &self.phases {
             let groups = runner.groups_for(passes);
             for group in &groups {
                 runner.group.clone_from(group);
-                for _ in 0..*most_rounds {
+                for _ in 0..*max_rounds {
                     let passes = passes.iter().take_while(|&&index| wanted(PASSES[index].run));
                     if passes.filter(|&&index| runner.pass(index)).count() == 0 {
                         break;
@@ -162,17 +159,13 @@ struct Runner<'a> {
     group: Option<Range<FuncId>>,
     /// Dropped when items may have been renumbered, and found again on demand.
     facts: Option<Facts>,
-    /// The module has no SSA form of a fair size, so the passes that need one are left out.
-    too_large: bool,
     verify: bool,
     observer: Observer<'a>,
 }
 
 impl Runner<'_> {
     fn step(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> bool) -> bool {
-        let start = Instant::now();
         let changed = work(self);
-        let time = start.elapsed();
         if self.verify && changed {
             let verified = match (&self.form, &self.group) {
                 // Types take the whole module to check, so they wait for the end of the phase.
@@ -183,7 +176,7 @@ impl Runner<'_> {
         }
         if let Some(observer) = &mut self.observer {
             let (form, group, facts) = (&self.form, self.group.clone(), self.facts.as_ref());
-            observer(Step { name, changed, time, form, group, facts });
+            observer(Step { name, changed, form, group, facts });
         }
         changed
     }
@@ -196,7 +189,7 @@ impl Runner<'_> {
     }
 
     fn enter_ssa(&mut self) {
-        if matches!(self.form, Form::Registers(_)) && !self.too_large {
+        if matches!(self.form, Form::Registers(_)) {
             self.step("to-ssa", Self::convert);
         }
     }
@@ -211,10 +204,7 @@ impl Runner<'_> {
         self.facts = None;
         self.form = match std::mem::replace(&mut self.form, Form::Registers(ir::Module::default())) {
             Form::Ssa(module) => Form::Registers(module.into_registers()),
-            Form::Registers(module) => ssa::Module::new(module).map(Form::Ssa).unwrap_or_else(|module| {
-                self.too_large = true;
-                Form::Registers(*module)
-            }),
+            Form::Registers(module) => Form::Ssa(ssa::Module::new(module)),
         };
         true
     }
@@ -263,7 +253,7 @@ impl Runner<'_> {
             (Run::Registers(run), Form::Registers(module)) => {
                 module.functions.iter_mut().fold(false, |any, function| run(function) | any)
             }
-            _ => false,
+            _ => unreachable!("the module is in the form that the pass needs"),
         })
     }
 }

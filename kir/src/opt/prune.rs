@@ -3,8 +3,8 @@
 
 use index_vec::{Idx, index_vec};
 
-use crate::ir::{Callee, IndexVec};
-use crate::ssa::{InstKind, Module};
+use crate::ir::{IndexVec, Item, ItemMut, Mentions};
+use crate::ssa::Module;
 
 /// The new index of each item that stays.
 struct Kept<I: Idx>(IndexVec<I, Option<I>>);
@@ -38,21 +38,15 @@ impl<I: Idx> Kept<I> {
 pub(super) fn run(module: &mut Module) -> bool {
     let (mut functions, mut externs) = (Kept::none_of(&module.functions), Kept::none_of(&module.externs));
     let (mut globals, mut arrays) = (Kept::none_of(&module.globals), Kept::none_of(&module.arrays));
-    let mut pending = module.roots();
-    while let Some(id) = pending.pop() {
-        if !functions.keep(id) {
-            continue;
-        }
-        for inst in module.functions[id].insts() {
-            match inst.kind {
-                InstKind::Call { callee: Callee::Func(callee), .. } => pending.push(callee),
-                InstKind::Call { callee: Callee::Extern(id), .. } => _ = externs.keep(id),
-                InstKind::Load { array, .. } | InstKind::Store { array, .. } => _ = arrays.keep(array),
-                InstKind::LoadGlobal { global, .. } | InstKind::StoreGlobal { global, .. } => {
-                    _ = globals.keep(global)
-                }
-                _ => {}
-            }
+    let mut pending: Vec<Item> = module.roots().into_iter().map(Item::Func).collect();
+    while let Some(item) = pending.pop() {
+        let meet = &mut |item| pending.push(item);
+        match item {
+            Item::Func(id) if functions.keep(id) => module.functions[id].for_each_item(meet),
+            Item::Global(id) if globals.keep(id) => module.globals[id].declared.initial.for_each_item(meet),
+            Item::Array(id) if arrays.keep(id) => module.arrays[id].declared.for_each_item(meet),
+            Item::Extern(id) => _ = externs.keep(id),
+            Item::Func(_) | Item::Global(_) | Item::Array(_) => {}
         }
     }
     if !(functions.renumber() | externs.renumber() | globals.renumber() | arrays.renumber()) {
@@ -64,17 +58,14 @@ pub(super) fn run(module: &mut Module) -> bool {
     globals.filter(&mut module.globals);
     arrays.filter(&mut module.arrays);
     module.entry.iter_mut().for_each(|entry| functions.update(entry));
-    let blocks = module.functions.iter_mut().flat_map(|function| &mut function.blocks);
-    for inst in blocks.flat_map(|block| &mut block.insts) {
-        match &mut inst.kind {
-            InstKind::Call { callee: Callee::Func(id), .. } => functions.update(id),
-            InstKind::Call { callee: Callee::Extern(id), .. } => externs.update(id),
-            InstKind::Load { array, .. } | InstKind::Store { array, .. } => arrays.update(array),
-            InstKind::LoadGlobal { global, .. } | InstKind::StoreGlobal { global, .. } => {
-                globals.update(global)
-            }
-            _ => {}
-        }
-    }
+    let update = &mut |item: ItemMut| match item {
+        ItemMut::Func(id) => functions.update(id),
+        ItemMut::Extern(id) => externs.update(id),
+        ItemMut::Global(id) => globals.update(id),
+        ItemMut::Array(id) => arrays.update(id),
+    };
+    module.functions.iter_mut().for_each(|function| function.for_each_item_mut(update));
+    module.globals.iter_mut().for_each(|global| global.declared.initial.for_each_item_mut(update));
+    module.arrays.iter_mut().for_each(|array| array.declared.for_each_item_mut(update));
     true
 }

@@ -13,7 +13,7 @@ use crate::ssa::{Block, Edge, Function, Inst, InstKind, Module, Terminator};
 
 /// The size that a function may grow to.
 const LARGEST: usize = 150;
-const MOST_LEVELS: usize = 3;
+const MAX_LEVELS: usize = 3;
 /// The size of the base cases, with the tests that lead to them.
 const LARGEST_GUARD: usize = 12;
 /// A module may grow by this much, and a quarter of its size.
@@ -23,9 +23,12 @@ pub(super) fn run(module: &mut Module) -> bool {
     let mut budget = FREE_GROWTH + module.functions.iter().map(Function::size).sum::<usize>() / 4;
     let mut changed = false;
     for (id, body) in module.functions.iter_mut_enumerated() {
-        let calls = body.callees().filter(|&callee| callee == Callee::Func(id)).count();
+        let calls = body.calls().filter(|call| call.callee == Callee::Func(id)).count();
         let largest = LARGEST.min(budget);
-        if calls == 0 || body.size() > largest {
+        let has_tail_call =
+            body.blocks.iter().any(|block| matches!(block.terminator, Terminator::TailCall(_)));
+        // The copy of the base cases ends in a `call`, which must not take the place of a tail call.
+        if calls == 0 || has_tail_call || body.size() > largest {
             continue;
         }
         let guard = (calls > 1 || body.has_cycle()).then(|| base_cases(id, body)).flatten();
@@ -34,7 +37,7 @@ pub(super) fn run(module: &mut Module) -> bool {
             let copies: usize = (0..=levels as u32).map(|level| calls.pow(level)).sum();
             copies * size + calls.pow(levels as u32 + 1) * guard_size
         };
-        let Some(levels) = (0..=MOST_LEVELS).rfind(|&levels| grown(levels) <= largest) else { continue };
+        let Some(levels) = (0..=MAX_LEVELS).rfind(|&levels| grown(levels) <= largest) else { continue };
         if levels == 0 && guard.is_none() {
             continue;
         }
@@ -63,13 +66,12 @@ fn base_cases(id: FuncId, function: &Function) -> Option<Function> {
         return None;
     }
     let mut guard = function.clone();
-    let dst = function.header.result.map(|ty| guard.add_value(ty));
-    let args = function.params().iter().map(|&param| param.into()).collect();
-    let is_self_call =
-        |inst: &&Inst| matches!(inst.kind, InstKind::Call { callee, .. } if callee == Callee::Func(id));
+    let dsts: Vec<_> = function.header.results.iter().map(|&ty| guard.add_value(ty)).collect();
+    let args = function.params().iter().map(|&param| param.into());
+    let is_self_call = |inst: &&Inst| inst.kind.as_call().is_some_and(|call| call.callee == Callee::Func(id));
     let loc = function.insts().find(is_self_call)?.loc;
-    let insts = vec![Inst { kind: InstKind::Call { dst, callee: Callee::Func(id), args }, loc }];
-    let terminator = Terminator::Return(dst.map(Into::into));
+    let insts = vec![Inst { kind: InstKind::call(Callee::Func(id), dsts.iter().copied(), args), loc }];
+    let terminator = Terminator::ret(dsts.into_iter().map(Into::into));
     let recurse = guard.blocks.push(Block { insts, terminator, ..Block::new("recurse") });
     for (from, block) in guard.blocks.iter_mut_enumerated() {
         for edge in block

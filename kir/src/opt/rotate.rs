@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use crate::analysis::{Accesses, Cfg, Dominators, Loop, Loops};
 use crate::ir::*;
 
-const MOST_INSTS: usize = 6;
+const MAX_INSTS: usize = 6;
 
 pub(super) fn run(function: &mut Function) -> bool {
     if function.blocks.len() == 1 {
@@ -29,13 +29,13 @@ pub(super) fn run(function: &mut Function) -> bool {
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let (outside_reads, _) =
         Accesses::gather(&cfg, function.regs.len(), |id, accesses| accesses.scan(&function.blocks[id]));
-    let is_local = |reg: Reg| reg < outside_reads.key_count() && outside_reads[reg].is_empty();
+    let is_local = |reg: Reg| reg.index() < outside_reads.key_count() && outside_reads[reg].is_empty();
     let mut changed = false;
     for (id, &Loop { header, .. }) in loops.all.iter_enumerated() {
         let test = &function.blocks[header];
         let Terminator::Branch { then, otherwise, .. } = test.terminator else { continue };
-        if test.insts.len() > MOST_INSTS
-            || test.insts.iter().any(|inst| matches!(inst.kind, InstKind::Call { .. }))
+        if test.insts.len() > MAX_INSTS
+            || test.insts.iter().any(|inst| matches!(inst.kind, InstKind::Call(_)))
         {
             continue;
         }
@@ -58,16 +58,16 @@ pub(super) fn run(function: &mut Function) -> bool {
 /// Ends `latch` with a copy of `header`. Its temporaries are new, since backends fuse those used once.
 fn copy_block(function: &mut Function, header: BlockId, latch: BlockId, is_local: impl Fn(Reg) -> bool) {
     let mut copy = function.blocks[header].clone();
-    let mut fresh: SmallVec<[(Reg, Reg); MOST_INSTS]> = SmallVec::new();
+    let mut fresh: SmallVec<[(Reg, Reg); MAX_INSTS]> = SmallVec::new();
     let renamed =
         |fresh: &[(Reg, Reg)], reg| fresh.iter().rfind(|pair| pair.0 == reg).map_or(reg, |pair| pair.1);
     for inst in &mut copy.insts {
-        let local = inst.kind.dst().filter(|&dst| is_local(dst));
+        let local = inst.kind.sole_dst().filter(|&dst| is_local(dst));
         let pair = local.map(|dst| (dst, function.regs.push(function.regs[dst].clone())));
         inst.kind = inst.kind.map(|reg| renamed(&fresh, reg).into(), |dst| pair.map_or(dst, |(_, new)| new));
         fresh.extend(pair);
     }
-    if let Some(Operand::Reg(cond)) = copy.terminator.operand_mut() {
+    if let [Operand::Reg(cond)] = copy.terminator.operands_mut() {
         *cond = renamed(&fresh, *cond);
     }
     let latch = &mut function.blocks[latch];

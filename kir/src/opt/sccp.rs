@@ -45,7 +45,7 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     let mut changed = substitution.apply(function);
     function.retain_params(|param| !substitution.is_replaced(param));
     for block in &mut function.blocks {
-        block.insts.retain(|inst| !inst.kind.dst().is_some_and(|dst| substitution.is_replaced(dst)));
+        block.insts.retain(|inst| !inst.kind.sole_dst().is_some_and(|dst| substitution.is_replaced(dst)));
         changed |= block.terminator.fold();
     }
     if changed {
@@ -74,7 +74,7 @@ impl<'a> Solver<'a> {
             for (index, inst) in (0..).zip(&block.insts) {
                 inst.kind.for_each_operand(|&operand| note(operand, Use::Inst(index)));
             }
-            block.terminator.operand().into_iter().for_each(|operand| note(operand, Use::Terminator));
+            block.terminator.tested().into_iter().for_each(|operand| note(operand, Use::Terminator));
             for (edge, args) in (0..).zip(block.terminator.edges()) {
                 (0..).zip(&args.args).for_each(|(arg, &operand)| note(operand, Use::Arg { edge, arg }));
             }
@@ -141,7 +141,9 @@ impl<'a> Solver<'a> {
     /// A reached instruction has no unseen operand, since their definitions dominate it.
     fn visit(&mut self, inst: &InstKind) {
         use State::{Constant, Varies};
-        let Some(dst) = inst.dst().filter(|&dst| self.states[dst] != Varies) else { return };
+        let Some(dst) = inst.sole_dst().filter(|&dst| self.states[dst] != Varies) else {
+            return inst.dsts().iter().for_each(|&dst| self.raise(dst, Varies));
+        };
         let state = match *inst {
             InstKind::Mov { src, .. } => self.state(src),
             InstKind::Unary { op, arg, .. } => match self.state(arg) {
@@ -152,9 +154,9 @@ impl<'a> Solver<'a> {
                 (Constant(lhs), Constant(rhs)) => eval::binary(op, lhs, rhs).map_or(Varies, Constant),
                 _ => Varies,
             },
-            InstKind::Select { cond, then, otherwise, .. } => match self.state(cond) {
-                Constant(cond) => self.state(if cond.int() != 0 { then } else { otherwise }),
-                _ => self.state(then).join(self.state(otherwise)),
+            InstKind::Select(ref select) => match self.state(select.cond) {
+                Constant(cond) => self.state(if cond.int() != 0 { select.then } else { select.otherwise }),
+                _ => self.state(select.then).join(self.state(select.otherwise)),
             },
             _ => Varies,
         };
@@ -163,7 +165,7 @@ impl<'a> Solver<'a> {
 
     fn visit_terminator(&mut self, id: BlockId) {
         let terminator = &self.function.blocks[id].terminator;
-        let only = match terminator.operand().map(|operand| self.state(operand)) {
+        let only = match terminator.tested().map(|operand| self.state(operand)) {
             Some(State::Constant(value)) => terminator.edge_for(value),
             _ => None,
         };

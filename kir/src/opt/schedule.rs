@@ -18,7 +18,7 @@ use crate::ir::BlockId;
 use crate::ssa::{Block, Edge, Function, Inst, InstKind, Operand, Terminator, Value};
 
 /// Each update that is looked at costs a walk of its block.
-const MOST_UPDATES: usize = 16;
+const MAX_UPDATES: usize = 16;
 
 pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     if function.blocks.len() == 1 {
@@ -35,7 +35,7 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
         };
         let updates = function.blocks[edges[back].target].params.iter().zip(&edges[back].args);
         let updates: Vec<_> =
-            updates.filter_map(|(&old, new)| Some((old, new.as_reg()?))).take(MOST_UPDATES).collect();
+            updates.filter_map(|(&old, new)| Some((old, new.as_reg()?))).take(MAX_UPDATES).collect();
         let block = &mut function.blocks[id];
         let mut on_edge = Vec::new();
         for (old, new) in updates {
@@ -78,7 +78,7 @@ fn copy_comparisons(function: &mut Function) -> bool {
 }
 
 fn ends_with(block: &Block, value: Value) -> bool {
-    block.insts.last().is_some_and(|inst| inst.kind.dst() == Some(value))
+    block.insts.last().is_some_and(|inst| inst.kind.sole_dst() == Some(value))
 }
 
 fn reads(inst: &Inst, value: Value) -> bool {
@@ -90,7 +90,7 @@ fn reads(inst: &Inst, value: Value) -> bool {
 /// Moves the definition of `new` past the last use of `old` in the block, if nothing needs it sooner.
 /// `on_edge` is there if only the back edge uses `new`.
 fn delay(block: &mut Block, old: Value, new: Value, on_edge: Option<&mut Vec<Inst>>) -> bool {
-    let Some(defined) = block.insts.iter().rposition(|inst| inst.kind.dst() == Some(new)) else {
+    let Some(defined) = block.insts.iter().rposition(|inst| inst.kind.sole_dst() == Some(new)) else {
         return false;
     };
     let Some(last_use) = block.insts.iter().rposition(|inst| reads(inst, old)) else { return false };
@@ -100,7 +100,7 @@ fn delay(block: &mut Block, old: Value, new: Value, on_edge: Option<&mut Vec<Ins
     {
         return false;
     }
-    let is_test = block.terminator.operand().is_some() && last_use + 1 == block.insts.len();
+    let is_test = block.terminator.tested().is_some() && last_use + 1 == block.insts.len();
     match on_edge {
         _ if !is_test => block.insts[defined..=last_use].rotate_left(1),
         Some(on_edge) => on_edge.push(block.insts.remove(defined)),

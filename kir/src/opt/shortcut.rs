@@ -16,14 +16,14 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::effects::{Effects, Facts};
-use crate::analysis::{Cfg, Dominators, Lists};
+use crate::analysis::{Cfg, Lists};
 use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Block, Edge, Function, Operand, Terminator, Value};
 
-const MOST_BLOCKS: usize = 16;
+const MAX_BLOCKS: usize = 16;
 
 /// A join, and the blocks from its immediate dominator on that lead to it.
-type Region = SmallVec<[BlockId; MOST_BLOCKS]>;
+type Region = SmallVec<[BlockId; MAX_BLOCKS]>;
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let is_early = |id: BlockId| {
@@ -35,14 +35,14 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if joins.is_empty() {
         return false;
     }
-    let cfg = function.cfg();
-    let dominators = Dominators::new(&cfg);
+    let flow = function.flow();
+    let (cfg, dominators) = (&flow.cfg, flow.dominators());
     let users = users_elsewhere(function);
     // The analyses hold for a region as long as none of its blocks has changed.
     let mut is_changed = function.block_table(false);
     for join in joins {
         let Some(head) = dominators.idom(join) else { continue };
-        let Some(region) = idle_region(function, facts, &cfg, &is_changed, head, join) else { continue };
+        let Some(region) = idle_region(function, facts, cfg, &is_changed, head, join) else { continue };
         let can_skip = |side: usize| {
             let needy = function.blocks[join].terminator.edges()[1 - side].target;
             leads_to_second_test(function, join, side)
@@ -68,13 +68,13 @@ fn defines(block: &Block, operand: Operand) -> bool {
 
 /// The place in its block of the instruction that computes `value`.
 fn place_of(block: &Block, value: Value) -> Option<usize> {
-    block.insts.iter().rposition(|inst| inst.kind.dst() == Some(value))
+    block.insts.iter().rposition(|inst| inst.kind.dsts().contains(&value))
 }
 
 /// Whether the block takes parameters, and then branches on something that needs none of its values.
 fn tests_what_came_before(block: &Block) -> bool {
     let Terminator::Branch { cond: Operand::Reg(cond), .. } = block.terminator else { return false };
-    if !(1..=MOST_BLOCKS).contains(&block.params.len()) || block.params.contains(&cond) {
+    if !(1..=MAX_BLOCKS).contains(&block.params.len()) || block.params.contains(&cond) {
         return false;
     }
     place_of(block, cond).is_none_or(|place| {
@@ -114,7 +114,7 @@ fn idle_region(
     let mut next = 1;
     while let Some(&id) = region.get(next) {
         for &pred in cfg.preds(id) {
-            if pred >= id || region.len() == MOST_BLOCKS {
+            if pred >= id || region.len() == MAX_BLOCKS {
                 return None;
             } else if !region.contains(&pred) {
                 region.push(pred);
@@ -133,7 +133,7 @@ fn idle_region(
 fn hoist_test(function: &mut Function, head: BlockId, join: BlockId, side: usize) {
     let rest = function.blocks.next_idx();
     let block = &mut function.blocks[join];
-    let cond = block.terminator.operand().and_then(Operand::as_reg);
+    let cond = block.terminator.tested().and_then(Operand::as_reg);
     let test = cond.and_then(|cond| place_of(block, cond)).map(|place| block.insts.remove(place));
     let onward = std::mem::replace(&mut block.terminator.edges_mut()[1 - side], Edge::to(rest));
     let branch = std::mem::replace(&mut block.terminator, Terminator::Jump(onward));

@@ -11,11 +11,11 @@
 //! ```
 
 use super::effects::Facts;
-use crate::analysis::{ANY_BITS, binary_bits, const_bits};
+use crate::analysis::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
 use crate::eval;
-use crate::ir::{Const, IndexVec};
+use crate::ir::{Callee, Const, IndexVec, Signature, Type};
 use crate::ops::{BinaryOp, UnaryOp};
-use crate::ssa::{Function, InstKind, Operand, Substitution, Terminator, Value};
+use crate::ssa::{Call, Function, InstKind, Operand, Substitution, Terminator, Value, ValueInfo};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Expr {
@@ -28,12 +28,15 @@ enum Expr {
 use Expr::{Binary, Just, Select, Unary};
 
 impl Expr {
-    fn of(inst: &InstKind) -> Option<(Value, Expr)> {
+    fn of(inst: &InstKind, facts: &Facts) -> Option<(Value, Expr)> {
         match *inst {
             InstKind::Mov { dst, src } => Some((dst, Just(src))),
             InstKind::Unary { op, dst, arg } => Some((dst, Unary(op, arg))),
             InstKind::Binary { op, dst, lhs, rhs } => Some((dst, Binary(op, lhs, rhs))),
-            InstKind::Select { dst, cond, then, otherwise } => Some((dst, Select(cond, then, otherwise))),
+            InstKind::Select(ref select) => {
+                Some((select.dst, Select(select.cond, select.then, select.otherwise)))
+            }
+            InstKind::Len { dst, array } => Some((dst, Just(Operand::int(facts.fixed_len(array)? as i64)))),
             _ => None,
         }
     }
@@ -43,22 +46,35 @@ impl Expr {
             Just(src) => InstKind::Mov { dst, src },
             Unary(op, arg) => InstKind::Unary { op, dst, arg },
             Binary(op, lhs, rhs) => InstKind::Binary { op, dst, lhs, rhs },
-            Select(cond, then, otherwise) => InstKind::Select { dst, cond, then, otherwise },
+            Select(cond, then, otherwise) => InstKind::select(dst, cond, then, otherwise),
         }
     }
 }
 
-const ZERO: Operand = Operand::int(0);
+fn int(ty: Type, value: i64) -> Operand {
+    Const::int_of(ty, value).into()
+}
 
-pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
+pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
+    let (places, bits) = (function.value_table(None), function.value_table(ANY_BITS));
     let mut known =
-        Known { places: function.value_table(None), exprs: Vec::new(), bits: function.value_table(ANY_BITS) };
+        Known { values: &function.values, places, exprs: Vec::with_capacity(function.values.len()), bits };
     let mut substitution = Substitution::default();
     let (mut changed, mut edges_changed) = (false, false);
     for block in &mut function.blocks {
         block.insts.retain_mut(|inst| {
             inst.kind.for_each_operand_mut(|operand| *operand = substitution.resolve(*operand));
-            let Some((dst, mut expr)) = Expr::of(&inst.kind) else { return true };
+            let Some((dst, mut expr)) = Expr::of(&inst.kind, facts) else {
+                match &mut inst.kind {
+                    InstKind::Load { dst, array, .. } => {
+                        known.bits[*dst] = element_bits(facts.element(*array))
+                    }
+                    InstKind::LoadBytes { dst, view, .. } => known.bits[*dst] = element_bits(*view),
+                    InstKind::Call(call) => changed |= known.make_direct(call, None, facts),
+                    _ => {}
+                }
+                return true;
+            };
             while let Some(simpler) = known.rewrite(expr).filter(|&simpler| simpler != expr) {
                 (expr, inst.kind, changed) = (simpler, simpler.into_inst(dst), true);
             }
@@ -70,6 +86,9 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
             !matches!(expr, Just(_))
         });
         block.terminator.for_each_operand_mut(|operand| *operand = substitution.resolve(*operand));
+        if let Terminator::TailCall(call) = &mut block.terminator {
+            changed |= known.make_direct(call, Some(&function.header.results), facts);
+        }
         while let Terminator::Branch { cond, edges } = &mut block.terminator
             && let Some((tested, is_inverted)) = known.zero_test(*cond)
         {
@@ -88,21 +107,51 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
 }
 
 /// What is known of the values met so far.
-struct Known {
+struct Known<'f> {
+    values: &'f IndexVec<Value, ValueInfo>,
     /// Where in `exprs` the definition of each is.
     places: IndexVec<Value, Option<u32>>,
     exprs: Vec<Expr>,
     bits: IndexVec<Value, u8>,
 }
 
-impl Known {
+impl Known<'_> {
+    fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Reg(value) => self.values[value].ty,
+            Operand::Const(value) => value.ty(),
+        }
+    }
+
+    /// Makes a direct call of one through a constant that passes the check. A tail call brings the results
+    /// of its function.
+    fn make_direct(&self, call: &mut Call, results: Option<&[Type]>, facts: &Facts) -> bool {
+        let Some(callee) = call.reference().and_then(|reference| reference.as_const()?.as_func()) else {
+            return false;
+        };
+        let asked = Signature {
+            params: call.args().iter().map(|&arg| self.type_of(arg)).collect(),
+            results: results
+                .map_or_else(|| call.dsts.iter().map(|&dst| self.values[dst].ty).collect(), Into::into),
+        };
+        let agrees = facts.signature(callee) == Some(&asked);
+        if agrees {
+            call.operands.pop();
+            call.callee = Callee::Func(callee);
+        }
+        agrees
+    }
+
     fn learn(&mut self, value: Value, expr: Expr) {
         self.places[value] = Some(self.exprs.len() as u32);
         self.exprs.push(expr);
         self.bits[value] = match expr {
-            Binary(op, lhs, rhs) => binary_bits(op, self.bits(lhs), self.bits(rhs), rhs.as_const()),
+            Binary(op, lhs, rhs) => {
+                binary_bits(op, self.type_of(lhs), self.bits(lhs), self.bits(rhs), rhs.as_const())
+            }
             Select(_, then, otherwise) => self.bits(then).max(self.bits(otherwise)),
-            Just(_) | Unary(..) => ANY_BITS,
+            Unary(op, arg) => unary_bits(op, self.bits(arg)),
+            Just(_) => ANY_BITS,
         };
     }
 
@@ -121,9 +170,11 @@ impl Known {
     /// If `cond` only compares something with zero: that, and whether it asks for equality.
     fn zero_test(&self, cond: Operand) -> Option<(Operand, bool)> {
         match self.expr(cond) {
-            Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), tested, rhs) if rhs == ZERO => {
+            Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), tested, rhs) if rhs.as_int() == Some(0) => {
                 Some((tested, op == BinaryOp::Eq))
             }
+            Unary(UnaryOp::SExt | UnaryOp::ZExt, tested) => Some((tested, false)),
+            Unary(UnaryOp::Wrap, tested) if self.bits(tested) <= 32 => Some((tested, false)),
             _ => None,
         }
     }
@@ -143,9 +194,10 @@ impl Known {
                 self.on_choice(rhs, |rhs| eval::binary(op, lhs, rhs).ok())
             }
             Binary(op, lhs, Operand::Const(rhs)) => {
-                self.on_choice(lhs, |lhs| eval::binary(op, lhs, rhs).ok()).or_else(|| match rhs {
-                    Const::Int(rhs) => self.with_int(op, lhs, rhs),
-                    Const::Float(rhs) => with_float(op, lhs, rhs),
+                self.on_choice(lhs, |lhs| eval::binary(op, lhs, rhs).ok()).or_else(|| match rhs.ty() {
+                    Type::I64 | Type::I32 => self.with_int(op, lhs, rhs),
+                    Type::F64 | Type::F32 => with_float(op, lhs, rhs),
+                    Type::Func => None,
                 })
             }
             Binary(op, lhs, rhs) => self.binary(op, lhs, rhs),
@@ -157,10 +209,10 @@ impl Known {
     fn on_choice(&self, operand: Operand, compute: impl Fn(Const) -> Option<Const>) -> Option<Expr> {
         let (cond, then, otherwise) = match self.expr(operand) {
             Select(cond, Operand::Const(then), Operand::Const(otherwise)) => (cond, then, otherwise),
-            Unary(UnaryOp::IToF, cond) if self.bits(cond) <= 1 => {
-                (cond, Const::Float(1.0), Const::Float(0.0))
+            Unary(UnaryOp::IToF, cond) if self.bits(cond) <= 1 => (cond, Const::f64(1.0), Const::f64(0.0)),
+            _ if self.bits(operand) <= 1 => {
+                (operand, Const::int_of(self.type_of(operand), 1), self.type_of(operand).zero())
             }
-            _ if self.bits(operand) <= 1 => (operand, Const::Int(1), Const::Int(0)),
             _ => return None,
         };
         let (then, otherwise) = (compute(then)?.into(), compute(otherwise)?.into());
@@ -171,12 +223,13 @@ impl Known {
 
     /// A choice that needs no select.
     fn constant_choice(&self, cond: Operand, then: Operand, otherwise: Operand) -> Option<Expr> {
-        let is_truth = self.bits(cond) <= 1;
+        let (is_truth, ty) = (self.bits(cond) <= 1, self.type_of(cond));
+        let (zero, one) = (int(ty, 0), int(ty, 1));
         if then == otherwise {
             Some(Just(then))
-        } else if (then, otherwise) == (Operand::int(1), ZERO) {
-            Some(if is_truth { Just(cond) } else { Binary(BinaryOp::Ne, cond, ZERO) })
-        } else if (then, otherwise) == (ZERO, Operand::int(1)) {
+        } else if (then, otherwise) == (one, zero) {
+            Some(if is_truth { Just(cond) } else { Binary(BinaryOp::Ne, cond, zero) })
+        } else if (then, otherwise) == (zero, one) {
             Some(match self.expr(cond) {
                 Binary(op, lhs, rhs) if let Some((opposite, swaps)) = op.negated() => {
                     if swaps {
@@ -185,8 +238,10 @@ impl Known {
                         Binary(opposite, lhs, rhs)
                     }
                 }
-                _ => Binary(BinaryOp::Eq, cond, ZERO),
+                _ => Binary(BinaryOp::Eq, cond, zero),
             })
+        } else if is_truth && (then.as_int(), otherwise.as_int()) == (Some(1), Some(0)) {
+            Some(Unary(if ty == Type::I32 { UnaryOp::ZExt } else { UnaryOp::Wrap }, cond))
         } else {
             let converts = is_truth && (then, otherwise) == (Operand::float(1.0), Operand::float(0.0));
             converts.then_some(Unary(UnaryOp::IToF, cond))
@@ -206,10 +261,17 @@ impl Known {
         use UnaryOp::*;
         let Unary(inner, x) = self.expr(arg) else { return None };
         match (op, inner) {
-            (FNeg, FNeg) => Some(Just(x)),
+            (FNeg, FNeg) | (Wrap, SExt | ZExt) | (ToBits, FromBits) | (FromBits, ToBits) => Some(Just(x)),
             (FAbs, FNeg | FAbs) | (FToI, Trunc) => Some(Unary(op, x)),
-            (Floor | Ceil | Trunc | Round, Floor | Ceil | Trunc | Round | IToF) => Some(Just(arg)),
-            (FToI, IToF) if u32::from(self.bits(x)) <= f64::MANTISSA_DIGITS => Some(Just(x)),
+            (Floor | Ceil | Trunc | Round | Nearest, Floor | Ceil | Trunc | Round | Nearest | IToF) => {
+                Some(Just(arg))
+            }
+            (SExt | ZExt, Wrap) if self.bits(x) < 32 => Some(Just(x)),
+            (FToI, IToF)
+                if self.type_of(x) == Type::I64 && u32::from(self.bits(x)) <= f64::MANTISSA_DIGITS =>
+            {
+                Some(Just(x))
+            }
             _ => None,
         }
     }
@@ -217,8 +279,10 @@ impl Known {
     fn binary(&self, op: BinaryOp, lhs: Operand, rhs: Operand) -> Option<Expr> {
         use BinaryOp::*;
         match (op, self.expr(lhs), self.expr(rhs)) {
-            (Sub | Xor | Ne | Lt | FNe | FLt, ..) if lhs == rhs => Some(Just(ZERO)),
-            (Eq | Le | FUEq | FULe, ..) if lhs == rhs => Some(Just(Operand::int(1))),
+            (Sub | Xor | Ne | Lt | ULt | FNe | FLt, ..) if lhs == rhs => {
+                Some(Just(int(self.type_of(lhs).int(), 0)))
+            }
+            (Eq | Le | ULe | FUEq | FULe, ..) if lhs == rhs => Some(Just(int(self.type_of(lhs).int(), 1))),
             (And | Or | FMin | FMax, ..) if lhs == rhs => Some(Just(lhs)),
             // IEEE 754 defines subtraction as the addition of the negation.
             (FAdd, _, Unary(UnaryOp::FNeg, y)) => Some(Binary(FSub, lhs, y)),
@@ -228,22 +292,26 @@ impl Known {
         }
     }
 
-    fn with_int(&self, op: BinaryOp, x: Operand, constant: i64) -> Option<Expr> {
+    fn with_int(&self, op: BinaryOp, x: Operand, rhs: Const) -> Option<Expr> {
         use BinaryOp::*;
-        let power =
-            (constant > 0 && constant.count_ones() == 1).then(|| Operand::int(constant.ilog2().into()));
+        let (ty, constant) = (rhs.ty(), rhs.int());
+        let power = (constant > 0 && constant.count_ones() == 1).then(|| int(ty, constant.ilog2().into()));
         let is_natural = self.bits(x) < ANY_BITS;
         match (op, constant) {
-            (Add | Or | Xor | Shl | Shr | Sar, 0) | (Mul | Div, 1) | (And, -1) => Some(Just(x)),
-            (Mul | And, 0) | (Rem, 1 | -1) => Some(Just(ZERO)),
-            (Sub, _) => Some(Binary(Add, x, Operand::int(constant.wrapping_neg()))),
+            (Add | Or | Xor | Shl | Shr | Sar | RotL | RotR, 0) | (Mul | Div | UDiv, 1) | (And, -1) => {
+                Some(Just(x))
+            }
+            (Mul | And, 0) | (Rem, 1 | -1) => Some(Just(int(ty, 0))),
+            (Sub, _) => Some(Binary(Add, x, int(ty, constant.wrapping_neg()))),
             (Mul, _) if let Some(power) = power => Some(Binary(Shl, x, power)),
-            (Div, _) if is_natural => Some(Binary(Shr, x, power?)),
-            (Rem, _) if is_natural => power.map(|_| Binary(And, x, Operand::int(constant - 1))),
+            (Div | UDiv, _) if is_natural || op == UDiv => Some(Binary(Shr, x, power?)),
+            (Rem | URem, _) if is_natural || op == URem => {
+                power.map(|_| Binary(And, x, int(ty, constant - 1)))
+            }
             (And, _) if u32::from(self.bits(x)) <= constant.trailing_ones() => Some(Just(x)),
             (Add | Mul | And | Or | Xor, _) => match self.expr(x) {
                 Binary(inner, y, Operand::Const(first)) if inner == op => {
-                    Some(Binary(op, y, eval::binary(op, first, Const::Int(constant)).ok()?.into()))
+                    Some(Binary(op, y, eval::binary(op, first, rhs).ok()?.into()))
                 }
                 _ => None,
             },
@@ -252,8 +320,9 @@ impl Known {
     }
 }
 
-fn with_float(op: BinaryOp, x: Operand, constant: f64) -> Option<Expr> {
+fn with_float(op: BinaryOp, x: Operand, rhs: Const) -> Option<Expr> {
     use BinaryOp::*;
+    let (constant, reciprocal) = (rhs.float(), Const::float_of(rhs.ty(), rhs.float().recip()));
     let is = |other: f64| constant.to_bits() == other.to_bits();
     let is_power_of_two =
         constant.is_normal() && constant.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
@@ -265,7 +334,7 @@ fn with_float(op: BinaryOp, x: Operand, constant: f64) -> Option<Expr> {
         FMul if is(-1.0) => Some(Unary(UnaryOp::FNeg, x)),
         FMul if is(2.0) => Some(Binary(FAdd, x, x)),
         // The reciprocal is exact, so both round the same real number.
-        FDiv if is_power_of_two => Some(Binary(FMul, x, Operand::float(constant.recip()))),
+        FDiv if is_power_of_two && reciprocal.float().is_finite() => Some(Binary(FMul, x, reciprocal.into())),
         _ => None,
     }
 }

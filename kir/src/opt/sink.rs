@@ -4,7 +4,6 @@
 //! this makes it short-circuit where that cannot be seen. Nothing moves into or out of a loop.
 
 use super::effects::{Effects, Facts};
-use crate::analysis::{Dominators, Loops};
 use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Function, Inst, Value};
 
@@ -12,9 +11,8 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if function.blocks.len() < 3 {
         return false;
     }
-    let cfg = function.cfg();
-    let dominators = Dominators::new(&cfg);
-    let loops = Loops::new(&cfg, &dominators);
+    let flow = function.flow();
+    let (cfg, dominators, loops) = (&flow.cfg, flow.dominators(), flow.loops());
     if !loops.is_reducible() {
         return false;
     }
@@ -33,7 +31,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
         block.terminator.for_each_use(|value| note_use(&mut needed_in[value], id));
         let mut leaving = Vec::new();
         for (index, inst) in block.insts.iter().enumerate().rev() {
-            let target = inst.kind.dst().and_then(|dst| needed_in[dst]).filter(|&target| {
+            let target = inst.kind.sole_dst().and_then(|dst| needed_in[dst]).filter(|&target| {
                 target > id
                     && cfg.preds(target).len() == 1
                     && loops.innermost(target) == loops.innermost(id)

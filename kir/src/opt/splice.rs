@@ -28,7 +28,7 @@ pub(super) fn expand<'a, C: Copy>(
         let (first_value, first_block) = (out.values.len(), out.blocks.len());
         out.values.extend(body.values.iter().cloned());
         out.blocks.extend(body.blocks.iter().skip(1).map(|block| Block::new(block.label.clone())));
-        let value = |value: Value| value + first_value;
+        let value = |value: Value| Value::new(first_value + value.index());
         let block_id = |id: BlockId| if id == BlockId::ENTRY { entry } else { id + first_block - 1 };
         let mut call_count = 0;
         for (id, block) in body.blocks.iter_enumerated() {
@@ -36,15 +36,15 @@ pub(super) fn expand<'a, C: Copy>(
             out.blocks[current].params = block.params.iter().copied().map(value).collect();
             for inst in &block.insts {
                 let kind = inst.kind.map(|used| value(used).into(), value);
-                call_count += usize::from(matches!(kind, InstKind::Call { .. }));
-                if let InstKind::Call { dst, callee: Callee::Func(callee), ref args } = kind
+                call_count += usize::from(matches!(kind, InstKind::Call(_)));
+                if let InstKind::Call(call) = &kind
+                    && let Callee::Func(callee) = call.callee
                     && let Some((body, context)) = choose(context, call_count - 1, callee)
                 {
                     let entry = out.blocks.push(Block::new(body.blocks[0].label.clone()));
-                    let rest =
-                        out.blocks.push(Block { params: dst.into_iter().collect(), ..Block::new("after") });
+                    let rest = out.blocks.push(Block { params: call.dsts.to_vec(), ..Block::new("after") });
                     out.blocks[current].terminator =
-                        Terminator::Jump(Edge { target: entry, args: args.clone() });
+                        Terminator::Jump(Edge { target: entry, args: call.args().into() });
                     out.blocks[current].terminator_loc = inst.loc;
                     pending.push(Instance { body, context, entry, after: Some((rest, inst.loc)) });
                     current = rest;
@@ -59,8 +59,25 @@ pub(super) fn expand<'a, C: Copy>(
                     *used = value(*used);
                 }
             });
-            if let (Terminator::Return(result), Some((target, call_loc))) = (&terminator, after) {
-                let args = result.iter().copied().take(out.blocks[target].params.len()).collect();
+            if let Terminator::TailCall(call) = &terminator {
+                call_count += 1;
+                if let Some((body, context)) =
+                    call.callee.as_func().and_then(|id| choose(context, call_count - 1, id))
+                {
+                    let entry = out.blocks.push(Block::new(body.blocks[0].label.clone()));
+                    pending.push(Instance { body, context, entry, after });
+                    terminator = Terminator::Jump(Edge { target: entry, args: call.args().into() });
+                } else if after.is_some() {
+                    // The frame that the tail call would have given up is not there, so this takes no more stack.
+                    let dsts: Vec<_> = body.header.results.iter().map(|&ty| out.add_value(ty)).collect();
+                    let kind =
+                        InstKind::call(call.callee, dsts.iter().copied(), call.operands.iter().copied());
+                    out.blocks[current].insts.push(Inst { kind, loc });
+                    terminator = Terminator::ret(dsts.into_iter().map(Into::into));
+                }
+            }
+            if let (Terminator::Return(results), Some((target, call_loc))) = (&terminator, after) {
+                let args = results.iter().copied().take(out.blocks[target].params.len()).collect();
                 (terminator, loc) = (Terminator::Jump(Edge { target, args }), call_loc);
             }
             (out.blocks[current].terminator, out.blocks[current].terminator_loc) = (terminator, loc);

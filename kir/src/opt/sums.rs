@@ -1,16 +1,16 @@
-//! Describes each integer as a base value plus a constant, modulo a power of two.
+//! Describes each `i64` as a base value plus a constant, modulo a power of two.
 //!
 //! The walk is optimistic: it assumes that a loop leaves a parameter as it found it, and repeats until
 //! that is borne out or given up. So a stack pointer that is pushed and popped in a loop is seen to be
 //! the same in every round. If a few rounds do not settle it, nothing is assumed of any loop.
 
 use super::effects::Facts;
-use crate::analysis::{ANY_BITS, Lists, binary_bits, const_bits};
-use crate::ir::{BlockId, Const, IndexVec};
+use crate::analysis::{ANY_BITS, Lists, binary_bits, const_bits, element_bits, unary_bits};
+use crate::ir::{BlockId, IndexVec, Type};
 use crate::ops::BinaryOp;
 use crate::ssa::{Function, InstKind, Operand, Value};
 
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 /// The low `bits` bits of `base + offset`. The base dominates whatever has this sum.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,24 +57,27 @@ impl Fact {
 
 /// The number of bits that `and` with this operand keeps, if they are the low ones.
 pub(super) fn mask_bits(operand: Operand) -> Option<u8> {
-    let Operand::Const(Const::Int(mask)) = operand else { return None };
+    let mask = operand.as_const().filter(|mask| mask.ty() == Type::I64)?.int();
     (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.trailing_ones() as u8)
 }
 
 pub(super) struct Sums {
     facts: IndexVec<Value, Fact>,
+    types: IndexVec<Value, Type>,
 }
 
 impl Sums {
     pub fn of(function: &Function, module: &Facts) -> Self {
-        let mut sums =
-            Sums { facts: function.values.indices().map(|value| Fact::opaque(value, 0)).collect() };
+        let mut sums = Sums {
+            facts: function.values.indices().map(|value| Fact::opaque(value, 0)).collect(),
+            types: function.values.iter().map(|value| value.ty).collect(),
+        };
         function.params().iter().for_each(|&param| sums.facts[param].width = function.values[param].bits);
         let edges: Vec<_> =
             function.edges().map(|(from, edge)| (edge.target, (from, &edge.args[..]))).collect();
         let incoming = Lists::group(function.blocks.len(), &edges);
         let has_cycle = function.has_cycle();
-        for round in 0..=MOST_ROUNDS {
+        for round in 0..=MAX_ROUNDS {
             let mut changed = false;
             for (id, block) in function.blocks.iter_enumerated() {
                 for (index, &param) in block.params.iter().enumerate().filter(|_| id != BlockId::ENTRY) {
@@ -83,7 +86,7 @@ impl Sums {
                     changed |= std::mem::replace(&mut sums.facts[param], fact) != fact;
                 }
                 for inst in &block.insts {
-                    if let Some(dst) = inst.kind.dst() {
+                    for &dst in inst.kind.dsts() {
                         sums.facts[dst] = sums.result(dst, &inst.kind, module);
                     }
                 }
@@ -99,6 +102,13 @@ impl Sums {
     pub fn sum(&self, operand: Operand) -> Sum {
         let Fact { sum, width } = self.fact(operand);
         if width <= sum.bits { sum } else { Sum::of(operand) }
+    }
+
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Reg(value) => self.types[value],
+            Operand::Const(value) => value.ty(),
+        }
     }
 
     /// All that is known of `value`: a sum that has its low bits, and how many bits it needs.
@@ -117,7 +127,7 @@ impl Sums {
     fn merge(&self, param: Value, args: impl Iterator<Item = (Operand, bool)>, round: usize) -> Fact {
         let mut merged: Option<Fact> = None;
         for (arg, comes_back) in args.filter(|&(_, comes_back)| round > 0 || !comes_back) {
-            if comes_back && round == MOST_ROUNDS {
+            if comes_back && round == MAX_ROUNDS {
                 return Fact::opaque(param, ANY_BITS);
             }
             let fact = self.fact(arg);
@@ -145,10 +155,16 @@ impl Sums {
         let width = |operand| self.fact(operand).width;
         match *inst {
             InstKind::Binary { op, lhs, rhs, .. } => {
-                let width = binary_bits(op, width(lhs), width(rhs), rhs.as_const());
-                self.binary(op, lhs, rhs, width).unwrap_or(Fact::opaque(dst, width))
+                let ty = self.type_of(lhs);
+                let width = binary_bits(op, ty, width(lhs), width(rhs), rhs.as_const());
+                let sum = (ty == Type::I64).then(|| self.binary(op, lhs, rhs, width));
+                sum.flatten().unwrap_or(Fact::opaque(dst, width))
             }
-            InstKind::Select { then, otherwise, .. } => Fact::opaque(dst, width(then).max(width(otherwise))),
+            InstKind::Unary { op, arg, .. } => Fact::opaque(dst, unary_bits(op, width(arg))),
+            InstKind::Select(ref select) => {
+                Fact::opaque(dst, width(select.then).max(width(select.otherwise)))
+            }
+            InstKind::LoadBytes { view, .. } => Fact::opaque(dst, element_bits(view)),
             InstKind::Load { array, .. } => Fact::opaque(dst, module.element_bits(array)),
             InstKind::LoadGlobal { global, .. } => Fact::opaque(dst, module.global_bits(global)),
             _ => Fact::opaque(dst, ANY_BITS),

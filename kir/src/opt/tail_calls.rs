@@ -13,19 +13,26 @@
 use crate::eval::Trap;
 use crate::ir::{BlockId, Callee, FuncId, Loc, Type};
 use crate::ops::BinaryOp;
-use crate::ssa::{Block, Edge, Function, Inst, InstKind, Module, Operand, Terminator, Value};
+use crate::ssa::{Args, Block, Edge, Function, Inst, InstKind, Module, Operand, Terminator, Value};
 
 /// As many frames as the largest stack of any target has room for.
-const MOST_DEPTH: i64 = 1 << 27;
+const MAX_DEPTH: i64 = 1 << 27;
 
 pub(super) fn run(module: &mut Module) -> bool {
     module.functions.iter_mut_enumerated().fold(false, |any, (id, function)| make_loop(id, function) | any)
 }
 
 fn make_loop(id: FuncId, function: &mut Function) -> bool {
-    let self_call = |(from, block): (BlockId, &Block)| match block.tail_call()? {
-        (Callee::Func(callee), args) if callee == id => Some((from, args.to_vec())),
-        _ => None,
+    // A tail call would start the count again, so a function with one keeps the calls that must be counted.
+    let has_tail_call =
+        function.blocks.iter().any(|block| matches!(block.terminator, Terminator::TailCall(_)));
+    let counts = function.header.keeps_frames && !has_tail_call;
+    let self_call = |(from, block): (BlockId, &Block)| {
+        let call = match &block.terminator {
+            Terminator::TailCall(call) => call,
+            _ => block.returned_call().filter(|_| counts || !function.header.keeps_frames)?,
+        };
+        (call.callee == Callee::Func(id)).then(|| (from, Args::from(call.args())))
     };
     let calls: Vec<_> = function.blocks.iter_enumerated().filter_map(self_call).collect();
     if calls.is_empty() {
@@ -36,15 +43,17 @@ fn make_loop(id: FuncId, function: &mut Function) -> bool {
     let params = function.params().to_vec();
     let params: Vec<_> =
         params.into_iter().map(|param| function.values.push(function.values[param].clone())).collect();
-    let mut args: Vec<Operand> = params.iter().map(|&param| param.into()).collect();
-    let depth = function.header.keeps_frames.then(|| add_depth(function));
+    let mut args: Args = params.iter().map(|&param| param.into()).collect();
+    let depth = counts.then(|| add_depth(function));
     args.extend(depth.map(|_| Operand::int(0)));
     let header = function.blocks.next_idx();
     let terminator = Terminator::Jump(Edge { target: header, args });
     function.blocks.push(Block { params, terminator, ..Block::new("start") });
 
     for (from, args) in calls {
-        let loc = function.blocks[from].insts.pop().expect("the block ends in a call").loc;
+        let block = &mut function.blocks[from];
+        let call = block.insts.pop_if(|_| matches!(block.terminator, Terminator::Return(_)));
+        let loc = call.map_or(block.terminator_loc, |call| call.loc);
         let again = Edge { target: header, args };
         let terminator = match depth {
             Some(depth) => count_call(function, from, depth, again, loc),
@@ -72,7 +81,7 @@ fn count_call(function: &mut Function, from: BlockId, depth: Value, mut again: E
         kind: InstKind::Binary { op, dst, lhs: lhs.into(), rhs: Operand::int(rhs) },
         loc,
     };
-    let insts = [inst(BinaryOp::Add, deeper, depth, 1), inst(BinaryOp::Lt, has_room, deeper, MOST_DEPTH)];
+    let insts = [inst(BinaryOp::Add, deeper, depth, 1), inst(BinaryOp::Lt, has_room, deeper, MAX_DEPTH)];
     function.blocks[from].insts.extend(insts);
     again.args.push(deeper.into());
     let terminator = Terminator::Trap(Trap::StackOverflow.reason().into());

@@ -370,21 +370,29 @@ fn recursion_is_unrolled_but_still_recurses() {
 }
 
 #[test]
-fn a_function_whose_ssa_would_be_quadratic_is_left_in_registers() {
+fn a_function_whose_ssa_would_be_quadratic_is_left_in_registers_and_the_others_are_not() {
     let count = 600;
     let arms: String =
         (0..count).map(|n| format!("%c = getc; %v{n} = getc; branch %c, done, b{n}; b{n}:; ")).collect();
     let uses: String = (0..count).map(|n| format!("putc %v{n}; ")).collect();
-    let text = format!("kir 1; func @f() {{; {arms} jump done; done:; {uses} return; }}");
-    let program = crate::parse(&text.replace("; ", "\n")).unwrap();
-    assert!(Pipeline::at_level(2).run_to_ssa(program.clone(), None).is_none());
-    assert_eq!(crate::optimize(program, 2).to_string().matches("putc").count(), count);
+    let text = format!(
+        "kir 1; entry @main; global @unused: i64; global @g: i64; func @unused.f() {{; return; }}; \
+         func @put(%ignored: i64) {{; %1 = add 40, 2; store @g, %1; return; }}; \
+         func @f(%ignored: i64) {{; {arms} jump done; done:; call @put(7); {uses} return; }}; \
+         func @main() {{; call @f(1); %1 = load @g; %2 = mul 3, 4; %3 = add %1, %2; exit %3; }}"
+    );
+    let optimised = crate::optimize(crate::parse(&text.replace("; ", "\n")).unwrap(), 2).to_string();
+    assert_eq!(optimised.matches("putc").count(), count);
+    for kept in ["call @put(7)", "store @g, 42", "call @f(1)", "add %1, 12"] {
+        assert!(optimised.contains(kept), "{kept}");
+    }
+    assert!(!optimised.contains("unused"));
 }
 
 #[test]
 fn the_verifier_finds_a_use_before_its_definition() {
     let program = crate::parse("kir 1\nfunc @f() {\n%1 = getc\nputc %1\nreturn\n}").unwrap();
-    let mut module = Pipeline::at_level(0).run_to_ssa(program, None).unwrap();
+    let mut module = Pipeline::at_level(0).run_to_ssa(program, None);
     assert_eq!(module.verify(), Ok(()));
     module.functions[0].blocks[0].insts.reverse();
     assert!(module.verify().unwrap_err().contains("does not dominate"));

@@ -19,10 +19,10 @@ use crate::ir::BlockId;
 use crate::ops::UnaryOp;
 use crate::ssa::{Block, Edge, Function, Inst, InstKind, Operand, Terminator, Value};
 
-const MOST_INSTS: usize = 4;
-const MOST_ARGS: usize = 16;
-const MOST_EDGES: usize = 64;
-const MOST_HOPS: usize = 16;
+const MAX_INSTS: usize = 4;
+const MAX_ARGS: usize = 16;
+const MAX_EDGES: usize = 64;
+const MAX_HOPS: usize = 16;
 
 /// What the values of one small block stand for, on one way into it.
 struct Bindings(SmallVec<[(Value, Option<Operand>); 8]>);
@@ -62,7 +62,7 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     let mut changed = false;
     for id in function.blocks.indices().rev() {
         for index in 0..function.blocks[id].terminator.edges().len() {
-            for _ in 0..MOST_HOPS {
+            for _ in 0..MAX_HOPS {
                 let edge = &function.blocks[id].terminator.edges()[index];
                 let block = &function.blocks[edge.target];
                 let Some(next) = is_test[edge.target.index()].then(|| decide(block, edge)).flatten() else {
@@ -89,11 +89,11 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
 
 fn is_small_test(block: &Block) -> bool {
     let edges = block.terminator.edges();
-    (1..=MOST_ARGS).contains(&block.params.len())
-        && block.insts.len() <= MOST_INSTS
+    (1..=MAX_ARGS).contains(&block.params.len())
+        && block.insts.len() <= MAX_INSTS
         && block.insts.iter().all(|inst| inst.kind.is_pure())
-        && (2..=MOST_EDGES).contains(&edges.len())
-        && edges.iter().all(|edge| edge.args.len() <= MOST_ARGS)
+        && (2..=MAX_EDGES).contains(&edges.len())
+        && edges.iter().all(|edge| edge.args.len() <= MAX_ARGS)
 }
 
 /// Which values are the result of a comparison, as it is or as a float.
@@ -113,9 +113,9 @@ fn truth_values(function: &Function) -> Vec<bool> {
 fn decide(block: &Block, edge: &Edge) -> Option<Edge> {
     let mut bindings = Bindings::entering(block, edge);
     for inst in &block.insts {
-        bindings.0.push((inst.kind.dst()?, bindings.fold(&inst.kind)));
+        bindings.0.push((inst.kind.sole_dst()?, bindings.fold(&inst.kind)));
     }
-    let tested = bindings.get(block.terminator.operand()?)?.as_const()?;
+    let tested = bindings.get(block.terminator.tested()?)?.as_const()?;
     let next = &block.terminator.edges()[block.terminator.edge_for(tested)?];
     Some(Edge {
         target: next.target,
@@ -129,7 +129,7 @@ fn copy_target_into(function: &mut Function, id: BlockId) {
     let mut copy = function.blocks[edge.target].clone();
     let mut bindings = Bindings::entering(&copy, edge);
     for inst in copy.insts {
-        let Some(old) = inst.kind.dst() else { unreachable!("a pure instruction has a result") };
+        let Some(old) = inst.kind.sole_dst() else { unreachable!("a pure instruction has a result") };
         let new = function.add_value_like(old);
         let kind =
             inst.kind.map(|value| bindings.get(value.into()).expect("a copy binds every result"), |_| new);

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Edge, Function, Operand, Terminator, Value};
-use crate::analysis::{Cfg, Dominators, Lists, Loops};
+use crate::analysis::{Cfg, Lists};
 use crate::ir::{BlockId, IndexVec};
 
 const STEPS_PER_POINT: usize = 16;
@@ -43,10 +43,10 @@ impl Classes {
         if edges.is_empty() {
             return classes;
         }
-        let cfg = function.cfg();
-        let loops = function.has_cycle().then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
+        let flow = function.flow();
+        let loops = function.has_cycle().then(|| flow.loops());
         edges.sort_by_key(|&(from, edge)| {
-            let depth = loops.as_ref().map_or(0, |loops| loops.depth(from).min(loops.depth(edge.target)));
+            let depth = loops.map_or(0, |loops| loops.depth(from).min(loops.depth(edge.target)));
             // A copy on the edge of a branch costs a jump as well.
             Reverse((
                 depth,
@@ -55,7 +55,7 @@ impl Classes {
             ))
         });
 
-        let mut search = Search::new(function, &cfg);
+        let mut search = Search::new(function, &flow.cfg);
         classes.lives = function.value_table(Life::new());
         for (_, edge) in edges {
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
@@ -139,7 +139,7 @@ impl<'a> Search<'a> {
             for inst in &block.insts {
                 inst.kind.for_each_use(|value| uses.push((value, (id, point + 1))));
                 point += 2;
-                inst.kind.dst().into_iter().for_each(|value| definitions[value] = (id, point));
+                inst.kind.dsts().iter().for_each(|&value| definitions[value] = (id, point));
             }
             block.terminator.for_each_use(|value| uses.push((value, (id, point + 1))));
             point += 2;

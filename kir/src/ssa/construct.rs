@@ -12,22 +12,43 @@
 
 use index_vec::IndexVec;
 
-use super::{Block, Edge, Function, Header, Inst, Operand, Terminator, ValueInfo, merges};
+use super::{Block, Edge, Function, Header, Inst, Operand, Terminator, Value, ValueInfo, merges};
 use crate::analysis::{ANY_BITS, Cfg, Dominators, Lists};
 use crate::ir::{self, BlockId, InstKind, Reg};
 
-/// Gives `None` if the edges would need too many arguments.
-pub(super) fn run(source: &ir::Function, keeps_frames: bool) -> Option<Function> {
-    let cfg = Cfg::of(source);
+pub(super) fn run(source: ir::Function, keeps_frames: bool) -> Function {
+    let (name, results, export) = (source.name.clone(), source.results.clone(), source.export.clone());
+    let header = Header { name, results, export, loc: source.loc, keeps_frames };
+    let cfg = Cfg::of(&source);
     let dominators = Dominators::new(&cfg);
-    let merges = merges::of(source, &cfg, &dominators)?;
+    match merges::of(&source, &cfg, &dominators) {
+        Some(merges) => rename(&source, header, &cfg, &dominators, &merges),
+        None => stand_in(source, header),
+    }
+}
+
+/// For a function whose edges would need too many arguments, as when hundreds of variables each merge at
+/// hundreds of places.
+fn stand_in(source: ir::Function, header: Header) -> Function {
+    let mut function = Function::new(header);
+    let params = source.params().map(|param| function.add_value(source.regs[param].ty)).collect();
+    function.blocks.push(Block { params, terminator: Terminator::Trap(String::new()), ..Block::new("") });
+    function.unconverted = Some(Box::new(source));
+    function
+}
+
+fn rename(
+    source: &ir::Function,
+    header: Header,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    merges: &Lists<BlockId, Reg>,
+) -> Function {
     let has_prologue = !cfg.preds(BlockId::ENTRY).is_empty();
-    let (name, export) = (source.name.clone(), source.export.clone());
-    let header = Header { name, result: source.result, export, loc: source.loc, keeps_frames };
     let mut renamer = Renamer {
         source,
-        cfg: &cfg,
-        merges: &merges,
+        cfg,
+        merges,
         first_block: usize::from(has_prologue),
         function: Function::new(header),
         current: source.regs.iter().map(|reg| reg.ty.zero().into()).collect(),
@@ -50,7 +71,7 @@ pub(super) fn run(source: &ir::Function, keeps_frames: bool) -> Option<Function>
         renamer.block(block);
     }
     renamer.function.blocks[0].params = params;
-    Some(renamer.function)
+    renamer.function
 }
 
 struct Renamer<'a> {
@@ -71,7 +92,7 @@ impl Renamer<'_> {
         self.shadowed.push((reg, std::mem::replace(&mut self.current[reg], value)));
     }
 
-    fn define(&mut self, reg: Reg) -> super::Value {
+    fn define(&mut self, reg: Reg) -> Value {
         let ir::RegInfo { ty, name } = self.source.regs[reg].clone();
         let value = self.function.values.push(ValueInfo { ty, name, bits: ANY_BITS });
         self.assign(reg, value.into());
@@ -79,10 +100,7 @@ impl Renamer<'_> {
     }
 
     fn read(&self, operand: ir::Operand) -> Operand {
-        match operand {
-            ir::Operand::Reg(reg) => self.current[reg],
-            ir::Operand::Const(value) => value.into(),
-        }
+        operand.map(|reg| self.current[reg])
     }
 
     fn renumbered(&self, block: BlockId) -> BlockId {
@@ -108,9 +126,12 @@ impl Renamer<'_> {
                 }
                 self.assign(dst, src);
             } else {
-                let kind = inst.kind.map(|reg| self.current[reg], |_| self.function.values.next_idx());
+                let mut new_values = (self.function.values.len()..).map(Value::new);
+                let kind = inst
+                    .kind
+                    .map(|reg| self.current[reg], |_| new_values.next().expect("the range has no end"));
                 insts.push(Inst { kind, loc: inst.loc });
-                inst.kind.dst().map(|dst| self.define(dst));
+                inst.kind.dsts().iter().for_each(|&dst| _ = self.define(dst));
             }
         }
         let terminator = match source.terminator {
@@ -123,7 +144,14 @@ impl Renamer<'_> {
                 keys: switch.cases.iter().map(|&(key, _)| key).collect(),
                 edges: source.terminator.successors().map(|target| self.edge(target)).collect(),
             },
-            ir::Terminator::Return(value) => Terminator::Return(value.map(|value| self.read(value))),
+            ir::Terminator::Return(ref results) => {
+                Terminator::ret(results.iter().map(|&result| self.read(result)))
+            }
+            ir::Terminator::TailCall(ref call) => Terminator::TailCall(ir::Call::new(
+                call.callee,
+                None,
+                call.operands.iter().map(|&arg| self.read(arg)),
+            )),
             ir::Terminator::Exit(status) => Terminator::Exit(self.read(status)),
             ir::Terminator::Trap(ref reason) => Terminator::Trap(reason.clone()),
         };

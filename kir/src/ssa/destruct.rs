@@ -13,9 +13,12 @@ use rustc_hash::FxHashMap;
 use super::coalesce::Classes;
 use super::{Block, Edge, Function, Operand, Terminator, Value};
 use crate::analysis::sequence_moves;
-use crate::ir::{self, BlockId, Callee, IndexVec, Loc, Reg};
+use crate::ir::{self, BlockId, IndexVec, Loc, Reg};
 
 pub(super) fn run(body: Function) -> ir::Function {
+    if let Some(code) = body.unconverted {
+        return *code;
+    }
     let classes = Classes::of(&body);
     let mut regs: IndexVec<Value, Option<Reg>> = body.value_table(None);
     let mut out = body.header.in_register_form();
@@ -87,7 +90,9 @@ impl<'a> Writer<'a> {
             _ => self.route(edge, loc),
         };
         let mut terminator = block.terminator.in_register_form(|operand| translated(regs, operand), route);
-        if self.body.header.keeps_frames && matches!(block.tail_call(), Some((Callee::Func(_), _))) {
+        if self.body.header.keeps_frames
+            && block.returned_call().is_some_and(|call| call.callee.as_func().is_some())
+        {
             let (label, insts) = ("leave".into(), Vec::new());
             let leave = self.out.blocks.push(ir::Block { label, insts, terminator, terminator_loc: loc });
             terminator = ir::Terminator::Jump(leave);
@@ -107,7 +112,7 @@ impl<'a> Writer<'a> {
         let moves: Vec<_> =
             self.misplaced(edge).map(|(param, arg)| (self.reg(param).into(), self.operand(arg))).collect();
         let moves = sequence_moves(&moves, |reg| self.out.add_reg(self.out.type_of(reg), "").into());
-        moves.into_iter().map(|(dst, src)| ir::Inst::copy(dst, src, loc)).collect()
+        moves.into_iter().map(|(dst, src)| ir::Inst::mov(dst, src, loc)).collect()
     }
 
     /// Where a branch or a switch goes to take `edge`.
@@ -128,15 +133,15 @@ impl<'a> Writer<'a> {
     /// Puts the copies of `edge` before the last of `insts`, which makes the branch's condition, if
     /// neither that nor the `other` edge would notice.
     fn copy_early(&mut self, block: &Block, edge: &'a Edge, other: &Edge, insts: &mut Vec<ir::Inst>) -> bool {
-        const MOST_COPIES: usize = 4;
+        const MAX_COPIES: usize = 4;
         let Some(test) = block.insts.last().map(|inst| &inst.kind) else { return false };
-        let Some(cond) = test.dst().filter(|&dst| block.terminator.operand() == Some(dst.into())) else {
+        let Some(cond) = test.sole_dst().filter(|&dst| block.terminator.tested() == Some(dst.into())) else {
             return false;
         };
         let is_harmless = |(index, (param, arg)): (usize, (Value, Operand))| {
             let mut is_tested = self.reg(param) == self.reg(cond);
             test.for_each_use(|value| is_tested |= self.reg(value) == self.reg(param));
-            index < MOST_COPIES
+            index < MAX_COPIES
                 && !is_tested
                 && arg != cond.into()
                 && !self.classes.is_needed_on(param, other, &self.body.blocks[other.target].params)

@@ -69,7 +69,7 @@ pub(super) fn of(source: &ir::Function, cfg: &Cfg, dominators: &Dominators) -> O
     let Search { mut live, found, mut pending, .. } = search;
     // The last register that each block was found to merge.
     let mut merged: IndexVec<BlockId, Option<Reg>> = index_vec![None; cfg.node_count()];
-    let (mut args, most_args) = (0, ARGS_IN_ANY_FUNCTION + ARGS_PER_INSTRUCTION * source.size());
+    let (mut args, max_args) = (0, ARGS_IN_ANY_FUNCTION + ARGS_PER_INSTRUCTION * source.size());
     for Variable { reg, life, floor } in variables {
         if let Life::Known(run) = &life {
             found[run.clone()].iter().for_each(|&block| live[block] = Some(reg));
@@ -88,7 +88,7 @@ pub(super) fn of(source: &ir::Function, cfg: &Cfg, dominators: &Dominators) -> O
             merges.extend(is_new.then_some((join, reg)));
             is_new
         });
-        if args > most_args {
+        if args > max_args {
             return None;
         }
     }

@@ -6,6 +6,7 @@
 //! Between passes every block is reachable and the blocks are in reverse postorder, so a walk by
 //! index meets each definition before its uses. [`Function::reorder`] restores that.
 
+mod block;
 mod coalesce;
 mod construct;
 mod destruct;
@@ -16,6 +17,7 @@ mod print;
 mod substitution;
 mod verify;
 
-pub use function::{Block, Edge, Function, Header, Inst, InstKind, Operand, Terminator, Value, ValueInfo};
+pub use block::{Args, Block, Call, Edge, Inst, InstKind, Operand, Terminator, Value};
+pub use function::{Function, Header, ValueInfo};
 pub use module::{Array, Global, Module};
 pub use substitution::Substitution;

@@ -5,12 +5,12 @@
 //! a pass moves its subject, and no pass has a second table to keep in step.
 
 use super::{Function, construct, destruct};
-use crate::analysis::{ANY_BITS, CallGraph, Ranges};
+use crate::analysis::{ANY_BITS, CallGraph, Ranges, referenced_among};
 use crate::ir::{self, ArrayId, Extern, ExternId, FuncId, GlobalId, IndexVec, InstKind};
 
 #[derive(Clone)]
 pub struct Module {
-    pub source: Option<String>,
+    pub sources: Vec<ir::Source>,
     pub externs: IndexVec<ExternId, Extern>,
     pub globals: IndexVec<GlobalId, Global>,
     pub arrays: IndexVec<ArrayId, Array>,
@@ -28,20 +28,18 @@ pub struct Global {
 pub struct Array {
     pub declared: ir::Array,
     pub element_bits: u8,
-    /// Whether every access is in bounds.
+    /// Whether every plain load and store is in bounds.
     pub never_traps: bool,
 }
 
 impl Module {
-    /// Gives the module back if its SSA form would be out of all proportion to it, as when hundreds
-    /// of variables each merge at hundreds of places.
-    pub fn new(module: ir::Module) -> Result<Self, Box<ir::Module>> {
+    pub fn new(module: ir::Module) -> Self {
         // Ranges serve to tell the elements of arrays apart, so other modules are spared the time.
         let ranges = (!module.arrays.is_empty()).then(|| Ranges::of(&module));
         let never_traps = ranges.as_ref().map_or(IndexVec::new(), |ranges| arrays_in_bounds(&module, ranges));
         let keeps_frames = CallGraph::of(&module).nesting_cycles(&module);
 
-        let ir::Module { source, externs, globals, arrays, functions, entry } = module;
+        let ir::Module { sources, externs, globals, arrays, functions, entry } = module;
         let global = |(id, declared)| Global {
             declared,
             bits: ranges.as_ref().map_or(ANY_BITS, |ranges| ranges.global_bits(id)),
@@ -53,29 +51,24 @@ impl Module {
         };
         let globals = globals.into_iter_enumerated().map(global).collect();
         let arrays = arrays.into_iter_enumerated().map(array).collect();
-        let mut module = Self { source, externs, globals, arrays, functions: IndexVec::new(), entry };
-
-        let mut rest = functions.into_iter_enumerated();
-        while let Some((id, source)) = rest.next() {
-            let Some(mut function) = construct::run(&source, keeps_frames[id]) else {
-                let mut module = module.into_registers();
-                module.functions.extend([source].into_iter().chain(rest.map(|(_, function)| function)));
-                return Err(Box::new(module));
-            };
+        let function = |(id, source): (FuncId, ir::Function)| {
+            let params = source.params();
+            let mut function = construct::run(source, keeps_frames[id]);
             if let Some(ranges) = &ranges {
-                for (reg, &param) in source.params().zip(&function.blocks[0].params) {
+                for (reg, &param) in params.zip(&function.blocks[0].params) {
                     function.values[param].bits = ranges.bits(id, reg.into());
                 }
             }
-            module.functions.push(function);
-        }
-        Ok(module)
+            function
+        };
+        let functions = functions.into_iter_enumerated().map(function).collect();
+        Self { sources, externs, globals, arrays, functions, entry }
     }
 
     pub fn into_registers(self) -> ir::Module {
-        let Self { source, externs, globals, arrays, functions, entry } = self;
+        let Self { sources, externs, globals, arrays, functions, entry } = self;
         ir::Module {
-            source,
+            sources,
             externs,
             globals: globals.into_iter().map(|global| global.declared).collect(),
             arrays: arrays.into_iter().map(|array| array.declared).collect(),
@@ -87,7 +80,7 @@ impl Module {
     /// All but the code, in register form: its functions have no registers and no blocks.
     pub fn outline(&self) -> ir::Module {
         ir::Module {
-            source: self.source.clone(),
+            sources: self.sources.clone(),
             externs: self.externs.clone(),
             globals: self.globals.iter().map(|global| global.declared.clone()).collect(),
             arrays: self.arrays.iter().map(|array| array.declared.clone()).collect(),
@@ -102,7 +95,26 @@ impl Module {
     }
 
     pub fn call_graph(&self) -> CallGraph {
-        CallGraph::new(self.functions.len(), |id| self.functions[id].callees())
+        CallGraph::new(self.functions.len(), |id| self.functions[id].callees(), || self.referenced())
+    }
+
+    fn referenced(&self) -> Vec<FuncId> {
+        let globals = self.globals.iter().map(|global| &global.declared);
+        referenced_among(globals, self.arrays.iter().map(|array| &array.declared), |visit| {
+            for function in &self.functions {
+                function
+                    .unconverted
+                    .iter()
+                    .for_each(|code| code.for_each_operand(|operand| visit(operand.as_const())));
+                for block in &function.blocks {
+                    block
+                        .insts
+                        .iter()
+                        .for_each(|inst| inst.kind.for_each_operand(|operand| visit(operand.as_const())));
+                    block.terminator.for_each_operand(|operand| visit(operand.as_const()));
+                }
+            }
+        })
     }
 }
 

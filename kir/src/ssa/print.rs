@@ -6,7 +6,7 @@ use compact_str::{ToCompactString, format_compact};
 
 use super::{Edge, Function, Module, Operand, Terminator, Value};
 use crate::ir::{self, Loc, Reg, Uniquer};
-use crate::text::{Printer, push_const};
+use crate::text::{Printer, print_function, push_const};
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -23,6 +23,9 @@ impl fmt::Display for Module {
 impl Function {
     /// `outline` has the names of what it refers to.
     pub fn text(&self, outline: &ir::Module) -> String {
+        if let Some(code) = &self.unconverted {
+            return format!("# Too large for SSA form.\n{}", print_function(outline, code));
+        }
         let mut text = String::new();
         self.write(outline, &mut text).expect("a string takes any text");
         text
@@ -41,7 +44,7 @@ impl Function {
             let mut text = String::new();
             match operand {
                 Operand::Reg(value) => text.extend(["%", &name(value)]),
-                Operand::Const(value) => push_const(&mut text, value),
+                Operand::Const(value) => push_const(&mut text, outline, value),
             }
             text
         };
@@ -54,17 +57,20 @@ impl Function {
         let mut printer = Printer::new(outline);
         printer.names.regs = self.values.indices().map(name).collect();
 
-        let result = header.result.map_or(String::new(), |ty| format!(" -> {ty}"));
-        writeln!(out, "func @{}({}){result} {{", header.name, params(self.params()))?;
+        // The printer of register form spells the instructions, with a register for each value.
+        let (mut shadow, reg) = (header.in_register_form(), |value: Value| Reg::new(value.index()));
+        self.values.iter().for_each(|value| _ = shadow.add_reg(value.ty, ""));
+
+        let results = &printer.results(&header.results).out;
+        writeln!(out, "func @{}({}){results} {{", header.name, params(self.params()))?;
         for (index, block) in self.blocks.iter().enumerate() {
             match index == 0 || block.params.is_empty() {
                 true => writeln!(out, "{}:", labels[index])?,
                 false => writeln!(out, "{}({}):", labels[index], params(&block.params))?,
             }
             for inst in &block.insts {
-                let reg = |value: Value| Reg::new(value.index());
                 printer.out.clear();
-                printer.inst(&inst.kind.map(|value| reg(value).into(), reg));
+                printer.inst(&shadow, &inst.kind.map(|value| reg(value).into(), reg));
                 writeln!(out, "  {}{}", printer.out, location(inst.loc))?;
             }
             match &block.terminator {
@@ -76,10 +82,12 @@ impl Function {
                     let cases = list(keys.iter().zip(edges), |(key, case)| format!("{key}: {}", edge(case)));
                     write!(out, "  switch {}, {} [{cases}]", operand(*value), edge(&edges[keys.len()]))
                 }
-                Terminator::Return(None) => write!(out, "  return"),
-                Terminator::Return(Some(value)) => write!(out, "  return {}", operand(*value)),
-                Terminator::Exit(status) => write!(out, "  exit {}", operand(*status)),
-                Terminator::Trap(reason) => write!(out, "  trap {reason:?}"),
+                last => {
+                    let last =
+                        last.in_register_form(|read| read.map(|value| reg(value).into()), |edge| edge.target);
+                    printer.out.clear();
+                    write!(out, "  {}", printer.terminator(&last).out)
+                }
             }?;
             writeln!(out, "{}", location(block.terminator_loc))?;
         }

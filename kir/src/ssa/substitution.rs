@@ -12,7 +12,7 @@ pub struct Substitution {
 impl Substitution {
     /// `by` must be available wherever `value` is used. It may be replaced in turn.
     pub fn replace(&mut self, value: Value, by: Operand) {
-        if value >= self.replacements.len() {
+        if value.index() >= self.replacements.len() {
             self.replacements.resize(value.index() + 1, None);
         }
         self.replacements[value] = Some(by);

@@ -1,13 +1,14 @@
 //! The verifier of SSA form. It checks that:
 //!
 //! - every block is reachable, they are in reverse postorder, and no edge leads to the first;
+//! - the analyses that it keeps are those of its edges as they are now;
 //! - each value is defined once, and that definition dominates its uses;
 //! - each edge has an argument of the right type for each parameter of its target;
 //! - in register form, the module passes [`crate::verify`], which checks all other types.
 
 use std::ops::Range;
 
-use super::{Function, Module, Operand};
+use super::{Function, Module};
 use crate::analysis::Dominators;
 use crate::ir::{BlockId, FuncId};
 
@@ -30,7 +31,13 @@ impl Module {
 
 fn verify_function(function: &Function) -> Result<(), String> {
     let require = |holds: bool, problem: &str| if holds { Ok(()) } else { Err(problem.to_owned()) };
-    let cfg = function.cfg();
+    let cfg = function.fresh_cfg();
+    let kept = &function.flow().cfg;
+    require(
+        kept.node_count() == cfg.node_count()
+            && function.blocks.indices().all(|id| kept.succs(id) == cfg.succs(id)),
+        "an edge has changed since the control flow was analysed",
+    )?;
     require(
         cfg.rpo().iter().copied().eq(function.blocks.indices()),
         "the blocks are not in reverse postorder",
@@ -39,10 +46,7 @@ fn verify_function(function: &Function) -> Result<(), String> {
 
     for (_, edge) in function.edges() {
         let params = function.blocks[edge.target].params.iter().map(|&param| function.values[param].ty);
-        let args = edge.args.iter().map(|arg| match *arg {
-            Operand::Reg(value) => function.values[value].ty,
-            Operand::Const(value) => value.ty(),
-        });
+        let args = edge.args.iter().map(|&arg| function.type_of(arg));
         require(params.eq(args), "an edge's arguments do not match its target's parameters")?;
     }
 
@@ -50,14 +54,14 @@ fn verify_function(function: &Function) -> Result<(), String> {
     // A dominator comes earlier, so the definitions met so far are all that a use may see.
     let mut homes = function.value_table(None);
     for (id, block) in function.blocks.iter_enumerated() {
-        let params = block.params.iter().map(|&param| (None, Some(param)));
+        let params = std::iter::once((None, &block.params[..]));
         let mut stray = None;
         for (kind, defined) in
-            params.chain(block.insts.iter().map(|inst| (Some(&inst.kind), inst.kind.dst())))
+            params.chain(block.insts.iter().map(|inst| (Some(&inst.kind), inst.kind.dsts())))
         {
             let mut check = |value| note_stray(&mut stray, value, homes[value], id, &dominators);
             kind.into_iter().for_each(|kind| kind.for_each_use(&mut check));
-            if let Some(value) = defined.filter(|&value| homes[value].replace(id).is_some()) {
+            if let Some(value) = defined.iter().find(|&&value| homes[value].replace(id).is_some()) {
                 return Err(format!("{value:?} is defined twice"));
             }
         }

@@ -16,7 +16,7 @@ pub fn control_flow(module: &Module, functions: impl IntoIterator<Item = FuncId>
             printer.out = format!("{}:\n", printer.names.blocks[id]);
             for inst in &block.insts {
                 printer.out.push_str("  ");
-                printer.inst(&inst.kind).out.push('\n');
+                printer.inst(function, &inst.kind).out.push('\n');
             }
             printer.out.push_str("  ");
             printer.terminator(&block.terminator).out.push('\n');

@@ -1,18 +1,20 @@
-//! The text format: `syntax` reads statements, `resolve` and `body` bind their names, and `print`
-//! writes a module back.
+//! The text format: `tokens` and `syntax` read statements, `scope`, `resolve` and `body` bind their names,
+//! `infer` finds the types of registers, and `print` writes a module back.
 
 mod body;
 pub mod dot;
+mod infer;
 mod print;
 mod resolve;
+mod scope;
 mod syntax;
+mod tokens;
 
 pub use print::{Printer, print, print_function, push_const, write};
+pub use syntax::VERSION;
 
-use crate::{Diagnostic, Program};
-
-/// The format version that is written. Every earlier one is still read.
-pub const VERSION: u32 = 1;
+use crate::diagnostic::Diagnostic;
+use crate::verify::Program;
 
 /// Reads and verifies KIR text.
 ///

@@ -1,12 +1,20 @@
 //! The printer. It appends to a string by hand, since `fmt` would be most of `kfront`'s time.
 
-use std::io;
+use std::{fmt, io};
 
 use crate::ir::*;
+use crate::verify::Program;
 
 const ITEMS_PER_LINE: usize = 16;
+const BYTES_PER_STRING: usize = 64;
 /// How much text [`write`] gathers before it hands it on.
 const CHUNK_BYTES: usize = 1 << 16;
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&print(self))
+    }
+}
 
 pub fn print(module: &Module) -> String {
     let mut printer = Printer::new(module);
@@ -36,29 +44,42 @@ pub fn print_function(module: &Module, function: &Function) -> String {
 }
 
 /// A float comes in the fewest digits that read back as the same bits, and never looks like an integer.
-pub fn push_const(out: &mut String, value: Const) {
-    match value {
-        Const::Int(value) => out.push_str(itoa::Buffer::new().format(value)),
-        Const::Float(value) if value.is_nan() => out.push_str("nan"),
+/// `module` has the name of a function that is referred to.
+pub fn push_const(out: &mut String, module: &Module, value: Const) {
+    let ty = value.ty();
+    match (ty, value.as_float()) {
+        (Type::Func, _) => match value.as_func() {
+            Some(id) => out.extend(["@", &module.functions[id].name]),
+            None => out.push_str("null"),
+        },
+        (_, None) => out.push_str(itoa::Buffer::new().format(value.int())),
+        _ if value == Const::f64(f64::NAN) || value == Const::f32(f32::NAN) => out.push_str("nan"),
+        (_, Some(number)) if number.is_nan() => return out.push_str(&format!("{:#x}:{ty}", value.bits())),
         // Most constants are small whole numbers, which need no search for the fewest digits.
-        Const::Float(value) if f64::from(value as i32).to_bits() == value.to_bits() => {
-            out.push_str(itoa::Buffer::new().format(value as i32));
+        (_, Some(number)) if f64::from(number as i32).to_bits() == number.to_bits() => {
+            out.push_str(itoa::Buffer::new().format(number as i32));
             out.push_str(".0");
         }
-        Const::Float(value) => out.push_str(ryu::Buffer::new().format(value)),
+        (Type::F32, Some(number)) => out.push_str(ryu::Buffer::new().format(number as f32)),
+        (_, Some(number)) => out.push_str(ryu::Buffer::new().format(number)),
+    }
+    if ty.width() == 32 {
+        out.extend([":", ty.name()]);
     }
 }
 
 /// Prints modules, and single instructions for traces and for comments in generated code.
 pub struct Printer<'m> {
     module: &'m Module,
+    /// Set while a whole module is printed as `kir 1`, where no program can tell one NaN from another.
+    has_one_nan: bool,
     pub names: LocalNames,
     pub out: String,
 }
 
 impl<'m> Printer<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, names: LocalNames::default(), out: String::new() }
+        Self { module, has_one_nan: false, names: LocalNames::default(), out: String::new() }
     }
 
     /// Ready to print the instructions of `function`.
@@ -94,7 +115,10 @@ impl<'m> Printer<'m> {
                 self.out.push('%');
                 self.out.push_str(&self.names.regs[reg]);
             }
-            Operand::Const(value) => push_const(&mut self.out, value),
+            Operand::Const(value) if self.has_one_nan && value.as_float().is_some_and(f64::is_nan) => {
+                self.out.push_str("nan")
+            }
+            Operand::Const(value) => push_const(&mut self.out, self.module, value),
         }
         self
     }
@@ -128,41 +152,90 @@ impl<'m> Printer<'m> {
         if loc.is_known() { self.text("  !").number(loc.line).text(":").number(loc.column) } else { self }
     }
 
+    /// Nothing, or the arrow and the types.
+    pub fn results(&mut self, types: &[Type]) -> &mut Self {
+        match types {
+            [] => self,
+            [only] => self.text(" -> ").text(only.name()),
+            _ => self.text(" -> (").list(types, |p, ty| p.text(ty.name())).text(")"),
+        }
+    }
+
     /// Everything before the first function.
     pub fn declarations(&mut self) {
-        let module = self.module;
-        self.text("kir ").number(super::VERSION).text("\n");
-        if let Some(source) = &module.source {
-            self.text("source ").quoted(source).text("\n");
+        let (module, version) = (self.module, self.module.version());
+        self.has_one_nan = version == 1;
+        self.text("kir ").number(version).text("\n");
+        for source in &module.sources {
+            self.text("source ").quoted(&source.path);
+            if source.first_line != 1 {
+                self.text(" from ").number(source.first_line);
+            }
+            self.text("\n");
         }
         if let Some(entry) = module.entry {
             self.text("entry @").text(&module.functions[entry].name).text("\n");
         }
         for item in &module.externs {
-            self.text("extern @").text(&item.name).text("(").list(0..item.param_count, |p, _| p.text("f64"));
-            self.text(") -> f64").location(item.loc).text("\n");
+            self.text("extern @")
+                .text(&item.name)
+                .text("(")
+                .list(&item.params, |p, param| p.text(param.name()));
+            self.text(")").results(item.result.as_slice()).location(item.loc).text("\n");
         }
         for global in &module.globals {
             self.text("global @").text(&global.name).text(": ").text(global.initial.ty().name());
-            self.text(" = ").operand(global.initial).text("\n");
+            self.text(" = ").operand(global.initial).text(if global.per_thread {
+                " per_thread\n"
+            } else {
+                "\n"
+            });
         }
-        for array in &module.arrays {
-            self.text("array @").text(&array.name).text(": [").text(array.element.name());
-            self.text("; ").number(array.len).text("]");
-            if !array.initial.is_empty() {
-                self.text(" = [").list(&array.initial, |p, &value| p.operand(value)).text("]");
+        module.arrays.iter().for_each(|array| self.array(array));
+    }
+
+    fn array(&mut self, array: &Array) {
+        self.text("array @").text(&array.name).text(": [").text(array.element.name());
+        self.text("; ").number(array.len);
+        if array.can_grow() {
+            self.text("..").number(array.max_len);
+        }
+        self.text("]");
+        match array.element {
+            _ if array.initial.is_empty() => self,
+            Element::U8 if array.initial.len() <= BYTES_PER_STRING => self.text(" = ").bytes(&array.initial),
+            Element::U8 => {
+                self.text(" = [\n");
+                array
+                    .initial
+                    .chunks(BYTES_PER_STRING)
+                    .for_each(|line| _ = self.text("    ").bytes(line).text(",\n"));
+                self.text("]")
             }
-            self.text("\n");
+            _ => self.text(" = [").list(array.initial_values(), Self::operand).text("]"),
         }
+        .text("\n");
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
+        self.out.push('"');
+        for &byte in bytes {
+            match byte {
+                b'"' | b'\\' => self.out.extend(['\\', byte.into()]),
+                b'\n' => self.out.push_str("\\n"),
+                b' '..=b'~' => self.out.push(byte.into()),
+                _ => self.out.extend(['\\', 'x', digit(byte >> 4), digit(byte & 15)]),
+            }
+        }
+        self.text("\"")
     }
 
     pub fn function(&mut self, function: &Function) {
         self.names.assign(function);
         self.text("\nfunc @").text(&function.name).text("(");
         self.list(function.params(), |p, param| p.typed(function, param)).text(")");
-        if let Some(result) = function.result {
-            self.text(" -> ").text(result.name());
-        }
+        self.results(&function.results);
         if let Some(symbol) = &function.export {
             self.text(" export ").text(symbol);
         }
@@ -174,17 +247,20 @@ impl<'m> Printer<'m> {
         for (id, block) in function.blocks.iter_enumerated() {
             self.label(id).text(":\n");
             for inst in &block.insts {
-                self.text("  ").inst(&inst.kind).location(inst.loc).text("\n");
+                self.text("  ").inst(function, &inst.kind).location(inst.loc).text("\n");
             }
             self.text("  ").terminator(&block.terminator).location(block.terminator_loc).text("\n");
         }
         self.text("}\n");
     }
 
-    pub fn inst(&mut self, inst: &InstKind) -> &mut Self {
-        let module = self.module;
-        if let Some(dst) = inst.dst() {
-            self.operand(dst).text(" = ");
+    /// `function` gives the types of the registers.
+    pub fn inst(&mut self, function: &Function, inst: &InstKind) -> &mut Self {
+        if !inst.dsts().is_empty() {
+            for (index, &dst) in inst.dsts().iter().enumerate() {
+                self.text(if index > 0 { ", " } else { "" }).operand(dst);
+            }
+            self.text(" = ");
         }
         match *inst {
             InstKind::Mov { src, .. } => self.text("mov ").operand(src),
@@ -192,30 +268,85 @@ impl<'m> Printer<'m> {
             InstKind::Binary { op, lhs, rhs, .. } => {
                 self.text(op.name()).text(" ").operand(lhs).text(", ").operand(rhs)
             }
-            InstKind::Select { cond, then, otherwise, .. } => {
-                self.text("select ").list([cond, then, otherwise], Self::operand)
+            InstKind::Select(ref select) => {
+                self.text("select ").list([select.cond, select.then, select.otherwise], Self::operand)
             }
-            InstKind::Load { array, index, .. } => self.text("load ").element(array, index),
+            InstKind::Load { array, index, .. } => self.text("load ").place(array, index, 0),
             InstKind::Store { array, index, value } => {
-                self.text("store ").element(array, index).text(", ").operand(value)
+                self.text("store ").place(array, index, 0).text(", ").operand(value)
             }
-            InstKind::LoadGlobal { global, .. } => self.text("load @").text(&module.globals[global].name),
+            InstKind::LoadBytes { view, array, index, offset, .. } => {
+                self.text("load.").text(view.name()).text(" ").place(array, index, offset)
+            }
+            InstKind::StoreBytes(ref store) => {
+                self.text("store.").text(store.view.name()).text(" ");
+                self.place(store.array, store.index, store.offset).text(", ").operand(store.value)
+            }
+            InstKind::LoadGlobal { global, .. } => self.text("load ").item(Item::Global(global)),
             InstKind::StoreGlobal { global, value } => {
-                self.text("store @").text(&module.globals[global].name).text(", ").operand(value)
+                self.text("store ").item(Item::Global(global)).text(", ").operand(value)
             }
-            InstKind::Call { callee, ref args, .. } => {
-                self.text("call @").text(module.callee_name(callee)).text("(");
-                self.list(args.iter().copied(), Self::operand).text(")")
+            InstKind::Len { array, .. } => self.text("len ").item(Item::Array(array)),
+            InstKind::Grow { array, count, .. } => {
+                self.text("grow ").item(Item::Array(array)).text(", ").operand(count)
             }
+            InstKind::Copy(ref copy) => {
+                self.text("copy ").place(copy.to, copy.to_index, 0).text(", ");
+                self.place(copy.from, copy.from_index, 0).text(", ").operand(copy.count)
+            }
+            InstKind::Fill(ref fill) => {
+                self.text("fill ").place(fill.array, fill.index, 0).text(", ");
+                self.list([fill.value, fill.count], Self::operand)
+            }
+            InstKind::Call(ref call) => match call.callee {
+                Callee::Func(_) | Callee::Extern(_) => self.text("call ").call(call),
+                Callee::Host(_) => self.text("host ").call(call),
+                Callee::Indirect => {
+                    self.text("call ").call(call).results(&function.signature_of(call, false).results)
+                }
+            },
             InstKind::GetC { .. } => self.text("getc"),
             InstKind::PutC { value } => self.text("putc ").operand(value),
             InstKind::PutF { value } => self.text("putf ").operand(value),
         }
     }
 
-    fn element(&mut self, array: ArrayId, index: Operand) -> &mut Self {
+    /// The callee and the arguments.
+    fn call(&mut self, call: &Call) -> &mut Self {
         let module = self.module;
-        self.text("@").text(&module.arrays[array].name).text("[").operand(index).text("]")
+        let params: &[Param] = match call.callee {
+            Callee::Func(_) | Callee::Indirect => &[],
+            Callee::Extern(id) => &module.externs[id].params,
+            Callee::Host(host) => host.params(),
+        };
+        match (call.callee, call.reference()) {
+            (Callee::Func(id), _) => self.item(Item::Func(id)),
+            (Callee::Extern(id), _) => self.item(Item::Extern(id)),
+            (Callee::Host(host), _) => self.text(host.name()),
+            (Callee::Indirect, Some(Operand::Const(value))) => self.text("(").operand(value).text(")"),
+            (Callee::Indirect, reference) => self.list(reference, Self::operand),
+        };
+        let mut arrays = call.arrays.iter();
+        self.text("(").list(call.args().iter().enumerate(), |p, (index, &arg)| {
+            match (params.get(index) == Some(&Param::Ptr)).then(|| arrays.next()).flatten() {
+                Some(&array) => p.place(array, arg, 0),
+                None => p.operand(arg),
+            }
+        });
+        self.text(")")
+    }
+
+    fn item(&mut self, item: Item) -> &mut Self {
+        let module = self.module;
+        self.text("@").text(module.item_name(item))
+    }
+
+    fn place(&mut self, array: ArrayId, index: Operand, offset: u32) -> &mut Self {
+        self.item(Item::Array(array)).text("[").operand(index);
+        if offset > 0 {
+            self.text(" + ").number(offset);
+        }
+        self.text("]")
     }
 
     pub fn terminator(&mut self, terminator: &Terminator) -> &mut Self {
@@ -228,8 +359,14 @@ impl<'m> Printer<'m> {
                 self.text("switch ").operand(value).text(", ").label(default).text(" [");
                 self.list(cases, |p, &(key, target)| p.number(key).text(": ").label(target)).text("]")
             }
-            Terminator::Return(None) => self.text("return"),
-            Terminator::Return(Some(value)) => self.text("return ").operand(value),
+            Terminator::Return(ref values) => {
+                self.text("return");
+                for (index, &value) in values.iter().enumerate() {
+                    self.text(if index > 0 { ", " } else { " " }).operand(value);
+                }
+                self
+            }
+            Terminator::TailCall(ref call) => self.text("tailcall ").call(call),
             Terminator::Exit(status) => self.text("exit ").operand(status),
             Terminator::Trap(ref reason) => self.text("trap ").quoted(reason),
         }

@@ -1,210 +1,189 @@
-//! From statements to a verified module: declares every item first, so that order does not matter,
-//! then reads the bodies, and last gives the verifier's findings their places in the text.
+//! From text to a verified module: declares every item first, so that order does not matter, then reads
+//! the bodies, and last gives the verifier's findings their places in the text.
 
-use nom::Offset;
-use rustc_hash::FxHashMap;
-
-use super::body::{self, Sources};
-use super::syntax::{Header, Located, Statement, error_at, statements};
+use super::body::Bodies;
+use super::infer::narrowed;
+use super::scope::Scope;
+use super::syntax::{Datum, Declaration, Header, Reader, Value};
+use crate::diagnostic::{Diagnostic, abridge};
 use crate::ir::*;
-use crate::verify::Place;
-use crate::{Diagnostic, Program, abridge};
+use crate::verify::{Place, Program};
 
-/// A suggestion compares the name with every other, so a text full of errors gets only the first few.
-const MOST_SUGGESTIONS: usize = 100;
-
-#[derive(Clone, Copy)]
-pub enum Item {
-    Callee(Callee),
-    Global(GlobalId),
-    Array(ArrayId),
-}
-
-pub struct Resolver<'t> {
-    text: &'t str,
-    pub module: Module,
-    items: FxHashMap<&'t str, Item>,
-    /// Where each line starts, when the text is its own source.
-    line_starts: Option<Vec<usize>>,
-    pub errors: Vec<Diagnostic>,
+/// Where each item stands in the text, and what of it is still to be read.
+#[derive(Default)]
+struct Outline<'t> {
+    entry: Option<&'t str>,
+    sources: Vec<&'t str>,
+    externs: IndexVec<ExternId, &'t str>,
+    globals: IndexVec<GlobalId, (&'t str, Option<Value<'t>>)>,
+    arrays: IndexVec<ArrayId, (&'t str, Vec<Datum<'t>>)>,
+    /// Each with the text from its first statement on.
+    functions: IndexVec<FuncId, (Header<'t>, &'t str)>,
 }
 
 pub fn resolve(text: &str, own_path: Option<&str>) -> Result<Program, Vec<Diagnostic>> {
-    let statements = statements(text)?;
-    let mut resolver = Resolver {
-        text,
-        module: Module::default(),
-        items: FxHashMap::default(),
-        line_starts: None,
-        errors: Vec::new(),
-    };
-    if own_path.is_some()
-        && !statements.iter().any(|(_, statement)| matches!(statement, Statement::Source(_)))
-    {
-        resolver.module.source = own_path.map(String::from);
-        resolver.line_starts =
-            Some([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+    let (mut reader, version) = Reader::new(text).map_err(|error| vec![error])?;
+    let (mut scope, mut outline) = (Scope::new(text), Outline::default());
+    outline.read(&mut reader, &mut scope);
+    if let Some(path) = own_path.filter(|_| outline.sources.is_empty()) {
+        scope.be_own_source(path);
     }
-    let outline = resolver.declare_all(&statements);
-    if let Some(name) = outline.entry {
-        resolver.module.entry = resolver.lookup(name, "a function", |item| match item {
-            Item::Callee(Callee::Func(id)) => Some(id),
-            _ => None,
-        });
+    outline.complete_items(&mut scope);
+
+    let mut bodies = Bodies::default();
+    for (id, (header, start)) in outline.functions.iter_enumerated() {
+        reader.rest = start;
+        bodies.read(&mut reader, &mut scope, id, header);
     }
-    let sources: IndexVec<FuncId, Sources> = (outline.functions.iter_enumerated())
-        .map(|(id, (header, statements))| body::resolve(&mut resolver, id, header, statements))
-        .collect();
-
-    let Resolver { module, mut errors, .. } = resolver;
-    if errors.is_empty() {
-        match Program::new(module) {
-            Ok(program) => return Ok(program),
-            Err(violations) => errors.extend(violations.into_iter().map(|violation| {
-                let part = match violation.place {
-                    Place::Entry => outline.entry.unwrap_or(&text[..0]),
-                    Place::Extern(id) => outline.externs[id],
-                    Place::Global(id) => outline.globals[id],
-                    Place::Array(id) => outline.arrays[id],
-                    Place::Function(id) => outline.functions[id].0.name,
-                    Place::Inst(id, block, index) => sources[id][block][index],
-                };
-                error_at(text, part, violation.message)
-            })),
-        }
+    // A line that could not be read leaves names undefined, which would only bury the cause.
+    if !reader.errors.is_empty() {
+        scope.errors = reader.errors;
     }
-    errors.sort_by_key(|error| error.span.start);
-    Err(errors)
-}
-
-/// Where each item stands in the text.
-#[derive(Default)]
-struct Outline<'s, 't> {
-    entry: Option<&'t str>,
-    externs: IndexVec<ExternId, &'t str>,
-    globals: IndexVec<GlobalId, &'t str>,
-    arrays: IndexVec<ArrayId, &'t str>,
-    functions: IndexVec<FuncId, (&'s Header<'t>, &'s [Located<'t>])>,
-}
-
-impl<'t> Resolver<'t> {
-    pub fn error(&mut self, part: &str, message: impl Into<String>) {
-        self.errors.push(error_at(self.text, part, message));
-    }
-
-    pub fn unknown<'c>(&mut self, name: &str, message: String, known: impl IntoIterator<Item = &'c str>) {
-        let error = error_at(self.text, name, message);
-        self.errors.push(if self.errors.len() < MOST_SUGGESTIONS {
-            error.suggesting(name, known)
-        } else {
-            error
-        });
-    }
-
-    /// The location written, or else the place of `part` if the text is its own source.
-    pub fn locate(&self, written: Loc, part: &str) -> Loc {
-        let Some(starts) = &self.line_starts else { return written };
-        let offset = self.text.offset(part);
-        let line = starts.partition_point(|&start| start <= offset);
-        Loc { line: line as u32, column: (offset - starts[line - 1] + 1) as u32 }
-    }
-
-    /// The item called `name`, if `pick` finds it to be of the kind `wanted`.
-    pub fn lookup<T>(&mut self, name: &str, wanted: &str, pick: impl Fn(Item) -> Option<T>) -> Option<T> {
-        let found = self.items.get(name).map(|&item| pick(item));
-        match found {
-            Some(Some(_)) => {}
-            Some(None) => self.error(name, format!("`@{}` is not {wanted}", abridge(name))),
-            None => {
-                let items = std::mem::take(&mut self.items);
-                self.unknown(name, format!("`@{}` is not defined", abridge(name)), items.keys().copied());
-                self.items = items;
-            }
-        }
-        found.flatten()
-    }
-
-    fn declare_all<'s>(&mut self, mut rest: &'s [Located<'t>]) -> Outline<'s, 't> {
-        let mut outline = Outline::default();
-        while let Some(((line, statement), after)) = rest.split_first() {
-            rest = after;
-            match *statement {
-                Statement::Source(ref path) => {
-                    if self.module.source.replace(path.clone()).is_some() {
-                        self.error(line, "a module has one `source`");
-                    }
-                }
-                Statement::Entry(name) => {
-                    if outline.entry.replace(name).is_some() {
-                        self.error(line, "a module has one `entry`");
-                    }
-                }
-                Statement::Extern { name, ref params, result, loc } => {
-                    if params.iter().chain([&result]).any(|&ty| ty != Type::F64) {
-                        self.error(line, "an extern takes and returns f64 only");
-                    }
-                    let loc = self.locate(loc, name);
-                    self.module.externs.push(Extern { name: name.into(), param_count: params.len(), loc });
-                    self.declare(name, Item::Callee(Callee::Extern(outline.externs.push(name))));
-                }
-                Statement::Global { name, ty, initial } => {
-                    let initial = initial.unwrap_or(ty.zero());
-                    if initial.ty() != ty {
-                        self.error(line, format!("the initial value is {}, but must be {ty}", initial.ty()));
-                    }
-                    self.module.globals.push(Global { name: name.into(), initial });
-                    self.declare(name, Item::Global(outline.globals.push(name)));
-                }
-                Statement::Array { name, element, len, ref initial } => {
-                    self.module.arrays.push(Array {
-                        name: name.into(),
-                        element,
-                        len: len.max(0) as u64,
-                        initial: initial.clone(),
-                    });
-                    self.declare(name, Item::Array(outline.arrays.push(name)));
-                }
-                Statement::Func(ref header) => {
-                    let body;
-                    (body, rest) = self.split_body(header.name, rest);
-                    let mut function = Function::new(header.name, header.result);
-                    function.export = header.export.map(Name::from);
-                    function.loc = self.locate(header.loc, header.name);
-                    self.module.functions.push(function);
-                    self.declare(
-                        header.name,
-                        Item::Callee(Callee::Func(outline.functions.push((header, body)))),
-                    );
-                }
-                Statement::Var(..) | Statement::Label(_) | Statement::Inst(_) | Statement::End => {
-                    self.error(line, "this is outside any function: expected `func`, `extern`, `global`, `array` or `entry`");
+    if scope.errors.is_empty() {
+        match Program::new(std::mem::take(&mut scope.module)) {
+            Ok(program) => match (version.number == 1).then(|| program.feature_beyond_kir_1()).flatten() {
+                Some(feature) => scope
+                    .error(version.line, format!("this module uses {feature}, so it must open with `kir 2`")),
+                None => return Ok(program),
+            },
+            Err(violations) => {
+                for violation in violations {
+                    let part = match violation.place {
+                        Place::Entry => outline.entry.unwrap_or(version.line),
+                        Place::Source(index) => outline.sources[index],
+                        Place::Extern(id) => outline.externs[id],
+                        Place::Global(id) => outline.globals[id].0,
+                        Place::Array(id) => outline.arrays[id].0,
+                        Place::Function(id) => outline.functions[id].0.name,
+                        Place::Inst(id, block, index) => bodies.text_of(id, block, index),
+                    };
+                    scope.error(part, violation.message);
                 }
             }
         }
-        outline
     }
+    scope.errors.sort_by_key(|error| error.span.start);
+    Err(scope.errors)
+}
 
-    fn declare(&mut self, name: &'t str, item: Item) {
-        if self.items.insert(name, item).is_some() {
-            self.error(name, format!("`@{}` is defined twice", abridge(name)));
+impl<'t> Outline<'t> {
+    fn read(&mut self, reader: &mut Reader<'t>, scope: &mut Scope<'t>) {
+        while reader.has_more() {
+            if !reader.is_at_declaration() {
+                if let Some((line, _)) = reader.statement() {
+                    scope.error(line, "this is outside any function: expected `func`, `extern`, `global`, `array` or `entry`");
+                }
+            } else if let Some((line, declaration)) = reader.declaration() {
+                self.declare(line, declaration, reader, scope);
+            }
         }
     }
 
-    /// The statements up to the closing brace, and those after it.
-    fn split_body<'s>(
+    fn declare(
         &mut self,
-        name: &str,
-        rest: &'s [Located<'t>],
-    ) -> (&'s [Located<'t>], &'s [Located<'t>]) {
-        let inside = |(_, statement): &&Located| {
-            matches!(statement, Statement::Var(..) | Statement::Label(_) | Statement::Inst(_))
-        };
-        match rest.split_at(rest.iter().take_while(inside).count()) {
-            (body, [(_, Statement::End), after @ ..]) => (body, after),
-            unclosed => {
-                self.error(name, format!("`@{}` lacks its closing `}}`", abridge(name)));
-                unclosed
+        line: &'t str,
+        declaration: Declaration<'t>,
+        reader: &mut Reader<'t>,
+        scope: &mut Scope<'t>,
+    ) {
+        match declaration {
+            Declaration::Source(source) => {
+                scope.module.sources.push(source);
+                self.sources.push(line);
+            }
+            Declaration::Entry(name) => {
+                if self.entry.replace(name).is_some() {
+                    scope.error(line, "a module has one `entry`");
+                }
+            }
+            Declaration::Extern { name, params, result, loc } => {
+                scope.module.externs.push(Extern { name: name.into(), params, result, loc });
+                scope.declare(name, Item::Extern(self.externs.push(name)));
+            }
+            Declaration::Global { name, ty, initial, per_thread } => {
+                scope.module.globals.push(Global { name: name.into(), initial: ty.zero(), per_thread });
+                scope.declare(name, Item::Global(self.globals.push((name, initial))));
+            }
+            Declaration::Array { name, element, len, max_len, initial } => {
+                let [len, max_len] = [len, max_len.unwrap_or(len)].map(u64::try_from);
+                if len.is_err() || max_len.is_err() {
+                    scope.error(line, "an array's length may not be negative");
+                }
+                let (len, max_len) = (len.unwrap_or(0), max_len.unwrap_or(0));
+                scope.module.arrays.push(Array {
+                    name: name.into(),
+                    element,
+                    len,
+                    max_len,
+                    initial: Vec::new(),
+                });
+                scope.declare(name, Item::Array(self.arrays.push((name, initial))));
+            }
+            Declaration::Func(header) => {
+                let (name, start) = (header.name, reader.rest);
+                let mut function = Function::new(name, header.results.iter().copied());
+                function.export = header.export.map(Name::from);
+                header.params.iter().for_each(|&(_, ty)| _ = function.add_param(ty, ""));
+                scope.module.functions.push(function);
+                scope.declare(name, Item::Func(self.functions.push((header, start))));
+                reader.skip_body();
             }
         }
     }
+
+    /// Fills in what may name a function, or needs to know whether the text is its own source.
+    fn complete_items(&mut self, scope: &mut Scope<'t>) {
+        scope.module.entry = self.entry.and_then(|name| scope.function(name));
+        for (id, name) in self.externs.iter_enumerated() {
+            scope.module.externs[id].loc = scope.locate(scope.module.externs[id].loc, name);
+        }
+        for (id, &(name, initial)) in self.globals.iter_enumerated() {
+            let element = scope.module.globals[id].initial.ty().into();
+            if let Some(value) = initial.and_then(|value| initial_value(scope, name, element, value)) {
+                scope.module.globals[id].initial = value;
+            }
+        }
+        for (id, (name, data)) in self.arrays.iter_mut_enumerated() {
+            let element = scope.module.arrays[id].element;
+            let bytes = initial_bytes(scope, name, element, std::mem::take(data));
+            scope.module.arrays[id].initial = bytes.unwrap_or_default();
+        }
+    }
+}
+
+fn initial_bytes(scope: &mut Scope, name: &str, element: Element, data: Vec<Datum>) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for datum in data {
+        match datum {
+            Datum::Value(value) => {
+                let bits = initial_value(scope, name, element, value)?.bits();
+                bytes.extend_from_slice(&bits.to_le_bytes()[..element.size()]);
+            }
+            Datum::Bytes(more) if element.size() == 1 => bytes.extend(more),
+            Datum::Bytes(_) => {
+                scope.error(name, format!("`@{}` holds {element}, and a string holds bytes", abridge(name)));
+                return None;
+            }
+        }
+    }
+    Some(bytes)
+}
+
+/// Gives `None` after an error.
+fn initial_value(scope: &mut Scope, name: &str, element: Element, value: Value) -> Option<Const> {
+    let value = match value {
+        Value::Const(value) => element.ty().map_or(value, |ty| narrowed(value, ty)),
+        Value::Item(function) | Value::Reg(function) => Const::func(scope.function(function)?),
+    };
+    // A narrow element may be written as a signed or an unsigned number.
+    let half = 1 << (8 * element.size().min(2) - 1);
+    match (element.ty(), value.as_int()) {
+        (Some(ty), _) if ty == value.ty() => return Some(value),
+        (None, Some(number)) if (-half..2 * half).contains(&number) => return Some(value),
+        (None, Some(number)) => {
+            scope.error(name, format!("the initial value {number} does not fit in {element}"))
+        }
+        _ => scope.error(name, format!("an initial value is {}, but must be {element}", value.ty())),
+    }
+    None
 }

@@ -1,176 +1,102 @@
-//! The grammar. A statement is one line, except that a list in brackets may run over several. Names
-//! stay slices of the text, which is how later errors find their place.
+//! The grammar. A statement is one line, except that a list in brackets may run over several.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_while, take_while1};
-use nom::character::complete::{char, one_of};
-use nom::combinator::{consumed, cut, eof, opt, peek, recognize, value};
-use nom::error::{ErrorKind, ParseError};
-use nom::multi::{many0_count, separated_list0};
+use nom::character::complete::u32;
+use nom::combinator::{consumed, cut, opt};
 use nom::sequence::{delimited, preceded, separated_pair, terminated};
 use nom::{Err, Offset, Parser};
+use smallvec::SmallVec;
 
-use crate::ir::{Const, Loc, Type, is_name_char};
-use crate::{Diagnostic, abridge};
+use super::tokens::*;
+use crate::diagnostic::{Diagnostic, abridge};
+use crate::ir::{Const, Element, Loc, Param, Source, Type, is_name_char};
+
+/// The newest format version. Every earlier one is still read.
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
 pub enum Value<'t> {
     Reg(&'t str),
     Const(Const),
+    /// `@name`: a reference to a function, or what an op takes by name.
+    Item(&'t str),
 }
 
 pub enum Arg<'t> {
     Value(Value<'t>),
-    Label(&'t str),
+    /// `inf`, `nan` and `null` are labels where an op takes labels, and so they are left as words.
+    Word(&'t str),
     /// `default [key: label, ...]`
     Cases(&'t str, Vec<(i64, &'t str)>),
-    Global(&'t str),
-    Element(&'t str, Value<'t>),
-    Call(&'t str, Vec<Value<'t>>),
+    /// `@array[index]` or `@array[index + offset]`
+    Place(&'t str, Value<'t>, Option<u32>),
+    Call(Box<Invocation<'t>>),
     Text(String),
+}
+
+pub enum Called<'t> {
+    Item(&'t str),
+    Host(&'t str),
+    Reference(Value<'t>),
+}
+
+pub struct Invocation<'t> {
+    pub called: Called<'t>,
+    pub args: Vec<Arg<'t>>,
+    pub results: Vec<Type>,
 }
 
 pub struct Header<'t> {
     pub name: &'t str,
     pub params: Vec<(&'t str, Type)>,
-    pub result: Option<Type>,
+    pub results: Vec<Type>,
     pub export: Option<&'t str>,
     pub loc: Loc,
 }
 
 pub struct Instruction<'t> {
-    pub dst: Option<&'t str>,
+    pub dsts: SmallVec<[&'t str; 1]>,
     pub op: &'t str,
-    pub args: Vec<Arg<'t>>,
+    pub args: SmallVec<[Arg<'t>; 3]>,
     pub loc: Loc,
 }
 
-pub enum Statement<'t> {
-    Source(String),
+/// Part of an array's initial values.
+pub enum Datum<'t> {
+    Value(Value<'t>),
+    Bytes(Vec<u8>),
+}
+
+pub enum Declaration<'t> {
+    Source(Source),
     Entry(&'t str),
-    Extern { name: &'t str, params: Vec<Type>, result: Type, loc: Loc },
-    Global { name: &'t str, ty: Type, initial: Option<Const> },
-    Array { name: &'t str, element: Type, len: i64, initial: Vec<Const> },
-    Func(Box<Header<'t>>),
+    Extern { name: &'t str, params: Vec<Param>, result: Option<Type>, loc: Loc },
+    Global { name: &'t str, ty: Type, initial: Option<Value<'t>>, per_thread: bool },
+    Array { name: &'t str, element: Element, len: i64, max_len: Option<i64>, initial: Vec<Datum<'t>> },
+    Func(Header<'t>),
+}
+
+/// What stands between a function's braces.
+pub enum Statement<'t> {
     Var(&'t str, Type),
     Label(&'t str),
     Inst(Instruction<'t>),
     End,
 }
 
-/// A statement and the text that it came from.
-pub type Located<'t> = (&'t str, Statement<'t>);
-
-struct Expected<'t> {
-    at: &'t str,
-    what: &'static str,
-}
-
-impl<'t> ParseError<&'t str> for Expected<'t> {
-    fn from_error_kind(at: &'t str, _: ErrorKind) -> Self {
-        Expected { at, what: "something else" }
+fn end_of_line(input: &str) -> Parsed<'_, ()> {
+    match next_byte(input) {
+        None | Some(b'#' | b'\r' | b'\n') => Ok((input, ())),
+        Some(_) => Err(Err::Error(Expected { at: skip_spaces(input), what: "the end of the line" })),
     }
-
-    fn append(_: &'t str, _: ErrorKind, other: Self) -> Self {
-        other
-    }
-}
-
-type Parsed<'t, T> = nom::IResult<&'t str, T, Expected<'t>>;
-
-trait Rule<'t, T>: Parser<&'t str, Output = T, Error = Expected<'t>> {}
-impl<'t, T, P: Parser<&'t str, Output = T, Error = Expected<'t>>> Rule<'t, T> for P {}
-
-/// Skips spaces, and says that `what` was expected if `rule` does not match there.
-fn token<'t, T>(what: &'static str, mut rule: impl Rule<'t, T>) -> impl Rule<'t, T> {
-    move |input: &'t str| {
-        let at = input.trim_start_matches([' ', '\t']);
-        rule.parse(at).map_err(|error| match error {
-            Err::Error(_) => Err::Error(Expected { at, what }),
-            committed => committed,
-        })
-    }
-}
-
-/// Takes the punctuation as messages show it, in backquotes.
-fn mark<'t>(quoted: &'static str) -> impl Rule<'t, &'t str> {
-    token(quoted, tag(&quoted[1..quoted.len() - 1]))
-}
-
-/// Spaces, comments and line ends.
-fn gap(input: &str) -> Parsed<'_, usize> {
-    let comment = preceded(char('#'), take_till(|c| c == '\n' || c == '\r'));
-    many0_count(alt((take_while1(|c: char| c.is_ascii_whitespace()), comment))).parse(input)
-}
-
-fn end_of_line(input: &str) -> Parsed<'_, &str> {
-    token("the end of the line", peek(alt((eof, recognize(one_of("#\r\n")))))).parse(input)
-}
-
-fn word(input: &str) -> Parsed<'_, &str> {
-    token("a name", take_while1(is_name_char)).parse(input)
-}
-
-fn keyword<'t>(wanted: &'static str) -> impl Rule<'t, ()> {
-    word.map_opt(move |found| (found == wanted).then_some(()))
-}
-
-fn register(input: &str) -> Parsed<'_, &str> {
-    token("a register such as `%x`", preceded(char('%'), take_while1(is_name_char))).parse(input)
-}
-
-fn symbol(input: &str) -> Parsed<'_, &str> {
-    token("a name such as `@f`", preceded(char('@'), take_while1(is_name_char))).parse(input)
-}
-
-fn ty(input: &str) -> Parsed<'_, Type> {
-    token("`i64` or `f64`", alt((value(Type::I64, keyword("i64")), value(Type::F64, keyword("f64")))))
-        .parse(input)
 }
 
 fn typed<'t>(name: impl Rule<'t, &'t str>) -> impl Rule<'t, (&'t str, Type)> {
     (name, cut(preceded(mark("`:`"), ty)))
 }
 
-fn constant(input: &str) -> Parsed<'_, Const> {
-    let numeral = recognize((one_of("-0123456789"), take_while(|c| is_name_char(c) || c == '-' || c == '+')));
-    let named = alt((keyword("inf"), keyword("nan")));
-    let (rest, text) = token("a number", alt((numeral, recognize(named)))).parse(input)?;
-    let (value, what) = if let Some(digits) = text.strip_prefix("0x") {
-        (
-            u64::from_str_radix(digits, 16).ok().map(|bits| Const::Int(bits as i64)),
-            "at most 16 hexadecimal digits",
-        )
-    } else if text.bytes().all(|c| c == b'-' || c.is_ascii_digit()) {
-        (text.parse().ok().map(Const::Int), "an integer that fits in i64")
-    } else {
-        (text.parse().ok().map(Const::Float), "a number")
-    };
-    value.map(|value| (rest, value)).ok_or(Err::Failure(Expected { at: &input[input.offset(text)..], what }))
-}
-
-fn integer(input: &str) -> Parsed<'_, i64> {
-    token("an integer", constant.map_opt(|value| (value.ty() == Type::I64).then(|| value.int()))).parse(input)
-}
-
-/// The escapes are `\\`, `\"` and `\u{HEX}`.
-fn string(input: &str) -> Parsed<'_, String> {
-    let code = delimited(tag("u{"), take_while1(|c: char| c.is_ascii_hexdigit()), char('}'))
-        .map_opt(|digits| u32::from_str_radix(digits, 16).ok().and_then(char::from_u32));
-    let escape = preceded(char('\\'), cut(token(r#"`\\`, `\"` or `\u{HEX}`"#, alt((one_of("\\\""), code)))));
-    let character = alt((nom::character::complete::none_of("\\\"\r\n"), escape));
-    let characters = nom::multi::many0(character).map(String::from_iter);
-    delimited(mark("`\"`"), characters, cut(mark("`\"`"))).parse(input)
-}
-
-/// Items between commas, which may run over lines and end with a comma.
-fn list<'t, T>(open: &'static str, item: impl Rule<'t, T>, close: &'static str) -> impl Rule<'t, Vec<T>> {
-    let items = separated_list0((gap, char(',')), preceded(gap, item));
-    delimited(mark(open), items, cut((gap, opt(char(',')), gap, mark(close))))
-}
-
 fn location(input: &str) -> Parsed<'_, Loc> {
-    let number = || token("a location such as `!12:5`", nom::character::complete::u32);
+    let number = || token("a location such as `!12:5`", u32);
     let place = preceded(mark("`!`"), cut(separated_pair(number(), mark("`:`"), number())));
     let (rest, place) = opt(place).parse(input)?;
     Ok((
@@ -179,82 +105,172 @@ fn location(input: &str) -> Parsed<'_, Loc> {
     ))
 }
 
+fn literal(input: &str) -> Parsed<'_, Value<'_>> {
+    let null = keyword("null").map(|()| Value::Const(Const::NULL));
+    token("a number", alt((constant.map(Value::Const), symbol.map(Value::Item), null))).parse(input)
+}
+
 fn operand(input: &str) -> Parsed<'_, Value<'_>> {
-    token("a register or a number", alt((register.map(Value::Reg), constant.map(Value::Const)))).parse(input)
+    token("a register or a number", alt((register.map(Value::Reg), literal))).parse(input)
 }
 
-/// `inf` and `nan` are labels where an op takes labels, which is why they are left as words here.
-fn arg(input: &str) -> Parsed<'_, Arg<'_>> {
-    let case = (integer, cut(preceded(mark("`:`"), word)));
-    let label = word.map_opt(|name: &str| (!name.starts_with(|c: char| c.is_ascii_digit())).then_some(name));
-    let labelled = (label, opt(list("`[`", case, "`]`"))).map(|(label, cases)| match cases {
-        Some(cases) => Arg::Cases(label, cases),
-        None => Arg::Label(label),
-    });
-    let element = (symbol, preceded(mark("`[`"), cut(terminated(operand, mark("`]`")))));
-    token(
-        "an operand",
-        alt((
-            register.map(|name| Arg::Value(Value::Reg(name))),
-            labelled,
-            constant.map(|value| Arg::Value(Value::Const(value))),
-            element.map(|(name, index)| Arg::Element(name, index)),
-            (symbol, list("`(`", operand, "`)`")).map(|(name, args)| Arg::Call(name, args)),
-            symbol.map(Arg::Global),
-            string.map(Arg::Text),
-        )),
-    )
-    .parse(input)
+fn results(input: &str) -> Parsed<'_, Vec<Type>> {
+    let types = alt((list("`(`", ty, "`)`"), ty.map(|only| vec![only])));
+    opt(preceded(mark("`->`"), cut(types))).map(Option::unwrap_or_default).parse(input)
 }
 
-fn instruction(input: &str) -> Parsed<'_, Statement<'_>> {
-    let dst = opt(terminated(register, cut(mark("`=`"))));
-    let op = token("an op such as `mov`", word);
-    (dst, op, separated_list0(mark("`,`"), arg), location)
-        .map(|(dst, op, args, loc)| Statement::Inst(Instruction { dst, op, args, loc }))
+fn place(input: &str) -> Parsed<'_, Arg<'_>> {
+    let offset = token("an offset below 2^32", integer.map_opt(|offset| offset.try_into().ok()));
+    let inside = (operand, opt(preceded(mark("`+`"), cut(offset))));
+    (symbol, preceded(mark("`[`"), cut(terminated(inside, mark("`]`")))))
+        .map(|(name, (index, offset))| Arg::Place(name, index, offset))
         .parse(input)
 }
 
-fn header(input: &str) -> Parsed<'_, Statement<'_>> {
-    let result = opt(preceded(mark("`->`"), cut(ty)));
+/// The arguments and the results that follow a callee.
+fn invocation<'t>(called: Called<'t>, input: &'t str) -> Parsed<'t, Arg<'t>> {
+    let argument = alt((place, operand.map(Arg::Value)));
+    let (rest, (args, results)) = (list("`(`", argument, "`)`"), results).parse(input)?;
+    Ok((rest, Arg::Call(Box::new(Invocation { called, args, results }))))
+}
+
+fn after_word<'t>(start: &'t str, name: &'t str, rest: &'t str) -> Parsed<'t, Arg<'t>> {
+    match next_byte(rest) {
+        Some(b'(') => invocation(Called::Host(name), rest),
+        Some(b'[') => {
+            let case = (integer, cut(preceded(mark("`:`"), word)));
+            list("`[`", case, "`]`").map(|cases| Arg::Cases(name, cases)).parse(rest)
+        }
+        Some(b':') => literal.map(Arg::Value).parse(start),
+        _ => Ok((rest, Arg::Word(name))),
+    }
+}
+
+/// Chooses by the first character, since trying each form in turn would be most of the time of parsing.
+fn arg(input: &str) -> Parsed<'_, Arg<'_>> {
+    let (rest, value) = match next_byte(input) {
+        Some(b'%') => register.map(Value::Reg).parse(input)?,
+        Some(b'@') => symbol.map(Value::Item).parse(input)?,
+        Some(b'-' | b'0'..=b'9') => {
+            return constant.map(|value| Arg::Value(Value::Const(value))).parse(input);
+        }
+        Some(b'"') => return string.map(Arg::Text).parse(input),
+        Some(b'(') => {
+            let (rest, reference) = cut(delimited(mark("`(`"), operand, mark("`)`"))).parse(input)?;
+            return invocation(Called::Reference(reference), rest);
+        }
+        _ => {
+            return token("an operand", word)
+                .parse(input)
+                .and_then(|(rest, name)| after_word(input, name, rest));
+        }
+    };
+    match (value, next_byte(rest)) {
+        (Value::Item(_), Some(b'[')) => place(input),
+        (Value::Item(name), Some(b'(')) => invocation(Called::Item(name), rest),
+        (_, Some(b'(')) => invocation(Called::Reference(value), rest),
+        _ => Ok((rest, Arg::Value(value))),
+    }
+}
+
+/// Any number of items between commas, on one line.
+fn series<'t, A: smallvec::Array>(item: fn(&'t str) -> Parsed<'t, A::Item>) -> impl Rule<'t, SmallVec<A>> {
+    move |input: &'t str| {
+        let (mut items, (mut rest, mut next)) = (SmallVec::new(), opt(item).parse(input)?);
+        while let Some(found) = next {
+            items.push(found);
+            (rest, next) = opt(preceded(mark("`,`"), cut(item))).parse(rest)?;
+        }
+        Ok((rest, items))
+    }
+}
+
+fn instruction(input: &str) -> Parsed<'_, Statement<'_>> {
+    let (mut rest, dsts) = series(register).parse(input)?;
+    if !dsts.is_empty() {
+        (rest, ()) = cut(mark("`=`")).parse(rest)?;
+    }
+    let (rest, (op, args, loc)) = (token("an op such as `mov`", word), series(arg), location).parse(rest)?;
+    Ok((rest, Statement::Inst(Instruction { dsts, op, args, loc })))
+}
+
+fn header(input: &str) -> Parsed<'_, Declaration<'_>> {
     let export = opt(preceded(keyword("export"), cut(word)));
-    (symbol, list("`(`", typed(register), "`)`"), result, export, location, mark("`{`"))
-        .map(|(name, params, result, export, loc, _)| {
-            Statement::Func(Box::new(Header { name, params, result, export, loc }))
+    (symbol, list("`(`", typed(register), "`)`"), results, export, location, mark("`{`"))
+        .map(|(name, params, results, export, loc, ())| {
+            Declaration::Func(Header { name, params, results, export, loc })
         })
         .parse(input)
 }
 
-fn array(input: &str) -> Parsed<'_, Statement<'_>> {
-    let shape = delimited((mark("`:`"), mark("`[`")), separated_pair(ty, mark("`;`"), integer), mark("`]`"));
-    let initial =
-        opt(preceded(mark("`=`"), cut(list("`[`", constant, "`]`")))).map(Option::unwrap_or_default);
-    (symbol, shape, initial)
-        .map(|(name, (element, len), initial)| Statement::Array { name, element, len, initial })
+fn external(input: &str) -> Parsed<'_, Declaration<'_>> {
+    let param = alt((keyword("ptr").map(|()| Param::Ptr), ty.map(Param::Value)));
+    (symbol, list("`(`", param, "`)`"), opt(preceded(mark("`->`"), cut(ty))), location)
+        .map(|(name, params, result, loc)| Declaration::Extern { name, params, result, loc })
         .parse(input)
 }
 
+fn global(input: &str) -> Parsed<'_, Declaration<'_>> {
+    (typed(symbol), opt(preceded(mark("`=`"), cut(literal))), opt(keyword("per_thread")))
+        .map(|((name, ty), initial, mark)| Declaration::Global {
+            name,
+            ty,
+            initial,
+            per_thread: mark.is_some(),
+        })
+        .parse(input)
+}
+
+fn array(input: &str) -> Parsed<'_, Declaration<'_>> {
+    let element = token("a type such as `i64` or `u8`", word.map_opt(Element::from_name));
+    let lengths = (integer, opt(preceded(mark("`..`"), cut(integer))));
+    let shape =
+        delimited((mark("`:`"), mark("`[`")), separated_pair(element, mark("`;`"), lengths), mark("`]`"));
+    let datum = alt((literal.map(Datum::Value), bytes.map(Datum::Bytes)));
+    let data = alt((bytes.map(|bytes| vec![Datum::Bytes(bytes)]), list("`[`", datum, "`]`")));
+    (symbol, shape, opt(preceded(mark("`=`"), cut(data))).map(Option::unwrap_or_default))
+        .map(|(name, (element, (len, max_len)), initial)| Declaration::Array {
+            name,
+            element,
+            len,
+            max_len,
+            initial,
+        })
+        .parse(input)
+}
+
+fn source(input: &str) -> Parsed<'_, Declaration<'_>> {
+    (string, opt(preceded(keyword("from"), cut(token("a line number", u32)))))
+        .map(|(path, from)| Declaration::Source(Source { path, first_line: from.unwrap_or(1) }))
+        .parse(input)
+}
+
+/// The rule for the rest of a declaration, if `input` starts one. A label may be any word.
+fn declaration_rule(input: &str) -> Option<(&str, fn(&str) -> Parsed<'_, Declaration<'_>>)> {
+    let (rest, first) = word(input).ok()?;
+    let rule: fn(&str) -> Parsed<'_, Declaration<'_>> = match first {
+        "source" => source,
+        "entry" => |input| symbol.map(Declaration::Entry).parse(input),
+        "extern" => external,
+        "global" => global,
+        "array" => array,
+        "func" => header,
+        _ => return None,
+    };
+    (next_byte(rest) != Some(b':')).then_some((rest, rule))
+}
+
 fn statement(input: &str) -> Parsed<'_, Statement<'_>> {
-    let (rest, first) = opt(word).parse(input)?;
-    // An instruction may follow a label on its line.
-    if let (Some(label), (rest, Some(_))) = (first, opt(mark("`:`")).parse(rest)?) {
-        return Ok((rest, Statement::Label(label)));
-    }
-    let (rest, statement) = match first {
-        Some("source") => string.map(Statement::Source).parse(rest),
-        Some("entry") => symbol.map(Statement::Entry).parse(rest),
-        Some("extern") => (symbol, list("`(`", ty, "`)`"), preceded(mark("`->`"), ty), location)
-            .map(|(name, params, result, loc)| Statement::Extern { name, params, result, loc })
-            .parse(rest),
-        Some("global") => (typed(symbol), opt(preceded(mark("`=`"), cut(constant))))
-            .map(|((name, ty), initial)| Statement::Global { name, ty, initial })
-            .parse(rest),
-        Some("array") => array(rest),
-        Some("func") => header(rest),
-        Some("var") => typed(register).map(|(name, ty)| Statement::Var(name, ty)).parse(rest),
-        _ => alt((mark("`}`").map(|_| Statement::End), instruction)).parse(input),
-    }?;
-    end_of_line.map(|_| ()).parse(rest).map(|(rest, ())| (rest, statement))
+    let (rest, statement) = match word(input) {
+        // An instruction may follow a label on its line.
+        Ok((rest, label)) if let Ok((rest, ())) = mark("`:`").parse(rest) => {
+            return Ok((rest, Statement::Label(label)));
+        }
+        Ok((rest, "var")) => typed(register).map(|(name, ty)| Statement::Var(name, ty)).parse(rest)?,
+        _ if let Some(rest) = input.strip_prefix('}') => (rest, Statement::End),
+        _ => instruction(input)?,
+    };
+    Ok((end_of_line(rest)?.0, statement))
 }
 
 pub fn error_at(text: &str, part: &str, message: impl Into<String>) -> Diagnostic {
@@ -275,42 +291,92 @@ fn unexpected(text: &str, Expected { at, what }: &Expected) -> Diagnostic {
     }
 }
 
-/// What follows the format version.
-fn after_version(text: &str) -> Result<&str, Diagnostic> {
-    let start = gap(text).map_or(text, |(rest, _)| rest);
-    match consumed(preceded(keyword("kir"), integer)).parse(start) {
-        Ok((rest, (_, version))) if (1..=super::VERSION.into()).contains(&version) => Ok(rest),
-        Ok((_, (line, version))) => {
-            Err(error_at(text, line, format!("unknown KIR format version {version}"))
-                .with_help(format!("this release reads versions up to {}", super::VERSION)))
-        }
-        Err(_) => {
-            Err(error_at(text, &start[..0], "this is not KIR: the format version is missing").with_help(
-                format!("KIR opens with the line `kir {}`; `kfront` makes it from source", super::VERSION),
-            ))
-        }
-    }
+/// The first line of a text.
+pub struct Version<'t> {
+    pub number: u32,
+    pub line: &'t str,
 }
 
-/// Every statement, or an error for each line that is not one.
-pub fn statements(text: &str) -> Result<Vec<Located<'_>>, Vec<Diagnostic>> {
-    let mut rest = after_version(text).map_err(|error| vec![error])?;
-    let (mut statements, mut errors) = (Vec::new(), Vec::new());
-    loop {
-        rest = gap(rest).map_or(rest, |(rest, _)| rest);
-        if rest.is_empty() {
-            return if errors.is_empty() { Ok(statements) } else { Err(errors) };
+/// Reads a text piece by piece, so that nothing need hold a whole program in this form. A line that cannot
+/// be read adds to `errors` and is passed over.
+pub struct Reader<'t> {
+    text: &'t str,
+    pub rest: &'t str,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl<'t> Reader<'t> {
+    pub fn new(text: &'t str) -> Result<(Self, Version<'t>), Diagnostic> {
+        let start = skip_gap(text);
+        match consumed(preceded(keyword("kir"), integer)).parse(start) {
+            Ok((rest, (line, number))) if (1..=VERSION.into()).contains(&number) => {
+                Ok((Self { text, rest, errors: Vec::new() }, Version { number: number as u32, line }))
+            }
+            Ok((_, (line, number))) => {
+                Err(error_at(text, line, format!("unknown KIR format version {number}"))
+                    .with_help(format!("this release reads versions up to {VERSION}")))
+            }
+            Err(_) => Err(error_at(text, &start[..0], "this is not KIR: the format version is missing")
+                .with_help(format!(
+                    "KIR opens with the line `kir {VERSION}`; `kfront` makes it from source"
+                ))),
         }
-        match consumed(statement).parse(rest) {
-            Ok((after, located)) => {
-                statements.push(located);
-                rest = after;
+    }
+
+    /// Skips to the next line that is not blank, and gives whether there is one.
+    pub fn has_more(&mut self) -> bool {
+        self.rest = skip_gap(self.rest);
+        !self.rest.is_empty()
+    }
+
+    /// Gives what was read with the text that it came from.
+    fn take<T>(&mut self, parsed: Parsed<'t, T>) -> Option<(&'t str, T)> {
+        match parsed {
+            Ok((after, read)) => {
+                let start = std::mem::replace(&mut self.rest, after);
+                Some((&start[..start.offset(after)], read))
             }
             Err(Err::Error(expected) | Err::Failure(expected)) => {
-                errors.push(unexpected(text, &expected));
-                rest = expected.at.trim_start_matches(|c| c != '\n' && c != '\r');
+                self.errors.push(unexpected(self.text, &expected));
+                self.rest = expected.at;
+                self.skip_line();
+                None
             }
             Err(Err::Incomplete(_)) => unreachable!("the parsers are the complete kind"),
         }
+    }
+
+    pub fn is_at_declaration(&self) -> bool {
+        declaration_rule(self.rest).is_some()
+    }
+
+    pub fn declaration(&mut self) -> Option<(&'t str, Declaration<'t>)> {
+        let (rest, rule) = declaration_rule(self.rest)?;
+        self.take(terminated(rule, end_of_line).parse(rest))
+    }
+
+    pub fn statement(&mut self) -> Option<(&'t str, Statement<'t>)> {
+        self.take(statement(self.rest))
+    }
+
+    /// Passes over a function's statements and its closing brace, without reading them. No line of a list in a
+    /// function can look like a declaration or start with a brace.
+    pub fn skip_body(&mut self) {
+        while self.has_more() && !self.is_at_declaration() {
+            // Labels may stand before the brace on its line.
+            while let Ok((rest, _)) = (word, mark("`:`")).parse(self.rest) {
+                self.rest = skip_spaces(rest);
+            }
+            let is_end = self.rest.starts_with('}');
+            self.skip_line();
+            if is_end {
+                return;
+            }
+        }
+    }
+
+    fn skip_line(&mut self) {
+        self.rest =
+            &self.rest[memchr::memchr2(b'\n', b'\r', self.rest.as_bytes()).unwrap_or(self.rest.len())..];
     }
 }

@@ -75,7 +75,7 @@ impl<'p> Assembler<'p> {
 
     /// A switch on `value - least`, which takes the last of `targets` if that is out of range.
     pub fn emit_table(&mut self, value: Cell, least: i64, targets: &[Label]) {
-        let least = self.constant(Const::Int(least));
+        let least = self.constant(Const::i64(least));
         let table = self.cells(targets.iter().map(|_| 0));
         let switch = self.code.drafts.len();
         self.table_entries.extend((table..).zip(targets).map(|(cell, &target)| (cell, switch, target)));

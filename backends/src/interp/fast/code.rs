@@ -105,8 +105,8 @@ impl Action {
         use Action::*;
         match self {
             Copy(ty) | Return(ty) => [Some(ty), None],
-            Unary(op) | Whole(op) => [Some(op.operand_type()), None],
-            Binary(op) | Branch(op) | Count(op) => [Some(op.operand_type()); 2],
+            Unary(op) | Whole(op) => [Some(op.operand_types()[0]), None],
+            Binary(op) | Branch(op) | Count(op) => [Some(op.operand_types()[0]); 2],
             AddMask => [Some(Type::I64); 2],
             Select(_) | Load(_) | Switch | PutC => [Some(Type::I64), None],
             Store(ty) => [Some(Type::I64), Some(ty)],
@@ -121,9 +121,9 @@ impl Action {
         use Action::*;
         match self {
             Copy(ty) | Select(ty) | Load(ty) => Some(ty),
-            Unary(op) | Whole(op) => Some(op.result_type()),
-            Binary(op) => Some(op.result_type()),
-            Count(op) => Some(op.operand_type()),
+            Unary(op) | Whole(op) => Some(op.result_type(kir::ir::Type::I64)),
+            Binary(op) => Some(op.result_type(kir::ir::Type::I64)),
+            Count(op) => Some(op.operand_types()[0]),
             AddMask | GetC => Some(Type::I64),
             Maths | Foreign => Some(Type::F64),
             Store(_) | PutC | PutF | Save(_) | Restore(_) | SaveAll | RestoreAll | Call(_) | Return(_)

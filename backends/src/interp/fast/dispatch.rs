@@ -312,6 +312,6 @@ pub fn round_to_whole(op: UnaryOp, value: f64) -> f64 {
         UnaryOp::Ceil => roundsd!(10),
         #[cfg(target_arch = "x86_64")]
         UnaryOp::Trunc => roundsd!(11),
-        _ => kir::eval::unary(op, kir::ir::Const::Float(value)).float(),
+        _ => kir::eval::unary(op, kir::ir::Const::f64(value)).float(),
     }
 }

@@ -26,9 +26,9 @@ pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> 
     let [is_a_held, is_b_held] = input.is_held();
     match action {
         Action::Copy(ty) => cpu.give(dst, cpu.take(ty, a, is_a_held)),
-        Action::Unary(op) => cpu.give(dst, eval::unary(op, cpu.take(op.operand_type(), a, is_a_held))),
+        Action::Unary(op) => cpu.give(dst, eval::unary(op, cpu.take(op.operand_types()[0], a, is_a_held))),
         Action::Whole(op) => {
-            cpu.give(dst, Const::Float(round_to_whole(op, cpu.take(Type::F64, a, is_a_held).float())));
+            cpu.give(dst, Const::f64(round_to_whole(op, cpu.take(Type::F64, a, is_a_held).float())));
         }
         Action::Binary(op) => cpu.give(dst, cpu.binary(op, a, b, input)?),
         Action::AddMask => {
@@ -52,7 +52,7 @@ pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> 
         }
         Action::GetC => {
             let byte = cpu.host().get_byte().ok_or(Pause::Ended)?;
-            cpu.give(dst, Const::Int(byte));
+            cpu.give(dst, Const::i64(byte));
         }
         Action::PutC => {
             let value = cpu.take(Type::I64, a, is_a_held).int();
@@ -65,7 +65,7 @@ pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> 
         Action::Maths => {
             let (x, y) = (cpu.take(Type::F64, a, is_a_held).float(), cpu.read(Type::F64, b).float());
             let result = cpu.host().maths(d, x, y);
-            cpu.give(dst, Const::Float(result));
+            cpu.give(dst, Const::f64(result));
         }
         Action::Foreign => return Err(Pause::Foreign),
         Action::Save(count) => args[..count as usize].iter().for_each(|&cell| cpu.save(cell)),
@@ -93,7 +93,7 @@ pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> 
         }
         Action::Count(op) => {
             let holds = cpu.binary(op, a, b, input)?.int() != 0;
-            let add = if matches!(op.operand_type(), Type::F64) { BinaryOp::FAdd } else { BinaryOp::Add };
+            let add = if matches!(op.operand_types()[0], Type::F64) { BinaryOp::FAdd } else { BinaryOp::Add };
             cpu.give(dst, cpu.binary(add, c, d, Input::Neither)?);
             if holds {
                 return Ok(Flow::Jump);
@@ -124,10 +124,7 @@ impl Cpu<'_, '_, '_> {
 
     #[inline(always)]
     fn write(&mut self, cell: Cell, value: Const) {
-        match value {
-            Const::Int(value) => self.set(cell, value as u64),
-            Const::Float(value) => self.set(cell, value.to_bits()),
-        }
+        self.set(cell, value.bits());
     }
 
     /// The value of `cell`, from the accumulator if it is held there.
@@ -135,8 +132,9 @@ impl Cpu<'_, '_, '_> {
     fn take(&self, ty: Type, cell: Cell, is_held: bool) -> Const {
         match (is_held, ty) {
             (false, _) => self.read(ty, cell),
-            (true, Type::I64) => Const::Int(self.int),
-            (true, Type::F64) => Const::Float(self.float),
+            (true, Type::I64) => Const::i64(self.int),
+            (true, Type::F64) => Const::f64(self.float),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -145,14 +143,15 @@ impl Cpu<'_, '_, '_> {
     fn give(&mut self, dst: Cell, value: Const) {
         self.write(dst, value);
         match value {
-            Const::Int(value) => self.int = value,
-            Const::Float(value) => self.float = value,
+            known if let Some(value) = known.as_int() => self.int = value,
+            known if let Some(value) = known.as_float() => self.float = value,
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
     #[inline(always)]
     fn binary(&self, op: BinaryOp, a: Cell, b: Cell, input: Input) -> Result<Const, Trap> {
-        let (ty, [is_a_held, is_b_held]) = (op.operand_type(), input.is_held());
+        let (ty, [is_a_held, is_b_held]) = (op.operand_types()[0], input.is_held());
         eval::binary(op, self.take(ty, a, is_a_held), self.take(ty, b, is_b_held))
     }
 

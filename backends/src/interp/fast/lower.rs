@@ -68,7 +68,7 @@ pub fn lower(program: &Program, entry: FuncId) -> Code<'_> {
         spare: out.cells([0]),
     };
     out.emit_jump(Action::Call(0), layout.spare, &[], layout.entries + entry.index());
-    let success = out.constant(Const::Int(0));
+    let success = out.constant(Const::i64(0));
     out.emit(Action::Exit, 0, &[success]);
     for (id, _) in program.reachable_functions().iter_enumerated().filter(|&(_, &is_reachable)| is_reachable)
     {
@@ -83,7 +83,14 @@ fn lower_function<'p>(layout: &Layout<'p>, out: &mut Assembler<'p>, id: FuncId) 
     let mut reads = index_vec![0; function.regs.len()];
     for block in &function.blocks {
         block.insts.iter().for_each(|inst| inst.kind.for_each_use(|reg| reads[reg] += 1));
-        block.terminator.operand().and_then(Operand::as_reg).into_iter().for_each(|reg| reads[reg] += 1);
+        block
+            .terminator
+            .operands()
+            .first()
+            .copied()
+            .and_then(Operand::as_reg)
+            .into_iter()
+            .for_each(|reg| reads[reg] += 1);
     }
     out.site = Site { function: id, loc: function.loc, saved: 0 };
     out.place(layout.entries + id.index());
@@ -134,7 +141,7 @@ impl<'p> Lowering<'_, 'p> {
     /// The cells hold what the last call left, which matters only where it may be read.
     fn clear_registers(&mut self) {
         for reg in self.liveness.live_at_start().collect::<Vec<_>>() {
-            if reg >= self.function.param_count {
+            if reg.index() >= self.function.param_count {
                 self.copy(self.reg(reg), self.function.regs[reg].ty.zero().into());
             }
         }
@@ -187,7 +194,7 @@ impl<'p> Lowering<'_, 'p> {
                 self.compute(Action::Binary(BinaryOp::FMul), dst, [lhs, Operand::float(2.0)]);
             }
             InstKind::Binary { op, dst, lhs, rhs } => self.compute(Action::Binary(op), dst, [lhs, rhs]),
-            InstKind::Select { dst, cond, then, otherwise } => {
+            InstKind::Select(ref select) if let kir::ir::Select { dst, cond, then, otherwise } = **select => {
                 self.compute(Action::Select(function.regs[dst].ty), dst, [cond, then, otherwise]);
             }
             InstKind::Load { dst, array, index } => {
@@ -201,13 +208,16 @@ impl<'p> Lowering<'_, 'p> {
                 self.out.emit(Action::Copy(function.regs[dst].ty), self.reg(dst), &[global]);
             }
             InstKind::StoreGlobal { global, value } => self.copy(self.layout.globals + global.raw(), value),
-            InstKind::Call { dst, callee: Callee::Func(callee), ref args } => self.call(dst, callee, args),
-            InstKind::Call { dst, callee: Callee::Extern(callee), ref args } => {
-                self.call_c(dst, callee, args)
+            InstKind::Call(ref call) if let Callee::Func(callee) = call.callee => {
+                self.call(call.dsts.first().copied(), callee, call.args())
+            }
+            InstKind::Call(ref call) if let Callee::Extern(callee) = call.callee => {
+                self.call_c(call.dsts.first().copied(), callee, call.args())
             }
             InstKind::GetC { dst } => self.compute(Action::GetC, dst, []),
             InstKind::PutC { value } => self.consume(Action::PutC, value),
             InstKind::PutF { value } => self.consume(Action::PutF, value),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 

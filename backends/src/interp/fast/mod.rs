@@ -73,7 +73,10 @@ fn first_memory(program: &Program, code: &Code) -> Option<Vec<u64>> {
     let mut memory = bytemuck::try_zeroed_vec(elements + code.cells.len()).ok()?;
     let mut start = 0;
     for array in &program.arrays {
-        memory[start..].iter_mut().zip(&array.initial).for_each(|(element, value)| *element = value.bits());
+        memory[start..]
+            .iter_mut()
+            .zip(array.initial_values())
+            .for_each(|(element, value)| *element = value.bits());
         start += array.len as usize;
     }
     memory[start..].copy_from_slice(&code.cells);

@@ -44,7 +44,7 @@ fn each(count: usize, separator: &str, text: impl Fn(usize) -> String) -> String
 
 /// The body of `@test(%x, %y)`, which applies `op` with each input, as a value and as each kind of branch.
 fn binary_test(op: BinaryOp) -> String {
-    let (name, ty, result) = (op.name(), op.operand_type(), op.result_type());
+    let (name, ty, result) = (op.name(), op.operand_types()[0], op.result_type(kir::ir::Type::I64));
     let (add, one) = if ty == F64 { ("fadd", "1.0") } else { ("add", "1") };
     let mut body = String::new();
     for (n, operands) in ["%x, %y", "%held, %y", "%x, %held", "%held, %held"].iter().enumerate() {
@@ -66,7 +66,7 @@ fn binary_test(op: BinaryOp) -> String {
 }
 
 fn unary_test(op: UnaryOp) -> String {
-    let (name, show) = (op.name(), format!("call @show_{}(%result)", op.result_type()));
+    let (name, show) = (op.name(), format!("call @show_{}(%result)", op.result_type(kir::ir::Type::I64)));
     format!("%result = {name} %x\n{show}\n%held = mov %y\n%result = {name} %held\n{show}\n")
 }
 
@@ -75,6 +75,7 @@ fn on_edge_values(ty: Type, body: &str) -> Program {
     let values: &[&str] = match ty {
         F64 => &["nan", "inf", "-inf", "2.5", "-0.5", "7.0", "1e300", "-0.0", "0.0"],
         I64 => &["-9223372036854775808", "9223372036854775807", "-1", "3", "65", "0"],
+        _ => unreachable!("only `kir 1` comes here"),
     };
     let calls = values.iter().flat_map(|y| values.iter().map(move |x| format!("call @test({x}, {y})\n")));
     let items = format!(
@@ -88,8 +89,8 @@ fn on_edge_values(ty: Type, body: &str) -> Program {
 #[test]
 fn every_op_agrees_with_every_input() {
     let mut seen = HashSet::new();
-    let binary = BinaryOp::ALL.iter().map(|&op| (op.operand_type(), binary_test(op)));
-    for (ty, body) in binary.chain(UnaryOp::ALL.iter().map(|&op| (op.operand_type(), unary_test(op)))) {
+    let binary = BinaryOp::ALL.iter().map(|&op| (op.operand_types()[0], binary_test(op)));
+    for (ty, body) in binary.chain(UnaryOp::ALL.iter().map(|&op| (op.operand_types()[0], unary_test(op)))) {
         let program = on_edge_values(ty, &body);
         check(&program);
         seen.extend(steps(&program));
@@ -105,12 +106,12 @@ fn every_op_agrees_with_every_input() {
 #[test]
 fn no_op_piles_up_on_the_native_stack() {
     let binary = BinaryOp::ALL.iter().map(|op| {
-        let ty = op.operand_type();
-        format!("%to_{} = {} %{ty}, %{ty}\n", op.result_type(), op.name())
+        let ty = op.operand_types()[0];
+        format!("%to_{} = {} %{ty}, %{ty}\n", op.result_type(kir::ir::Type::I64), op.name())
     });
-    let unary = UnaryOp::ALL
-        .iter()
-        .map(|op| format!("%to_{} = {} %{}\n", op.result_type(), op.name(), op.operand_type()));
+    let unary = UnaryOp::ALL.iter().map(|op| {
+        format!("%to_{} = {} %{}\n", op.result_type(kir::ir::Type::I64), op.name(), op.operand_types()[0])
+    });
     let others = [
         "%to_f64 = select %i64, %f64, 0.5\n",
         "%sum = add %i64, 1\n%sum = and %sum, 7\n",

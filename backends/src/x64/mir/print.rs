@@ -68,6 +68,7 @@ impl<'a> Printer<'a> {
             (Arg::Slot(slot), _) => format!("slot{slot}"),
             (Arg::Incoming(word), _) => format!("in{word}"),
             (Arg::Outgoing(word), _) => format!("out{word}"),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 

@@ -74,7 +74,7 @@ impl Runtime<'_> {
         for (id, array) in self.context.module.arrays.iter_enumerated().filter(|(_, array)| has_values(array))
         {
             let (values, width) = (self.asm.label(&array.name), self.context.arrays.width(id));
-            let bits: Vec<_> = array.initial.iter().map(|value| value.bits()).collect();
+            let bits: Vec<_> = array.initial_values().map(|value| value.bits()).collect();
             self.asm.begin_data(Section::ReadOnly, values, 8);
             self.asm.numbers(Section::ReadOnly, width, &bits);
             x86!(self.asm, Lea_r64_m, RDI, Memory::at(ARRAYS, self.context.arrays.offset(id)));

@@ -125,7 +125,8 @@ impl Runtime<'_> {
         let [buffer, length, flush_at] =
             self.variables([Variable::Output, Variable::Length, Variable::FlushAt]);
         let [flush, done] = ["flush", "done"].map(|name| self.asm.label(name));
-        let count = self.context.module.externs.iter().map(|item| item.param_count.min(8)).max().unwrap_or(0);
+        let count =
+            self.context.module.externs.iter().map(|item| item.params.len().min(8)).max().unwrap_or(0);
         let arguments = || (0..count as u8).map(|index| (xmm(index), Memory::at(RSP, 8 * i32::from(index))));
         self.asm.grow_stack(8 * count as i32);
         arguments().for_each(|(reg, place)| x86!(self.asm, Movsd_xmmm64_xmm, place, reg));

@@ -62,7 +62,7 @@ impl Builder<'_> {
     pub fn load(&mut self, place: Arg) -> Arg {
         let ty = match place {
             Arg::Global(global) => self.module.globals[global].initial.ty(),
-            Arg::Element { array, .. } => self.module.arrays[array].element,
+            Arg::Element { array, .. } => self.module.arrays[array].element.loaded_type(Type::I64),
             other => unreachable!("{other:?} is no place"),
         };
         self.in_register(ty, place)

@@ -126,12 +126,13 @@ impl Selector<'_, '_, '_> {
             self.guard(kind);
         }
         let target = match *kind {
-            InstKind::Mov { dst, .. }
-            | InstKind::Unary { dst, .. }
-            | InstKind::Binary { dst, .. }
-            | InstKind::Select { dst, .. }
-            | InstKind::Load { dst, .. }
-            | InstKind::LoadGlobal { dst, .. } => {
+            InstKind::Mov { .. }
+            | InstKind::Unary { .. }
+            | InstKind::Binary { .. }
+            | InstKind::Select(_)
+            | InstKind::Load { .. }
+            | InstKind::LoadGlobal { .. } => {
+                let dst = kind.dsts()[0];
                 if is_read {
                     let value = self.operand(trees[0], Goal::Reg, Purpose::Assign(dst));
                     self.builder.assign(machine_reg(dst), value);
@@ -142,11 +143,12 @@ impl Selector<'_, '_, '_> {
                 self.reduce(trees[0], Goal::Done, Purpose::Other(""));
                 return;
             }
-            InstKind::Call { callee: Callee::Func(id), .. } => Target::Func(id),
-            InstKind::Call { callee: Callee::Extern(id), .. } => Target::Extern(id),
+            InstKind::Call(ref call) if let Callee::Func(id) = call.callee => Target::Func(id),
+            InstKind::Call(ref call) if let Callee::Extern(id) = call.callee => Target::Extern(id),
             InstKind::GetC { .. } => Target::GetC,
             InstKind::PutC { .. } => Target::PutC,
             InstKind::PutF { .. } => Target::PutF,
+            _ => unreachable!("only `kir 1` comes here"),
         };
         self.call(target, kind, &trees);
     }
@@ -161,8 +163,8 @@ impl Selector<'_, '_, '_> {
         });
         let clobbers = if let Target::Func(id) = target { self.context.clobbers[id] } else { CLOBBERED_BY_C };
         let result =
-            self.builder.call(target, clobbers, &args, kind.dst().map(|dst| self.source.regs[dst].ty));
-        if let Some((dst, result)) = kind.dst().zip(result) {
+            self.builder.call(target, clobbers, &args, kind.sole_dst().map(|dst| self.source.regs[dst].ty));
+        if let Some((dst, result)) = kind.sole_dst().zip(result) {
             self.builder.assign(machine_reg(dst), result);
         }
     }
@@ -204,8 +206,10 @@ impl Selector<'_, '_, '_> {
                 cases.sort_unstable();
                 self.builder.switch(value, &cases, machine_block(switch.default));
             }
-            Terminator::Return(None) => self.builder.end(Op::Return(RAX), &[], &[]),
-            Terminator::Return(Some(operand)) => {
+            Terminator::Return(ref values) if values.is_empty() => {
+                self.builder.end(Op::Return(RAX), &[], &[])
+            }
+            Terminator::Return(ref values) if let [operand] = values[..] => {
                 let value = self.operand(tree(), Goal::Any, Purpose::Other("return "));
                 self.builder.end(Op::Return(result_register(self.source.type_of(operand))), &[value], &[]);
             }
@@ -214,6 +218,7 @@ impl Selector<'_, '_, '_> {
                 self.builder.end(Op::Exit, &[status], &[]);
             }
             Terminator::Trap(_) => self.builder.end(Op::Trap(id), &[], &[]),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 }

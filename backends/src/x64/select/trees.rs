@@ -11,7 +11,7 @@
 //! ```
 
 use index_vec::{IndexVec, index_vec};
-use kir::ir::{self, Const, InstKind, Operand, Terminator};
+use kir::ir::{self, InstKind, Operand, Terminator};
 use smallvec::SmallVec;
 
 use super::cover::{Forest, Leaf, NodeId, Operator};
@@ -66,9 +66,9 @@ fn crossing_registers(function: &ir::Function) -> IndexVec<ir::Reg, bool> {
     for (id, block) in function.blocks.iter_enumerated() {
         for inst in &block.insts {
             inst.kind.for_each_use(|reg| crosses[reg] |= written_in[reg] != Some(id));
-            inst.kind.dst().into_iter().for_each(|reg| written_in[reg] = Some(id));
+            inst.kind.sole_dst().into_iter().for_each(|reg| written_in[reg] = Some(id));
         }
-        if let Some(Operand::Reg(reg)) = block.terminator.operand() {
+        if let Some(Operand::Reg(reg)) = block.terminator.operands().first().copied() {
             crosses[reg] |= written_in[reg] != Some(id);
         }
     }
@@ -106,19 +106,19 @@ impl<'a> TreeBuilder<'a> {
         for (index, inst) in insts.iter().enumerate() {
             self.here = self.block_start + index;
             self.statements[index].trees = self.trees_of(&inst.kind, index, insts);
-            inst.kind.dst().into_iter().for_each(|reg| self.written_at[reg] = self.here);
+            inst.kind.sole_dst().into_iter().for_each(|reg| self.written_at[reg] = self.here);
             match inst.kind {
                 InstKind::Store { .. } | InstKind::StoreGlobal { .. } => self.last_store = self.here,
-                InstKind::Call { .. }
-                | InstKind::GetC { .. }
-                | InstKind::PutC { .. }
-                | InstKind::PutF { .. } => self.last_call = self.here,
+                InstKind::Call(_) | InstKind::GetC { .. } | InstKind::PutC { .. } | InstKind::PutF { .. } => {
+                    self.last_call = self.here
+                }
                 _ => {}
             }
         }
         self.here = self.block_start + insts.len();
         let is_branch = matches!(terminator, Terminator::Branch { .. });
-        let tree = terminator.operand().map(|operand| self.subtree(operand, is_branch, insts));
+        let tree =
+            terminator.operands().first().copied().map(|operand| self.subtree(operand, is_branch, insts));
         self.statements[insts.len()].trees.extend(tree);
     }
 
@@ -143,12 +143,12 @@ impl<'a> TreeBuilder<'a> {
                 self.statements[index].needs_guard = true;
                 self.count_read(guarded);
             }
-            inst.kind.dst().into_iter().for_each(|reg| self.written_at[reg] = self.here);
+            inst.kind.sole_dst().into_iter().for_each(|reg| self.written_at[reg] = self.here);
         }
-        terminator.operand().into_iter().for_each(|operand| self.count_read(operand));
+        terminator.operands().first().copied().into_iter().for_each(|operand| self.count_read(operand));
         // Backwards, so that a register's last write is met first. This also forgets the writes.
         for (inst, statement) in insts.iter().zip(&mut self.statements).rev() {
-            let Some(reg) = inst.kind.dst() else { continue };
+            let Some(reg) = inst.kind.sole_dst() else { continue };
             let escapes = std::mem::take(&mut self.written_at[reg]) != 0 && self.crosses_blocks[reg];
             statement.is_private = statement.readers == 1 && !escapes;
             statement.readers += u32::from(escapes);
@@ -181,7 +181,7 @@ impl<'a> TreeBuilder<'a> {
         let is_shared = is_comparison(kind) && !self.statements[index].is_private;
         let mut operands: SmallVec<[NodeId; 2]> = SmallVec::new();
         kind.for_each_operand(|&operand| {
-            let is_condition = operands.is_empty() && matches!(kind, InstKind::Select { .. });
+            let is_condition = operands.is_empty() && matches!(kind, InstKind::Select(_));
             operands.push(if is_shared {
                 self.leaf(operand)
             } else {
@@ -192,7 +192,7 @@ impl<'a> TreeBuilder<'a> {
         let root = match *kind {
             InstKind::Unary { op, .. } => forest.node(Operator::Unary(op), &operands),
             InstKind::Binary { op, .. } => forest.node(Operator::Binary(op), &operands),
-            InstKind::Select { dst, .. } => {
+            InstKind::Select(ref select) if let kir::ir::Select { dst, .. } = **select => {
                 forest.node(Operator::Select(self.function.regs[dst].ty), &operands)
             }
             InstKind::Load { array, .. } => {
@@ -213,10 +213,11 @@ impl<'a> TreeBuilder<'a> {
                 forest.node(Operator::Store, &[place, operands[0]])
             }
             InstKind::Mov { .. }
-            | InstKind::Call { .. }
+            | InstKind::Call(_)
             | InstKind::GetC { .. }
             | InstKind::PutC { .. }
             | InstKind::PutF { .. } => return operands,
+            _ => unreachable!("only `kir 1` comes here"),
         };
         smallvec::smallvec![root]
     }
@@ -224,8 +225,9 @@ impl<'a> TreeBuilder<'a> {
     pub fn leaf(&mut self, operand: Operand) -> NodeId {
         self.forest.leaf(match operand {
             Operand::Reg(reg) => Leaf::Reg(reg),
-            Operand::Const(Const::Int(value)) => Leaf::Int(value),
-            Operand::Const(Const::Float(value)) => Leaf::Float(value),
+            Operand::Const(known) if let Some(value) = known.as_int() => Leaf::Int(value),
+            Operand::Const(known) if let Some(value) = known.as_float() => Leaf::Float(value),
+            _ => unreachable!("only `kir 1` comes here"),
         })
     }
 

@@ -40,14 +40,14 @@ impl Builder {
 
     /// Computes into a new temporary.
     pub fn unary(&mut self, loc: Loc, op: UnaryOp, arg: Operand) -> Operand {
-        let dst = self.temporary(op.result_type());
+        let dst = self.temporary(op.result_type(Type::I64));
         self.emit(loc, InstKind::Unary { op, dst, arg });
         dst.into()
     }
 
     /// Computes into a new temporary.
     pub fn binary(&mut self, loc: Loc, op: BinaryOp, lhs: Operand, rhs: Operand) -> Operand {
-        let dst = self.temporary(op.result_type());
+        let dst = self.temporary(op.result_type(Type::I64));
         self.emit(loc, InstKind::Binary { op, dst, lhs, rhs });
         dst.into()
     }
@@ -71,7 +71,7 @@ impl Builder {
     }
 
     pub fn ret(&mut self, loc: Loc, value: Option<Operand>) {
-        self.end(loc, Terminator::Return(value));
+        self.end(loc, Terminator::ret(value));
     }
 
     fn end(&mut self, terminator_loc: Loc, terminator: Terminator) {

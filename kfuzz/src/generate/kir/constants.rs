@@ -13,24 +13,28 @@ impl Generator {
         if self.body.is_pure {
             return value.into();
         }
-        let name = format!("fixed{}", self.module.globals.len() + self.module.arrays.len()).into();
+        let name = format!("fixed{}", self.module.globals.len() + self.module.arrays.len());
         match (self.random.below(7), value) {
             (0, _) => {
-                let global = self.module.globals.push(Global { name, initial: value });
+                let global = self.module.globals.push(Global::new(name, value));
                 self.load_global(global)
             }
             (1, _) => {
-                let array = Array { name, element: value.ty(), len: 2, initial: vec![value] };
+                let array = Array::new(name, value.ty(), 2, vec![value]);
                 let array = self.module.arrays.push(array);
                 self.load_from(array, Operand::int(0))
             }
-            (2 | 3, Const::Float(whole)) if whole.is_normal() && (whole / 2.0).is_normal() => {
-                let half = self.disguised(Const::Float(whole / 2.0));
+            (2 | 3, _)
+                if let Some(whole) = value.as_float()
+                    && whole.is_normal()
+                    && (whole / 2.0).is_normal() =>
+            {
+                let half = self.disguised(Const::f64(whole / 2.0));
                 self.binary(FAdd, half, half)
             }
-            (2 | 3, Const::Int(whole)) => {
+            (2 | 3, _) if let Some(whole) = value.as_int() => {
                 let part = self.random.int();
-                let rest = self.disguised(Const::Int(whole.wrapping_sub(part)));
+                let rest = self.disguised(Const::i64(whole.wrapping_sub(part)));
                 self.binary(Add, rest, Operand::int(part))
             }
             _ => value.into(),
@@ -44,17 +48,14 @@ impl Generator {
         let signature =
             Signature { id, params: vec![Param::variable(ty); 2], result: Some(ty), ..Signature::ENTRY };
         self.body = Body::new("add", &signature);
-        let never = self
-            .module
-            .globals
-            .push(Global { name: format!("never{}", id.index()).into(), initial: Const::Int(0) });
+        let never = self.module.globals.push(Global::new(format!("never{}", id.index()), Const::i64(0)));
         let never = self.load_global(never);
         self.only_if(never, |this| {
             (0..170).for_each(|byte| this.emit(InstKind::PutC { value: Operand::int(byte) }));
         });
         let [a, b] = [0, 1].map(|param| Reg::new(param).into());
         let sum = self.binary(if ty == I64 { Add } else { FAdd }, a, b);
-        self.finish(Terminator::Return(Some(sum)));
+        self.finish(Terminator::ret(Some(sum)));
         self.adders.push(Signature { steps: 4, ..signature });
     }
 
@@ -68,6 +69,7 @@ impl Generator {
             let (ops, constant) = match self.type_of(total) {
                 I64 => ([Add, Xor], Operand::int(self.random.between(1 << 20, 1 << 40))),
                 F64 => ([FAdd, FSub], Operand::float(self.random.between(1, 1 << 30) as f64 / 1000.0)),
+                _ => unreachable!("only `kir 1` comes here"),
             };
             self.update(total, ops[index as usize % 2], constant);
         }

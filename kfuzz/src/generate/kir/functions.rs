@@ -136,7 +136,7 @@ impl Generator {
         self.begin(&signature, size);
         self.body.is_leaf = self.random.chance(30);
         let terminator = match signature.result {
-            Some(ty) if size < 10 => Terminator::Return(Some(self.value(ty, 3))),
+            Some(ty) if size < 10 => Terminator::ret(Some(self.value(ty, 3))),
             _ => {
                 self.statements(size);
                 self.observe_variables();
@@ -209,14 +209,14 @@ impl Generator {
                 } else {
                     (FMul, Operand::float(1.0))
                 };
-                return Terminator::Return(Some(self.binary(op, first, one)));
+                return Terminator::ret(Some(self.binary(op, first, one)));
             }
-            Recursion::Tail | Recursion::Restart => return Terminator::Return(first),
+            Recursion::Tail | Recursion::Restart => return Terminator::ret(first),
         };
         let (Some(first), Some(second)) = (first, second) else { return self.return_sum() };
         let op =
             self.random.pick(if callee.result == Some(I64) { &[Add, Mul, Sub] } else { &[FAdd, FMul, FSub] });
-        Terminator::Return(Some(self.binary(op, second, first)))
+        Terminator::ret(Some(self.binary(op, second, first)))
     }
 
     /// Mostly the caller's own variables, each once, in another order.
@@ -271,7 +271,7 @@ impl Generator {
     pub fn call(&mut self, callee: &Signature, args: Vec<Operand>) -> Option<Operand> {
         self.body.steps += self.body.repeats * callee.steps;
         let dst = callee.result.map(|ty| self.body.function.add_reg(ty, ""));
-        self.emit(InstKind::Call { dst, callee: Callee::Func(callee.id), args });
+        self.emit(InstKind::call(Callee::Func(callee.id), dst, args));
         dst.map(Operand::Reg)
     }
 
@@ -301,7 +301,7 @@ impl Generator {
         for _ in 0..self.random.between(1, 2) {
             if self.random.chance(15) {
                 self.body.steps += self.body.repeats * callee.steps;
-                self.emit(InstKind::Call { dst: None, callee: Callee::Func(callee.id), args: args.clone() });
+                self.emit(InstKind::call(Callee::Func(callee.id), None, args.clone()));
             } else if let Some(result) = self.call(&callee, args.clone()) {
                 self.keep(result);
             }
@@ -310,11 +310,7 @@ impl Generator {
 
     fn call_prelude(&mut self, id: FuncId, result: Type, arg: Operand) -> Operand {
         self.body.steps += self.body.repeats * DIGEST_STEPS;
-        self.compute(result, |dst| InstKind::Call {
-            dst: Some(dst),
-            callee: Callee::Func(id),
-            args: vec![arg],
-        })
+        self.compute(result, |dst| InstKind::call(Callee::Func(id), Some(dst), vec![arg]))
     }
 
     pub fn rounded(&mut self, exact: Reg) -> Operand {
@@ -322,7 +318,7 @@ impl Generator {
     }
 
     fn show(&mut self, value: Operand) {
-        self.emit(InstKind::Call { dst: None, callee: Callee::Func(SHOW), args: vec![value] });
+        self.emit(InstKind::call(Callee::Func(SHOW), None, vec![value]));
     }
 
     fn digest(&mut self, value: Operand) -> Operand {
@@ -354,7 +350,7 @@ impl Generator {
     /// Returns the checksum, or prints it.
     pub fn return_sum(&mut self) -> Terminator {
         let sum = self.body.sum.into();
-        Terminator::Return(match self.body.function.result {
+        Terminator::ret(match self.body.function.results.first().copied() {
             Some(I64) => Some(sum),
             Some(F64) if self.body.is_pure || self.body.is_leaf => {
                 let folded = self.binary(Rem, sum, Operand::int(1_000_000_007));

@@ -22,11 +22,12 @@ impl Generator {
     pub fn add_vectors(&mut self, element: Type) {
         for name in ["u", "v", "w"] {
             let number = |_| match element {
-                I64 => Const::Int(self.random.int()),
-                F64 => Const::Float(self.random.between(-9999, 9999) as f64 / 7001.0),
+                I64 => Const::i64(self.random.int()),
+                F64 => Const::f64(self.random.between(-9999, 9999) as f64 / 7001.0),
+                _ => unreachable!("only `kir 1` comes here"),
             };
-            let initial = (0..VECTOR_LEN).map(number).collect();
-            let array = Array { name: name.into(), element, len: VECTOR_LEN as u64, initial };
+            let initial: Vec<_> = (0..VECTOR_LEN).map(number).collect();
+            let array = Array::new(name, element, VECTOR_LEN as u64, initial);
             self.vectors.push(self.module.arrays.push(array));
         }
     }
@@ -70,7 +71,7 @@ impl Generator {
     /// One formula on each element of a group, or of every group in a loop. The results are stored or summed.
     pub fn vector_arithmetic(&mut self) {
         let Some(&out) = self.random.pick_any(&self.vectors) else { return self.array_loop() };
-        let ty = self.module.arrays[out].element;
+        let ty = self.module.arrays[out].element.loaded_type(I64);
         let (depth, lanes) = (self.random.pick(&[1, 2, 2, 2, 3]), self.random.pick(&[2, 2, 4]));
         let formula = self.formula(ty, depth);
         let total = self.random.chance(20).then(|| self.named("total", ty.zero().into()));

@@ -17,40 +17,36 @@ impl Generator {
     pub fn add_memory(&mut self) {
         for (name, element) in TABLES {
             let mut initial = match element {
-                I64 => [0, 0, 1, -1, -1, i64::MIN, i64::MAX].map(Const::Int).to_vec(),
+                I64 => [0, 0, 1, -1, -1, i64::MIN, i64::MAX].map(Const::i64).to_vec(),
                 F64 => {
                     let (a, b) = (self.random.edge_float(), self.random.edge_float());
-                    [0.0, -0.0, -0.0, f64::NAN, f64::NAN, a, b].map(Const::Float).to_vec()
+                    [0.0, -0.0, -0.0, f64::NAN, f64::NAN, a, b].map(Const::f64).to_vec()
                 }
+                _ => unreachable!("only `kir 1` comes here"),
             };
             initial.resize_with(TABLE_LEN as usize, || self.random.constant(element));
             self.random.shuffle(&mut initial);
-            self.module.arrays.push(Array { name: name.into(), element, len: TABLE_LEN as u64, initial });
+            self.module.arrays.push(Array::new(name, element, TABLE_LEN as u64, initial));
         }
         for index in 0..self.random.below(3) {
             let (element, len) = (self.any_type(), self.random.pick(&[1, 2, 3, 4, 7, 8, 15, 16]));
             // Small elements invite narrow storage, which one large store must then undo.
             let is_small = element == I64 && self.random.chance(50);
-            let initial = (0..self.random.below(len + 1))
+            let initial: Vec<_> = (0..self.random.below(len + 1))
                 .map(|_| {
                     if is_small {
-                        Const::Int(self.random.between(0, 255))
+                        Const::i64(self.random.between(0, 255))
                     } else {
                         self.random.constant(element)
                     }
                 })
                 .collect();
-            self.module.arrays.push(Array {
-                name: format!("a{index}").into(),
-                element,
-                len: len as u64,
-                initial,
-            });
+            self.module.arrays.push(Array::new(format!("a{index}"), element, len as u64, initial));
         }
         for index in 0..self.random.between(1, 3) {
             let ty = self.any_type();
             let initial = self.random.constant(ty);
-            self.globals.push(self.module.globals.push(Global { name: format!("g{index}").into(), initial }));
+            self.globals.push(self.module.globals.push(Global::new(format!("g{index}"), initial)));
         }
         self.arrays = self.module.arrays.indices().collect();
         if self.random.chance(20) {
@@ -59,9 +55,9 @@ impl Generator {
         }
         if self.random.chance(50) {
             let len = 1 << self.random.pick(&[3, 4, 4, 8, 8, 8, 16, 16, 16, 24]);
-            let initial = (0..POINTER_SPREAD).map(|_| Const::Int(self.random.between(0, 9))).collect();
-            self.memory =
-                Some(self.module.arrays.push(Array { name: "mem".into(), element: I64, len, initial }));
+            let initial: Vec<_> =
+                (0..POINTER_SPREAD).map(|_| Const::i64(self.random.between(0, 9))).collect();
+            self.memory = Some(self.module.arrays.push(Array::new("mem", I64, len, initial)));
         }
     }
 
@@ -74,7 +70,11 @@ impl Generator {
     }
 
     pub fn load_from(&mut self, array: ArrayId, index: Operand) -> Operand {
-        self.compute(self.module.arrays[array].element, |dst| InstKind::Load { dst, array, index })
+        self.compute(self.module.arrays[array].element.loaded_type(I64), |dst| InstKind::Load {
+            dst,
+            array,
+            index,
+        })
     }
 
     /// A value that differs with `round`, which starts below 4, and that no compiler is likely to know.
@@ -121,7 +121,7 @@ impl Generator {
     }
 
     fn store_into(&mut self, array: ArrayId, index: Operand) {
-        let value = match self.module.arrays[array].element {
+        let value = match self.module.arrays[array].element.loaded_type(I64) {
             I64 if self.random.chance(40) => {
                 let mask = self.random.pick(&[255, 511, 0xffff, 0xff_ffff, 0xffff_ffff]);
                 self.masked(mask)

@@ -144,7 +144,10 @@ struct Generator {
 
 impl Generator {
     fn new(mut random: Random) -> Self {
-        let ops = BinaryOp::ALL.iter().map(|&op| (if op.is_comparison() { 1 } else { 2 }, op));
+        let ops = BinaryOp::ALL
+            .iter()
+            .filter(|op| op.since() == 1)
+            .map(|&op| (if op.is_comparison() { 1 } else { 2 }, op));
         Self {
             statement_menu: random.menu(statements::STATEMENTS),
             value_menu: random.menu(values::SHAPES),
@@ -165,7 +168,7 @@ impl Generator {
 
     /// Gives `-g` something to describe. The prelude stays as it is, so that bundles can share it.
     fn add_locations(&mut self) {
-        self.module.source = Some("generated.src".into());
+        self.module.sources = vec![Source::first("generated.src")];
         let mut line = 1;
         let mut next = || {
             line += u32::from(self.random.chance(40));
@@ -211,15 +214,15 @@ impl Generator {
     }
 
     fn unary(&mut self, op: UnaryOp, arg: Operand) -> Operand {
-        self.compute(op.result_type(), |dst| InstKind::Unary { op, dst, arg })
+        self.compute(op.result_type(Type::I64), |dst| InstKind::Unary { op, dst, arg })
     }
 
     fn binary(&mut self, op: BinaryOp, lhs: Operand, rhs: Operand) -> Operand {
-        self.compute(op.result_type(), |dst| InstKind::Binary { op, dst, lhs, rhs })
+        self.compute(op.result_type(Type::I64), |dst| InstKind::Binary { op, dst, lhs, rhs })
     }
 
     fn select(&mut self, cond: Operand, then: Operand, otherwise: Operand) -> Operand {
-        self.compute(self.type_of(then), |dst| InstKind::Select { dst, cond, then, otherwise })
+        self.compute(self.type_of(then), |dst| InstKind::select(dst, cond, then, otherwise))
     }
 
     fn copy(&mut self, dst: Reg, src: Operand) {

@@ -88,7 +88,7 @@ impl Generator {
         let variable = self.random.pick(&self.body.variables);
         let ty = self.type_of(variable);
         let (op, value) = (self.op_on(ty), self.value(ty, 2));
-        if op.result_type() != ty || op.traps_on_zero() || self.random.chance(35) {
+        if op.result_type(Type::I64) != ty || op.traps_on_zero() || self.random.chance(35) {
             self.copy(variable, value);
         } else if self.random.chance(70) {
             self.update(variable, op, value);
@@ -252,6 +252,7 @@ impl Generator {
                 let (test, end) = (self.random.pick(&[FLt, FULt, FLe]), start + step * (most - 1) as f64);
                 (Operand::float(start), Operand::float(step), FAdd, test, Operand::float(end))
             }
+            _ => unreachable!("only `kir 1` comes here"),
         };
         let (counter, previous) = (self.named("i", start), self.body.function.add_reg(ty, "previous"));
         let (then, otherwise) = (self.new_block("loop"), self.new_block("out"));

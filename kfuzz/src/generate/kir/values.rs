@@ -31,6 +31,7 @@ pub fn comparisons(ty: Type) -> &'static [BinaryOp] {
     match ty {
         I64 => &[Eq, Ne, Lt, Lt, Le, Le],
         F64 => &[FEq, FNe, FLt, FLe, FUEq, FUNe, FULt, FULe],
+        _ => unreachable!("only `kir 1` comes here"),
     }
 }
 
@@ -111,6 +112,7 @@ impl Generator {
                 let bound = match ty {
                     I64 => Operand::int(self.random.pick(&[0, 0, 1, 1, 2, -1])),
                     F64 => Operand::float(self.random.pick(&[0.0, 0.0, -0.0, 1.0, 0.5, f64::NAN])),
+                    _ => unreachable!("only `kir 1` comes here"),
                 };
                 let op = self.comparison(ty);
                 self.either_way(op, truth, bound)
@@ -120,7 +122,7 @@ impl Generator {
 
     /// As `binary`, but keeps a divisor from being zero, unless it slips.
     fn guarded(&mut self, op: BinaryOp, lhs: Operand, mut rhs: Operand) -> Operand {
-        let may_be_zero = rhs.as_const().is_none_or(|value| value == Const::Int(0));
+        let may_be_zero = rhs.as_const().is_none_or(|value| value == Const::i64(0));
         if op.traps_on_zero() && may_be_zero && !self.slips() {
             rhs = match self.random.chance(50) {
                 true => self.binary(Or, rhs, Operand::int(1)),
@@ -131,7 +133,7 @@ impl Generator {
     }
 
     pub fn op_on(&mut self, ty: Type) -> BinaryOp {
-        let op = self.random.pick_any(self.op_menu.iter().copied().filter(|op| op.operand_type() == ty));
+        let op = self.random.pick_any(self.op_menu.iter().copied().filter(|op| op.operand_types()[0] == ty));
         op.unwrap_or(if ty == I64 { Sub } else { FSub })
     }
 
@@ -142,13 +144,17 @@ impl Generator {
     }
 
     fn any_unary(&mut self, ty: Type, depth: u32) -> Operand {
-        let op = if ty == I64 { UnaryOp::FToI } else { self.random.pick(UnaryOp::ALL) };
-        let arg = if self.random.chance(30) {
-            self.any_unary(op.operand_type(), depth)
+        let op = if ty == I64 {
+            UnaryOp::FToI
         } else {
-            self.value(op.operand_type(), depth)
+            self.random.pick(&UnaryOp::ALL[..=UnaryOp::FToI as usize])
         };
-        let arg = self.convert(arg, op.operand_type());
+        let arg = if self.random.chance(30) {
+            self.any_unary(op.operand_types()[0], depth)
+        } else {
+            self.value(op.operand_types()[0], depth)
+        };
+        let arg = self.convert(arg, op.operand_types()[0]);
         self.unary(op, arg)
     }
 
@@ -160,6 +166,7 @@ impl Generator {
             I64 => Operand::int(self.random.pick(&[0, 0, 1, -1, 2, 63, 64, i64::MIN, i64::MAX])),
             F64 if self.random.chance(20) => Operand::float(self.random.edge_float()),
             F64 => Operand::float(self.random.pick(&[0.0, 0.0, -0.0, 1.0, -1.0, 2.0])),
+            _ => unreachable!("only `kir 1` comes here"),
         };
         self.either_way(op, x, other)
     }
@@ -185,6 +192,7 @@ impl Generator {
             F64 => {
                 (self.random.pick(&[FDiv, FMod]), Operand::float(divisor as f64), FEq, Operand::float(0.0))
             }
+            _ => unreachable!("only `kir 1` comes here"),
         };
         let result = self.binary(op, x, divisor);
         if self.random.chance(20) { self.binary(test, result, zero) } else { result }
@@ -214,7 +222,7 @@ impl Generator {
         {
             std::mem::swap(lhs, rhs);
         }
-        let ty = self.type_of(earlier.dst().expect("a repeatable instruction has a result"));
+        let ty = self.type_of(earlier.sole_dst().expect("a repeatable instruction has a result"));
         self.compute(ty, |dst| earlier.map(Operand::Reg, |_| dst))
     }
 
@@ -270,6 +278,7 @@ impl Generator {
             I64 if self.random.chance(50) => ((Shl, Operand::int(self.random.between(0, 4))), [Add, Sub]),
             I64 => ((Mul, Operand::int(self.random.between(2, 9))), [Add, Sub]),
             F64 => ((FMul, self.operand(F64)), [FAdd, FSub]),
+            _ => unreachable!("only `kir 1` comes here"),
         };
         let mut sum = self.binary(scale, a, factor);
         for term in [b, c.into()] {
@@ -286,11 +295,10 @@ impl Generator {
         let (name, param_count) = self.random.pick(PORTABLE_EXTERNS);
         let externs = &mut self.module.externs;
         let known = externs.position(|item| item.name == name);
-        let id =
-            known.unwrap_or_else(|| externs.push(Extern { name: name.into(), param_count, loc: Loc::NONE }));
-        let args = (0..param_count).map(|_| self.value(F64, depth)).collect();
+        let id = known.unwrap_or_else(|| externs.push(Extern::of_doubles(name, param_count, Loc::NONE)));
+        let args: Vec<_> = (0..param_count).map(|_| self.value(F64, depth)).collect();
         let exact = self.body.function.add_reg(F64, "");
-        self.emit(InstKind::Call { dst: Some(exact), callee: Callee::Extern(id), args });
+        self.emit(InstKind::call(Callee::Extern(id), Some(exact), args));
         self.rounded(exact)
     }
 }

@@ -43,7 +43,7 @@ impl Lowering<'_, '_> {
     }
 
     fn is_recursive_call(&self, inst: &Inst) -> bool {
-        matches!(inst.kind, InstKind::Call { callee: Callee::Func(callee), .. } if self.may_come_back(callee))
+        matches!(inst.kind, InstKind::Call(ref call) if call.callee.as_func().is_some_and(|callee| self.may_come_back(callee)))
     }
 
     /// Finds what is live across each recursive call of `block`.
@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
         let Block { insts, terminator, .. } = &self.function.blocks[block];
         let Some(first) = insts.iter().position(|inst| self.is_recursive_call(inst)) else { return };
         self.saves.live.clear();
-        let last_read = terminator.operand().and_then(Operand::as_reg);
+        let last_read = terminator.operands().first().copied().and_then(Operand::as_reg);
         self.liveness
             .short_lived_out(block)
             .iter()
@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
         for inst in insts[first..].iter().rev() {
             let is_recursive = self.is_recursive_call(inst);
             let Saves { lists, budget, live } = &mut self.saves;
-            if let Some(dst) = inst.kind.dst() {
+            if let Some(dst) = inst.kind.sole_dst() {
                 live.remove(dst);
             }
             if is_recursive {

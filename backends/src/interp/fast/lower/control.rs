@@ -63,12 +63,13 @@ impl<'p> Lowering<'_, 'p> {
                 let value = self.cell(value);
                 self.switch(value, &cases, self.label(default));
             }
-            Terminator::Return(value) => {
-                let value = value.unwrap_or(Operand::int(0));
+            Terminator::Return(ref value) => {
+                let value = value.first().copied().unwrap_or(Operand::int(0));
                 self.consume(Action::Return(self.function.type_of(value)), value);
             }
             Terminator::Exit(status) => self.consume(Action::Exit, status),
             Terminator::Trap(ref reason) => self.out.emit_trap(reason),
+            _ => unreachable!("only `kir 1` comes here"),
         }
     }
 
@@ -77,7 +78,7 @@ impl<'p> Lowering<'_, 'p> {
         let Block { insts, terminator, .. } = &self.function.blocks[block];
         matches!(terminator, Terminator::Branch { .. } | Terminator::Return(_))
             && insts.len() <= SHORT_BLOCK
-            && !insts.iter().any(|inst| matches!(inst.kind, InstKind::Call { .. }))
+            && !insts.iter().any(|inst| matches!(inst.kind, InstKind::Call(_)))
     }
 
     /// Whether anything jumps to the block. An increment that its only branch has taken over has no code.
@@ -118,7 +119,7 @@ impl<'p> Lowering<'_, 'p> {
         };
         let [Inst { kind: InstKind::Binary { op, dst, lhs, rhs }, .. }] = insts[..] else { return None };
         let fits = matches!(op, BinaryOp::FAdd | BinaryOp::Add)
-            && op.operand_type() == test.op.operand_type()
+            && op.operand_types()[0] == test.op.operand_types()[0]
             && !test.op.is_commutative()
             && !self.liveness.is_live_in(test.otherwise, dst);
         fits.then_some(Test { increment: Some((dst, [lhs, rhs])), then: *then, ..test })
@@ -149,7 +150,7 @@ impl<'p> Lowering<'_, 'p> {
     fn switch(&mut self, value: Cell, cases: &[(i64, Label)], default: Label) {
         if cases.len() <= FEW_CASES {
             for &(key, target) in cases {
-                let key = self.out.constant(Const::Int(key));
+                let key = self.out.constant(Const::i64(key));
                 self.out.emit_jump(Action::Branch(BinaryOp::Eq), 0, &[value, key], target);
             }
             return self.out.emit_jump(Action::Jump, 0, &[], default);
@@ -162,7 +163,7 @@ impl<'p> Lowering<'_, 'p> {
             return self.out.emit_table(value, least, &targets);
         }
         let (low, high) = cases.split_at(cases.len() / 2);
-        let (pivot, upper_half) = (self.out.constant(Const::Int(high[0].0)), self.out.labels(1));
+        let (pivot, upper_half) = (self.out.constant(Const::i64(high[0].0)), self.out.labels(1));
         self.out.emit_jump(Action::Branch(BinaryOp::Le), 0, &[pivot, value], upper_half);
         self.switch(value, low, default);
         self.out.place(upper_half);
