@@ -194,7 +194,8 @@ fn a_long_chain_of_functions_runs() {
 fn compiled_c_keeps_its_functions() {
     let program = compile(&std::fs::read_to_string(repo("tests/cases/eir/queens.eir")).unwrap());
     let place = program.functions.iter().find(|function| function.name == "place").unwrap();
-    let callees: Vec<_> = place.callees().map(|callee| program.callee_name(callee)).collect();
+    let callees: Vec<_> =
+        place.callees().map(|callee| program.functions[callee.as_func().unwrap()].name.as_str()).collect();
     assert_eq!(callees, ["place"]);
 }
 

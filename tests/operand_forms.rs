@@ -12,7 +12,7 @@ use kir::ops::BinaryOp;
 
 fn literal(value: Const) -> String {
     let mut text = String::new();
-    kir::text::push_const(&mut text, value);
+    kir::text::push_const(&mut text, &Default::default(), value);
     text
 }
 
