@@ -88,11 +88,16 @@ impl Ranges {
 
     /// Whether `index`, anywhere in `function`, is sure to be within `array`.
     pub fn in_bounds(&self, function: FuncId, array: ArrayId, index: Operand) -> bool {
+        self.reaches_within(function, array, index, 1)
+    }
+
+    /// Whether `index + reach` is sure to be at most the length of `array`, as an access of several bytes needs.
+    pub fn reaches_within(&self, function: FuncId, array: ArrayId, index: Operand, reach: u64) -> bool {
         let greatest = match index {
             Operand::Const(index) => index.bits(),
             Operand::Reg(_) => ((1u128 << self.bits(function, index)) - 1) as u64,
         };
-        greatest < self.array_lens[array]
+        greatest.saturating_add(reach) <= self.array_lens[array]
     }
 
     fn reg(&self, function: FuncId, reg: Reg) -> Cell {
