@@ -7,7 +7,7 @@ use super::{Comparison, Row};
 
 const CHART_WIDTH: f64 = 480.0;
 const LABEL_WIDTH: f64 = 84.0;
-const LONGEST_BAR: f64 = 240.0;
+const MAX_BAR_LENGTH: f64 = 240.0;
 const ROW_HEIGHT: usize = 20;
 
 pub fn page(comparison: &Comparison) -> String {
@@ -42,7 +42,7 @@ fn chart(column: &Column, rows: &[Row]) -> Option<String> {
     let mut bars = String::new();
     for (index, row) in rows.iter().enumerate() {
         let top = index * ROW_HEIGHT;
-        let length = (column.ratio)(row).map_or(0.0, |ratio| (ratio / greatest * LONGEST_BAR).max(1.0));
+        let length = (column.ratio)(row).map_or(0.0, |ratio| (ratio / greatest * MAX_BAR_LENGTH).max(1.0));
         bars += &format!(
             "<g transform=\"translate({LABEL_WIDTH} {top})\"><text x=\"-6\" y=\"14\" text-anchor=\"end\">{}</text>\
              <rect class=\"level{}\" y=\"3\" width=\"{length:.1}\" height=\"14\"/><text x=\"{:.1}\" y=\"14\">{}</text></g>\n",

@@ -7,7 +7,7 @@ use anyhow::Result;
 use kir::Program;
 use kir::analysis::{Cfg, Liveness};
 use kir::eval::Trap;
-use kir::ir::{Callee, FuncId, Function, IndexVec, InstKind, Operand, Reg, Terminator};
+use kir::ir::{FuncId, Function, IndexVec, Reg};
 use kir_backends::interp::Reference;
 use kir_backends::interp::plain::{self, Observer, Position};
 use kir_backends::{Backend, Description, Hosted, Options};
@@ -34,57 +34,48 @@ impl Backend for ShallowReference {
 impl Hosted for ShallowReference {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
         let externs = foreign::resolve(program, &options.links)?;
-        let frame = |function| (most_live_registers(function) as u64).max(ORDINARY_REGISTERS);
-        let mut stack = Stack {
-            program,
-            frames: program.functions.iter().map(frame).collect(),
-            room: u64::from(self.call_depth) * ORDINARY_REGISTERS,
-        };
+        let frame = |function| (max_live_registers(function) as u64).max(ORDINARY_REGISTERS);
+        let frames = program.functions.iter().map(frame).collect();
+        let mut stack =
+            Stack { frames, used: vec![0], room: u64::from(self.call_depth) * ORDINARY_REGISTERS };
         Ok(plain::run(program, &externs, &mut Io::standard(), &mut stack).report())
     }
 }
 
 /// Sizes are counted in registers.
-struct Stack<'p> {
-    program: &'p Program,
+struct Stack {
     frames: IndexVec<FuncId, u64>,
+    /// At each depth, the size of the calls up to there. That of the entry point is free.
+    used: Vec<u64>,
     room: u64,
 }
 
-impl Observer for Stack<'_> {
-    fn step(&mut self, at: Position) -> Result<(), Ending> {
-        let block = &self.program.functions[at.function].blocks[at.block];
-        match block.insts.get(at.index).map(|inst| &inst.kind) {
-            Some(InstKind::Call(call)) if let Callee::Func(callee) = call.callee => {
-                let is_loop =
-                    at.index + 1 == block.insts.len() && block.returned_call_to(at.function).is_some();
-                if !is_loop {
-                    self.room = self.room.checked_sub(self.frames[callee]).ok_or(Trap::StackOverflow)?;
-                }
-            }
-            None if matches!(block.terminator, Terminator::Return(_)) => {
-                self.room += self.frames[at.function]
-            }
-            _ => {}
-        }
+impl Observer for Stack {
+    fn step(&mut self, _: Position) -> Result<(), Ending> {
         Ok(())
+    }
+
+    fn frame(&mut self, at: Position, depth: usize, _: &[u64]) -> Result<(), Ending> {
+        let Some(callers) = depth.checked_sub(1) else { return Ok(()) };
+        let used = self.used[callers] + self.frames[at.function];
+        self.used.truncate(depth);
+        self.used.push(used);
+        if used > self.room { Err(Trap::StackOverflow.into()) } else { Ok(()) }
     }
 }
 
-fn most_live_registers(function: &Function) -> usize {
+fn max_live_registers(function: &Function) -> usize {
     let liveness = Liveness::of(function, &Cfg::of(function));
-    let mut most = function.params().count();
+    let mut max = function.params().count();
     for (id, block) in function.blocks.iter_enumerated() {
         let mut live: HashSet<Reg> = liveness.short_lived_out(id).iter().copied().collect();
-        if let Some(Operand::Reg(reg)) = block.terminator.operands().first().copied() {
-            live.insert(reg);
-        }
+        block.terminator.for_each_use(|reg| _ = live.insert(reg));
         for inst in block.insts.iter().rev() {
-            most = most.max(live.len());
-            inst.kind.sole_dst().map(|reg| live.remove(&reg));
+            max = max.max(live.len());
+            inst.kind.dsts().iter().for_each(|reg| _ = live.remove(reg));
             inst.kind.for_each_use(|reg| _ = live.insert(reg));
         }
-        most = most.max(live.len());
+        max = max.max(live.len());
     }
-    most + liveness.long_lived().len()
+    max + liveness.long_lived().len()
 }

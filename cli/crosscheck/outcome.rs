@@ -15,6 +15,14 @@ pub struct Outcome {
     pub end: End,
 }
 
+impl Outcome {
+    /// Whether a run may overflow as `found` does, given that this is the reference's run with just the
+    /// stack that the target promises. It may once the program has gone past that.
+    pub fn excuses_overflow(&self, found: &Outcome) -> bool {
+        self.end.is_overflow() && found.stdout.starts_with(&self.stdout)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum End {
     Exit(u8),

@@ -236,7 +236,7 @@ impl Standard<'_> {
         Ok(if !shallow.end.is_proper() {
             let end = &shallow.end;
             Verdict::EndsOtherwise(format!("overflows its stack, and measuring the program's depth {end}"))
-        } else if !shallow.end.is_overflow() || !found.stdout.starts_with(&shallow.stdout) {
+        } else if !shallow.excuses_overflow(found) {
             Verdict::EndsOtherwise(format!(
                 "overflows its stack within the {depth} nested calls that it promises"
             ))

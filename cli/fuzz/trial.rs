@@ -130,7 +130,7 @@ impl Trial<'_> {
         let (Way::Run(setting) | Way::Built(setting)) = way else { return Ok(false) };
         let (depth, scratch) = (registry::find(&setting.target)?.description.call_depth, Scratch::new()?);
         let shallow = specimen.stage(&scratch)?.run_shallow(depth, self.machine, self.timeout)?;
-        Ok(shallow.end.is_overflow() && found.stdout.starts_with(&shallow.stdout))
+        Ok(shallow.excuses_overflow(found))
     }
 }
 

@@ -189,7 +189,7 @@ impl Lowering<'_, '_> {
                 let read = self.code.compute(|dst| InstKind::GetC { dst });
                 let cond = self.code.binary(BinaryOp::Lt, read, int(0));
                 let byte = self.code.binary(BinaryOp::And, read, int(0xff));
-                InstKind::select(self.reg(dst), cond, int(0), byte)
+                InstKind::Select { dst: self.reg(dst), cond, then: int(0), otherwise: byte }
             }
             Op::Dump => return,
             Op::Exit | Op::Jump(..) => unreachable!("these end a block"),

@@ -32,10 +32,7 @@ pub fn compile(text: &str, options: &Options) -> Compiled {
     let routines = split::split(&flow);
     let mut linkage = Linkage::new(&flow, &routines, &assembly.data);
     let functions = routines.all.iter().map(|routine| lower::lower(&mut linkage, routine)).collect();
-    let module = Module {
-        sources: options.path.iter().map(kir::ir::Source::first).collect(),
-        ..linkage.finish(functions)
-    };
+    let module = Module { source: options.path.clone(), ..linkage.finish(functions) };
 
     let mut diagnostics = assembly.warnings.clone();
     diagnostics.extend(flow.may_restart().then(|| restart_warning(text, assembly.last_op)));

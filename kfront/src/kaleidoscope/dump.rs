@@ -102,7 +102,7 @@ impl Tree<'_> {
         match ast[id].kind {
             ExprKind::Number(value) => {
                 let mut label = String::from("number ");
-                kir::text::push_const(&mut label, &Default::default(), Const::f64(value));
+                kir::text::push_const(&mut label, Const::Float(value));
                 (label, Vec::new())
             }
             ExprKind::Variable(name) => (format!("variable {}", names[name]), Vec::new()),

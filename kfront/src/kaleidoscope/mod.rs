@@ -55,10 +55,7 @@ fn read(text: &str, report: &mut Report) -> Ast {
 fn finish(ast: &Ast, linked: &Linked, options: &Options, report: &mut Report) -> Option<Program> {
     (!report.has_errors()).then(|| {
         let module = assemble::assemble(ast, linked, options.quiet, report);
-        Program::made_by(
-            "the Kaleidoscope front end",
-            Module { sources: options.path.iter().map(kir::ir::Source::first).collect(), ..module },
-        )
+        Program::made_by("the Kaleidoscope front end", Module { source: options.path.clone(), ..module })
     })
 }
 

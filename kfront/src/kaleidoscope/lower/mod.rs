@@ -297,10 +297,10 @@ impl<'a> Lowering<'a> {
             Target::Intrinsic(intrinsic) => return self.intrinsic(loc, intrinsic, &args, dest),
         };
         if dest == Dest::Nowhere {
-            self.builder.emit(loc, InstKind::call(callee, None, args));
+            self.builder.emit(loc, InstKind::Call { dst: None, callee, args });
             return ZERO;
         }
-        self.compute(loc, dest, |dst| InstKind::call(callee, Some(dst), args))
+        self.compute(loc, dest, |dst| InstKind::Call { dst: Some(dst), callee, args })
     }
 
     fn intrinsic(&mut self, loc: Loc, intrinsic: Intrinsic, args: &[Operand], dest: Dest) -> Operand {

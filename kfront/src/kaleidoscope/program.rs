@@ -153,7 +153,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn call(&mut self, loc: Loc, callee: FuncId, args: Vec<Operand>) {
-        self.lowering.builder.emit(loc, InstKind::call(Callee::Func(callee), None, args));
+        self.lowering.builder.emit(loc, InstKind::Call { dst: None, callee: Callee::Func(callee), args });
     }
 
     fn finish_group(&mut self, first: Loc, last: Loc) -> FuncId {

@@ -51,7 +51,7 @@ impl Builder {
     }
 
     pub fn call(&mut self, callee: FuncId, args: Vec<Operand>) -> Operand {
-        self.compute(|dst| InstKind::call(Callee::Func(callee), Some(dst), args))
+        self.compute(|dst| InstKind::Call { dst: Some(dst), callee: Callee::Func(callee), args })
     }
 
     pub fn end(&mut self, terminator: Terminator) {
@@ -60,7 +60,7 @@ impl Builder {
     }
 
     pub fn give(&mut self, result: Operand) {
-        self.end(Terminator::ret(Some(result)));
+        self.end(Terminator::Return(Some(result)));
     }
 
     pub fn switch(&mut self, value: Operand, cases: Vec<(i64, BlockId)>, default: BlockId) {

@@ -339,7 +339,7 @@ impl<'a> Linker<'a> {
                 name.push('_');
             }
             let loc = declared.map_or(call.loc, |prototype| prototype.loc);
-            let id = self.linked.externs.push(Extern::of_doubles(name, param_count, loc));
+            let id = self.linked.externs.push(Extern { name: name.into(), param_count, loc });
             return Some((Target::Extern(id), param_count));
         };
         self.complain(call, about(Severity::Error, name, message));

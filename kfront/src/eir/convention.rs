@@ -59,13 +59,14 @@ impl<'a> Linkage<'a> {
         let mut names = Uniquer::new('.');
         let mut module = Module::default();
         let words = data.iter().map(|value| value.word().expect("data holds no registers"));
-        let initial: Vec<_> = words.map(|word| Const::i64(word.into())).collect();
+        let initial = words.map(|word| Const::Int(word.into())).collect();
         let name = names.claim("memory");
-        let memory = module.arrays.push(Array::new(name, Type::I64, MEMORY_WORDS.into(), initial));
+        let memory =
+            module.arrays.push(Array { name, element: Type::I64, len: MEMORY_WORDS.into(), initial });
         let last_landing = match flow.start {
             Target::Block(start) if flow.may_restart() => {
-                let initial = Const::i64(flow.address(start).into());
-                Some(module.globals.push(Global::new(names.claim("last_landing"), initial)))
+                let initial = Const::Int(flow.address(start).into());
+                Some(module.globals.push(Global { name: names.claim("last_landing"), initial }))
             }
             _ => None,
         };
@@ -88,7 +89,7 @@ impl<'a> Linkage<'a> {
     fn saved(&mut self, register: Register) -> GlobalId {
         *self.saved[register as usize].get_or_insert_with(|| {
             let name = self.names.claim(register.name());
-            self.module.globals.push(Global::new(name, Const::i64(0)))
+            self.module.globals.push(Global { name, initial: Const::Int(0) })
         })
     }
 
@@ -183,7 +184,7 @@ impl<'a> Linkage<'a> {
                     let again = code.aside("again", |code| {
                         let (callee, args) =
                             (Callee::Func(self.dispatcher()), vec![dst.into(), int(DEEPEST_NESTING)]);
-                        code.push(InstKind::call(callee, Some(dst), args));
+                        code.push(InstKind::Call { dst: Some(dst), callee, args });
                         code.end(Terminator::Jump(code.block));
                     });
                     code.end(Terminator::Jump(again));
