@@ -1,4 +1,5 @@
-//! What installing relies on: one package to install, and a manual for each command.
+//! What installing relies on: one package to install, a manual for each command, and a documented API that
+//! is enough for a front end.
 
 mod common;
 
@@ -50,5 +51,41 @@ fn each_command_has_a_man_page_with_an_example_and_completions() {
     for subcommand in SUBCOMMANDS {
         assert!(read(format!("man/man1/kir-{subcommand}.1")).contains("Example"), "{subcommand}");
         assert!(read("zsh/site-functions/_kir".into()).contains(&format!("({subcommand})")), "{subcommand}");
+    }
+}
+
+#[test]
+fn our_front_ends_use_only_what_kir_documents() {
+    let rust_in = |folder| {
+        let files = WalkDir::new(repo(folder)).into_iter().map(|entry| entry.unwrap().into_path());
+        let files = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "rs"));
+        files.map(|path| (fs::read_to_string(&path).unwrap(), path))
+    };
+    // The lines that follow the attribute say what is hidden.
+    let mut modules = Vec::new();
+    for (text, path) in rust_in("kir/src") {
+        for item in text.split("#[doc(hidden)]\n").skip(1).filter_map(|rest| rest.lines().next()) {
+            match item.strip_prefix("pub mod ") {
+                Some(name) if path.ends_with("src/lib.rs") => modules.push(name.replace(';', "")),
+                _ => assert!(item.starts_with("impl") && item.ends_with(" Program {"), "{item} is hidden"),
+            }
+        }
+    }
+    assert!(modules.iter().any(|name| name == "ir"));
+
+    for (text, path) in rust_in("kfront/src") {
+        for (_, rest) in text.match_indices("kir::").map(|(at, _)| text.split_at(at + "kir::".len())) {
+            let list = rest.strip_prefix('{').and_then(|list| list.split(';').next());
+            let mut names = list.unwrap_or(rest).split(|c: char| !c.is_alphanumeric() && c != '_');
+            let hidden = names
+                .by_ref()
+                .take(list.map_or(1, str::len))
+                .find(|name| modules.iter().any(|it| it == name));
+            assert_eq!(hidden, None, "in {}", path.display());
+        }
+        // What is hidden of a program is its methods and its data, so a front end only hands one on.
+        let code: String = text.lines().filter_map(|line| line.split("//").next()).collect();
+        let looks_inside = code.split("program.").skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
+        assert!(!looks_inside && !code.contains("Program::"), "in {}", path.display());
     }
 }

@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+/// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
+    /// No program can be made.
     Error,
+    /// The program may not do what was meant.
     Warning,
+    /// Nothing is wrong.
     Note,
 }
 
@@ -15,7 +19,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
-    #[doc(hidden)]
+    /// The parser of KIR gives only errors.
     pub severity: Severity,
     /// Byte offsets into the text.
     pub span: Range<usize>,
@@ -25,16 +29,18 @@ pub struct Diagnostic {
     pub help: Option<String>,
 }
 
-#[doc(hidden)]
 impl Diagnostic {
+    /// A message with no help.
     pub fn new(severity: Severity, span: Range<usize>, message: impl Into<String>) -> Self {
         Self { severity, span, message: message.into(), help: None }
     }
 
+    /// As [`Diagnostic::new`], for an error.
     pub fn error(span: Range<usize>, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, span, message)
     }
 
+    /// Adds how to mend it.
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
@@ -48,6 +54,7 @@ impl Diagnostic {
         }
     }
 
+    /// Whether its severity is [`Severity::Error`].
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -62,11 +69,11 @@ impl fmt::Display for Diagnostic {
 impl std::error::Error for Diagnostic {}
 
 /// Messages quote no more of the user's text than this.
-const LONGEST_QUOTE: usize = 64;
+const MAX_QUOTED: usize = 64;
 
 /// The start of `text`, short enough to quote in a message.
 pub fn abridge(text: &str) -> Cow<'_, str> {
-    match text.char_indices().nth(LONGEST_QUOTE) {
+    match text.char_indices().nth(MAX_QUOTED) {
         Some((end, _)) => format!("{}...", &text[..end]).into(),
         None => text.into(),
     }
@@ -74,7 +81,7 @@ pub fn abridge(text: &str) -> Cow<'_, str> {
 
 /// The candidate nearest to `name`, if it is near enough to be what was meant.
 pub fn closest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if name.len() > LONGEST_QUOTE {
+    if name.len() > MAX_QUOTED {
         return None;
     }
     let allowed = name.len().div_ceil(3).min(3);

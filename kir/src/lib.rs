@@ -25,9 +25,7 @@ pub mod text;
 #[doc(hidden)]
 pub mod verify;
 
-pub use diagnostic::Diagnostic;
-#[doc(hidden)]
-pub use diagnostic::{Severity, abridge, closest_name};
+pub use diagnostic::{Diagnostic, Severity, abridge, closest_name};
 pub use opt::optimize;
 pub use text::parse;
 pub use verify::Program;

@@ -42,9 +42,19 @@ impl Class {
 }
 
 macro_rules! op_table {
-    ($Kind:ident { $($Op:ident $name:literal $operand:ident -> $result:ident, $since:literal;)* }) => {
+    ($Kind:ident, $Public:ident { $($Op:ident $name:literal $operand:ident -> $result:ident, $since:literal;)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum $Kind { $($Op,)* }
+
+        /// An op, for a [`Body`](crate::builder::Body) to compute. Unlike an enum, it can gain ops without
+        /// breaking a `match`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $Public(pub(crate) $Kind);
+
+        #[allow(non_upper_case_globals)]
+        impl $Public {
+            $(#[doc = concat!("`", $name, "`")] pub const $Op: Self = Self($Kind::$Op);)*
+        }
 
         impl $Kind {
             pub const ALL: &[Self] = &[$(Self::$Op,)*];
@@ -76,7 +86,7 @@ macro_rules! op_table {
     };
 }
 
-op_table!(UnaryOp {
+op_table!(UnaryOp, Unary {
     FNeg     "fneg"     Float -> Float, 1;
     FAbs     "fabs"     Float -> Float, 1;
     Sqrt     "sqrt"     Float -> Float, 1;
@@ -107,7 +117,7 @@ op_table!(UnaryOp {
     FromBits "frombits" Int   -> Float, 2;
 });
 
-op_table!(BinaryOp {
+op_table!(BinaryOp, Binary {
     FAdd     "fadd"     Float     -> Float, 1;
     FSub     "fsub"     Float     -> Float, 1;
     FMul     "fmul"     Float     -> Float, 1;

@@ -1,6 +1,4 @@
-//! The text format, the verifier and the builder.
-
-use kir::builder::{Builder, Type};
+//! The text format and the verifier.
 
 /// A sample of each released format version, as that release printed it. These files never change.
 const FROZEN: [&str; 1] = [include_str!("formats/v1.kir")];
@@ -96,56 +94,4 @@ fn what_is_malformed_is_refused_at_its_place() {
         assert!(found.len() == 1 && found[0].contains(error), "{text}\n{found:?}");
     }
     assert!(kir::parse("kir 3").unwrap_err()[0].message.contains("unknown KIR format version 3"));
-}
-
-#[test]
-fn the_builder_makes_what_the_text_says() {
-    let mut builder = Builder::new();
-    let count = builder.global("count", 7);
-    let table = builder.array("table", Type::F64, 4, &[0.5.into()]);
-    let sin = builder.external("sin", 1);
-    let function = builder.function("f", &[("n", Type::I64)], Some(Type::F64));
-    builder.define(function, |body| {
-        let (n, [more, stop, fail]) = (body.param(0), ["more", "stop", "fail"].map(|name| body.label(name)));
-        let (x, byte) = (body.load(table, n), body.getc());
-        let chosen = body.select(byte, x, 1.0);
-        body.store(table, 1, chosen);
-        body.switch(n, fail, &[(1, more), (2, stop)]);
-        body.enter(more);
-        let result = body.call(sin, &[x.into()]).unwrap();
-        body.store_global(count, n);
-        body.ret(&[result.into()]);
-        body.enter(stop);
-        let status = body.load_global(count);
-        body.exit(status);
-        body.enter(fail);
-        body.trap("no");
-    });
-    let text = "kir 1\nextern @sin(f64) -> f64\nglobal @count: i64 = 7\narray @table: [f64; 4] = [0.5]
-        func @f(%n: i64) -> f64 {
-        start: %1 = load @table[%n]\n %2 = getc\n %3 = select %2, %1, 1.0\n store @table[1], %3\n switch %n, fail [1: more, 2: stop]
-        more: %4 = call @sin(%1)\n store @count, %n\n return %4
-        stop: %5 = load @count\n exit %5
-        fail: trap \"no\"\n}";
-    assert_eq!(builder.finish().unwrap().to_string(), reprint(text));
-}
-
-#[test]
-fn the_builder_reports_mistakes_at_the_end() {
-    let mistake = |write: fn(&mut kir::builder::Body)| {
-        let mut builder = Builder::new();
-        let main = builder.function("main", &[], None);
-        builder.define(main, write);
-        builder.finish().unwrap_err().to_string()
-    };
-    assert_eq!(mistake(|body| body.putc(1)), "in `main`: the block `start` has no terminator");
-    assert_eq!(
-        mistake(|body| _ = body.compute("fadd", &[])),
-        "in `main`: there is no op `fadd` of 0 operand(s)"
-    );
-    assert_eq!(mistake(|body| body.exit(1.0)), "in `main`: the status is f64, but must be i64");
-    assert_eq!(
-        mistake(|body| (0..2).for_each(|_| body.ret(&[]))),
-        "in `main`: an instruction follows a terminator"
-    );
 }

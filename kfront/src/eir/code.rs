@@ -1,88 +1,57 @@
-//! Appends instructions on integers to a KIR function.
+//! The idioms in which this front end writes KIR. All of its values are integers.
 
-use kir::ir::{BlockId, Callee, FuncId, Function, GlobalId, Inst, InstKind, Loc, Operand, Reg};
-use kir::ir::{Switch, Terminator, Type};
-use kir::ops::BinaryOp;
+use kir::builder::{Binary, Body, Function, Label, Register, Type, Value};
 
-pub fn int(value: u32) -> Operand {
-    Operand::int(value.into())
+pub fn int(value: u32) -> Value {
+    Value::i64(value.into())
 }
 
-pub struct Builder {
-    pub function: Function,
-    /// Where instructions go.
-    pub block: BlockId,
-    /// The place that they are given.
-    pub loc: Loc,
-}
+pub trait Idioms {
+    fn variable(&mut self, name: &str) -> Register;
 
-impl Builder {
-    pub fn new(name: &str, result: Option<Type>, loc: Loc) -> Self {
-        let mut function = Function { loc, ..Function::new(name, result) };
-        let block = function.add_block("entry");
-        Self { function, block, loc }
-    }
+    fn op(&mut self, op: Binary, lhs: Value, rhs: Value) -> Value;
 
-    pub fn param(&mut self, name: &str) -> Reg {
-        self.function.add_param(Type::I64, name)
-    }
+    /// Calls a function that gives a state.
+    fn state_after(&mut self, callee: Function, args: &[Value]) -> Value;
 
-    pub fn variable(&mut self, name: &str) -> Reg {
-        self.function.add_reg(Type::I64, name)
-    }
-
-    pub fn push(&mut self, kind: InstKind) {
-        self.function.blocks[self.block].insts.push(Inst { kind, loc: self.loc });
-    }
-
-    /// Pushes an instruction that writes a new temporary.
-    pub fn compute(&mut self, make: impl FnOnce(Reg) -> InstKind) -> Operand {
-        let dst = self.variable("");
-        self.push(make(dst));
-        dst.into()
-    }
-
-    pub fn binary(&mut self, op: BinaryOp, lhs: Operand, rhs: Operand) -> Operand {
-        self.compute(|dst| InstKind::Binary { op, dst, lhs, rhs })
-    }
-
-    pub fn load(&mut self, global: GlobalId) -> Operand {
-        self.compute(|dst| InstKind::LoadGlobal { dst, global })
-    }
-
-    pub fn call(&mut self, callee: FuncId, args: Vec<Operand>) -> Operand {
-        self.compute(|dst| InstKind::Call { dst: Some(dst), callee: Callee::Func(callee), args })
-    }
-
-    pub fn end(&mut self, terminator: Terminator) {
-        let block = &mut self.function.blocks[self.block];
-        (block.terminator, block.terminator_loc) = (terminator, self.loc);
-    }
-
-    pub fn give(&mut self, result: Operand) {
-        self.end(Terminator::Return(Some(result)));
-    }
-
-    pub fn switch(&mut self, value: Operand, cases: Vec<(i64, BlockId)>, default: BlockId) {
-        self.end(match cases.is_empty() {
-            true => Terminator::Jump(default),
-            false => Terminator::Switch(Switch { value, cases, default }),
-        });
-    }
+    /// A switch, or a jump if there are no cases.
+    fn choose(&mut self, value: Value, cases: &[(i64, Label)], default: Label);
 
     /// Goes on in a new block if `cond` holds, and else jumps to `otherwise`.
-    pub fn require(&mut self, cond: Operand, otherwise: BlockId) {
-        let then = self.function.add_block("");
-        self.end(Terminator::Branch { cond, then, otherwise });
-        self.block = then;
-    }
+    fn require(&mut self, cond: Value, otherwise: Label);
 
     /// A new block, which `fill` writes before the current one goes on.
-    pub fn aside(&mut self, label: &str, fill: impl FnOnce(&mut Self)) -> BlockId {
-        let block = self.function.add_block(label);
-        let current = std::mem::replace(&mut self.block, block);
+    fn aside(&mut self, name: &str, fill: impl FnOnce(&mut Self)) -> Label;
+}
+
+impl Idioms for Body<'_> {
+    fn variable(&mut self, name: &str) -> Register {
+        self.register(name, Type::I64)
+    }
+
+    fn op(&mut self, op: Binary, lhs: Value, rhs: Value) -> Value {
+        self.binary(op, lhs, rhs).into()
+    }
+
+    fn state_after(&mut self, callee: Function, args: &[Value]) -> Value {
+        self.call(callee, args).expect("routines and the dispatcher give a state").into()
+    }
+
+    fn choose(&mut self, value: Value, cases: &[(i64, Label)], default: Label) {
+        if cases.is_empty() { self.jump(default) } else { self.switch(value, default, cases) }
+    }
+
+    fn require(&mut self, cond: Value, otherwise: Label) {
+        let then = self.label("");
+        self.branch(cond, then, otherwise);
+        self.enter(then);
+    }
+
+    fn aside(&mut self, name: &str, fill: impl FnOnce(&mut Self)) -> Label {
+        let (current, block) = (self.current(), self.label(name));
+        self.enter(block);
         fill(self);
-        self.block = current;
+        self.enter(current);
         block
     }
 }

@@ -12,20 +12,15 @@
 use std::collections::BTreeMap;
 
 use index_vec::IndexVec;
+use kir::builder::{Array, Binary, Body, Builder, Function, Global, Label, Names, Type, Value as Operand};
 
-use kir::ir::{
-    Array, ArrayId, BlockId, Callee, Const, FuncId, Function, Global, GlobalId, InstKind, Loc, Module,
-};
-use kir::ir::{Name, Operand, Terminator, Type, Uniquer};
-use kir::ops::BinaryOp;
-
-use super::builder::{Builder, int};
+use super::code::{Idioms, int};
 use super::flow::{Flow, Node, Target};
 use super::machine::{MEMORY_WORDS, Register, Registers, Value, WORD_BITS, WORD_MASK};
-use super::split::{RoutineId, Routines};
+use super::split::{Routine, RoutineId, Routines};
 
 /// How many frames the program may use. The smallest stack of any target holds 10,000 small ones.
-const DEEPEST_NESTING: u32 = 2000;
+const MAX_NESTING: u32 = 2000;
 /// The frames between a routine and one that it calls through the dispatcher.
 const DISPATCH_FRAMES: u32 = 2;
 /// The dispatcher has a function for each 2^10 addresses, so that none grows without bound.
@@ -37,102 +32,119 @@ const CARRIED: Register = Register::B;
 const UNFOLLOWED_JUMP: &str =
     "cannot follow a computed jump: its target is not a label of code whose address the program takes";
 
-pub fn jump_to_nowhere(pc: u32) -> Terminator {
-    Terminator::Trap(format!("jump to pc {pc}, which has no instructions"))
+pub fn jump_to_nowhere(code: &mut Body, pc: u32) {
+    code.trap(&format!("jump to pc {pc}, which has no instructions"));
 }
 
-pub struct Linkage<'a> {
+pub struct Convention<'a> {
     pub flow: &'a Flow<'a>,
     pub routines: &'a Routines,
-    /// Its first functions are the routines, in order, and `@dispatch` comes next.
-    pub module: Module,
-    pub memory: ArrayId,
+    pub functions: IndexVec<RoutineId, Function>,
+    function_names: IndexVec<RoutineId, String>,
+    pub memory: Array,
     /// The pc that the last jump landed on, in a program that may run past its end.
-    pub last_landing: Option<GlobalId>,
-    saved: [Option<GlobalId>; 6],
-    needs_dispatcher: bool,
-    names: Uniquer,
+    pub last_landing: Option<Global>,
+    /// These two are declared when they are first needed.
+    saved: [Option<Global>; 6],
+    dispatcher: Option<Function>,
+    names: Names,
 }
 
-impl<'a> Linkage<'a> {
-    pub fn new(flow: &'a Flow<'a>, routines: &'a Routines, data: &[Value]) -> Self {
-        let mut names = Uniquer::new('.');
-        let mut module = Module::default();
-        let words = data.iter().map(|value| value.word().expect("data holds no registers"));
-        let initial = words.map(|word| Const::Int(word.into())).collect();
-        let name = names.claim("memory");
-        let memory =
-            module.arrays.push(Array { name, element: Type::I64, len: MEMORY_WORDS.into(), initial });
+fn params_of(routine: &Routine) -> Vec<(&'static str, Type)> {
+    let address = (routine.entries.len() > 1).then_some("pc");
+    let registers = routine.params.iter().map(Register::name);
+    let names = address.into_iter().chain(registers).chain(routine.nests.then_some("depth"));
+    names.map(|name| (name, Type::I64)).collect()
+}
+
+impl<'a> Convention<'a> {
+    /// Declares the memory, and a function for each routine.
+    pub fn new(module: &mut Builder, flow: &'a Flow<'a>, routines: &'a Routines, data: &[Value]) -> Self {
+        let mut names = Names::default();
+        let words: Vec<_> =
+            data.iter().map(|value| int(value.word().expect("data holds no registers"))).collect();
+        let memory = module.array(&names.claim("memory"), Type::I64, MEMORY_WORDS.into(), &words);
         let last_landing = match flow.start {
             Target::Block(start) if flow.may_restart() => {
-                let initial = Const::Int(flow.address(start).into());
-                Some(module.globals.push(Global { name: names.claim("last_landing"), initial }))
+                Some(module.global(&names.claim("last_landing"), int(flow.address(start))))
             }
             _ => None,
         };
-        Self {
-            flow,
-            routines,
-            module,
-            memory,
-            last_landing,
-            saved: [None; 6],
-            needs_dispatcher: false,
-            names,
+        let (mut functions, mut function_names) = (IndexVec::new(), IndexVec::new());
+        for routine in &routines.all {
+            let suffix = if routine.entries[0] == routine.head { "" } else { ".resume" };
+            let name = names.claim(&(flow.name(routine.head) + suffix));
+            let function = module.function(&name, &params_of(routine), Some(Type::I64));
+            module.set_loc(function, flow.blocks[routine.head].loc());
+            functions.push(function);
+            function_names.push(name);
         }
+        let (saved, dispatcher) = ([None; 6], None);
+        Self { flow, routines, functions, function_names, memory, last_landing, saved, dispatcher, names }
     }
 
-    pub fn claim_name(&mut self, wanted: &str) -> Name {
-        self.names.claim(wanted)
+    fn saved(&mut self, module: &mut Builder, register: Register) -> Global {
+        *self.saved[register as usize]
+            .get_or_insert_with(|| module.global(&self.names.claim(register.name()), 0))
     }
 
-    fn saved(&mut self, register: Register) -> GlobalId {
-        *self.saved[register as usize].get_or_insert_with(|| {
-            let name = self.names.claim(register.name());
-            self.module.globals.push(Global { name, initial: Const::Int(0) })
-        })
+    fn dispatcher(&mut self, module: &mut Builder) -> Function {
+        let dispatcher = self.dispatcher.unwrap_or_else(|| self.declare_dispatching(module, "dispatch"));
+        *self.dispatcher.insert(dispatcher)
+    }
+
+    fn declare_dispatching(&mut self, module: &mut Builder, name: &str) -> Function {
+        module.function(
+            &self.names.claim(name),
+            &[("state", Type::I64), ("depth", Type::I64)],
+            Some(Type::I64),
+        )
     }
 
     /// The state for going on at `address`, with the `live` registers as `read` gives them.
     pub fn save(
         &mut self,
-        code: &mut Builder,
+        code: &mut Body,
         address: Operand,
         live: Registers,
         read: impl Fn(Register) -> Operand,
     ) -> Operand {
-        self.needs_dispatcher = true;
+        // A state that comes back to `@start` needs it.
+        self.dispatcher(code.module());
         for register in live.without(CARRIED).iter() {
-            code.push(InstKind::StoreGlobal { global: self.saved(register), value: read(register) });
+            let global = self.saved(code.module(), register);
+            code.store_global(global, read(register));
         }
-        let state = code.binary(BinaryOp::Shl, address, int(WORD_BITS));
-        if live.contains(CARRIED) { code.binary(BinaryOp::Or, state, read(CARRIED)) } else { state }
+        let state = code.op(Binary::Shl, address, int(WORD_BITS));
+        if live.contains(CARRIED) { code.op(Binary::Or, state, read(CARRIED)) } else { state }
     }
 
-    pub fn address_in(code: &mut Builder, state: Operand) -> Operand {
-        code.binary(BinaryOp::Shr, state, int(WORD_BITS))
+    pub fn address_in(code: &mut Body, state: Operand) -> Operand {
+        code.op(Binary::Shr, state, int(WORD_BITS))
     }
 
     /// The value of a register that is live in `state`.
-    pub fn restore(&mut self, code: &mut Builder, state: Operand, register: Register) -> Operand {
+    pub fn restore(&mut self, code: &mut Body, state: Operand, register: Register) -> Operand {
         match register {
-            CARRIED => code.binary(BinaryOp::And, state, int(WORD_MASK)),
-            _ => code.load(self.saved(register)),
+            CARRIED => code.op(Binary::And, state, int(WORD_MASK)),
+            _ => {
+                let global = self.saved(code.module(), register);
+                code.load_global(global).into()
+            }
         }
     }
 
     /// Calls the routine that is entered at `entry`, from one that may nest to `depth`.
     pub fn call(
         &self,
-        code: &mut Builder,
+        code: &mut Body,
         entry: Node,
         depth: Operand,
         read: impl Fn(Register) -> Operand,
     ) -> Operand {
         let id = self.routines.entered_at[entry].expect("control leaves a routine only for an entry");
         let block = &self.flow.blocks[entry];
-        let depth =
-            if self.routines.all[id].nests { code.binary(BinaryOp::Sub, depth, int(1)) } else { depth };
+        let depth = if self.routines.all[id].nests { code.op(Binary::Sub, depth, int(1)) } else { depth };
         let read = |register| if block.live_in.contains(register) { read(register) } else { int(0) };
         let registers = self.routines.all[id].params.iter().map(read).collect();
         self.enter(code, id, int(self.flow.address(entry)), registers, depth)
@@ -140,7 +152,7 @@ impl<'a> Linkage<'a> {
 
     fn enter(
         &self,
-        code: &mut Builder,
+        code: &mut Body,
         id: RoutineId,
         address: Operand,
         registers: Vec<Operand>,
@@ -149,54 +161,42 @@ impl<'a> Linkage<'a> {
         let routine = &self.routines.all[id];
         let address = (routine.entries.len() > 1).then_some(address);
         let args = address.into_iter().chain(registers).chain(routine.nests.then_some(depth));
-        code.call(FuncId::new(id.index()), args.collect())
+        code.state_after(self.functions[id], &args.collect::<Vec<_>>())
     }
 
     /// Calls whichever routine goes on from `state`, from one that may nest to `depth`.
-    pub fn call_indirectly(&self, code: &mut Builder, state: Operand, depth: Operand) -> Operand {
-        let depth = code.binary(BinaryOp::Sub, depth, int(DISPATCH_FRAMES + 1));
-        code.call(self.dispatcher(), vec![state, depth])
+    pub fn call_indirectly(&mut self, code: &mut Body, state: Operand, depth: Operand) -> Operand {
+        let depth = code.op(Binary::Sub, depth, int(DISPATCH_FRAMES + 1));
+        let dispatcher = self.dispatcher(code.module());
+        code.state_after(dispatcher, &[state, depth])
     }
 
-    fn dispatcher(&self) -> FuncId {
-        FuncId::new(self.routines.all.len())
-    }
-
-    /// The module, given the function of each routine.
-    pub fn finish(mut self, functions: IndexVec<RoutineId, Function>) -> Module {
-        self.module.functions.extend(functions);
-        if self.needs_dispatcher {
-            self.add_dispatcher();
+    /// Adds the dispatcher and the entry point, once every routine has its body.
+    pub fn finish(mut self, module: &mut Builder) {
+        if let Some(dispatcher) = self.dispatcher {
+            self.define_dispatcher(module, dispatcher);
         }
-        let start = self.start();
-        self.module.entry = Some(self.module.functions.push(start));
-        self.module
-    }
-
-    fn start(&mut self) -> Function {
-        let mut code = Builder::new(&self.claim_name("start"), None, Loc::NONE);
-        match self.flow.start {
-            Target::Block(main) => {
-                let src = self.call(&mut code, main, int(DEEPEST_NESTING), |_| int(0));
-                if self.needs_dispatcher {
-                    let dst = code.variable("state");
-                    code.push(InstKind::Mov { dst, src });
-                    let again = code.aside("again", |code| {
-                        let (callee, args) =
-                            (Callee::Func(self.dispatcher()), vec![dst.into(), int(DEEPEST_NESTING)]);
-                        code.push(InstKind::Call { dst: Some(dst), callee, args });
-                        code.end(Terminator::Jump(code.block));
-                    });
-                    code.end(Terminator::Jump(again));
-                }
-            }
-            Target::Nowhere(pc) => code.end(jump_to_nowhere(pc)),
+        let start = module.function(&self.names.claim("start"), &[], None);
+        module.set_entry(start);
+        module.define(start, |code| match self.flow.start {
+            Target::Block(main) => self.start(code, main),
+            Target::Nowhere(pc) => jump_to_nowhere(code, pc),
             Target::Computed(_) => unreachable!("`main` is a label"),
-        }
-        code.function
+        });
     }
 
-    fn add_dispatcher(&mut self) {
+    fn start(&self, code: &mut Body, main: Node) {
+        let first_state = self.call(code, main, int(MAX_NESTING), |_| int(0));
+        let Some(dispatcher) = self.dispatcher else { return code.ret(&[]) };
+        let (state, again) = (code.variable("state"), code.label("again"));
+        code.mov(state, first_state);
+        code.jump(again);
+        code.enter(again);
+        code.call_into(&[state], dispatcher, &[state.into(), int(MAX_NESTING)]);
+        code.jump(again);
+    }
+
+    fn define_dispatcher(&mut self, module: &mut Builder, dispatcher: Function) {
         let mut pages: BTreeMap<u32, Vec<(RoutineId, u32)>> = BTreeMap::new();
         for (id, routine) in self.routines.all.iter_enumerated() {
             for &entry in
@@ -207,53 +207,51 @@ impl<'a> Linkage<'a> {
             }
         }
         if pages.len() <= 1 {
-            return self.add_page("dispatch", &pages.into_values().next().unwrap_or_default());
+            let entries = pages.into_values().next().unwrap_or_default();
+            return module.define(dispatcher, |code| self.page(code, &entries));
         }
-        let (mut code, state, depth) = self.dispatching_function("dispatch");
-        let page = code.binary(BinaryOp::Shr, state, int(WORD_BITS + PAGE_BITS));
-        let page = code.binary(BinaryOp::And, page, int(PAGE_MASK));
-        let cases = pages.keys().enumerate().map(|(index, &page)| {
-            let block = code.aside("page", |code| {
-                let result = code.call(self.dispatcher() + 1 + index, vec![state, depth]);
-                code.give(result);
-            });
-            (page.into(), block)
-        });
-        let cases = cases.collect();
-        self.add_switching_function(code, page, cases);
+        let mut functions = Vec::new();
         for (page, entries) in pages {
-            self.add_page(&format!("dispatch.{page}"), &entries);
+            let function = self.declare_dispatching(module, &format!("dispatch.{page}"));
+            module.define(function, |code| self.page(code, &entries));
+            functions.push((page, function));
         }
+        module.define(dispatcher, |code| {
+            let (state, depth) = (code.param(0).into(), code.param(1).into());
+            let page = code.op(Binary::Shr, state, int(WORD_BITS + PAGE_BITS));
+            let page = code.op(Binary::And, page, int(PAGE_MASK));
+            let case = |&(page, function): &(u32, Function)| {
+                let block = code.aside("page", |code| {
+                    let result = code.state_after(function, &[state, depth]);
+                    code.ret(&[result]);
+                });
+                (page.into(), block)
+            };
+            let cases: Vec<_> = functions.iter().map(case).collect();
+            choose_or_trap(code, page, &cases);
+        });
     }
 
-    /// Adds a function that enters the routine for a state, if its address is among `entries`.
-    fn add_page(&mut self, name: &str, entries: &[(RoutineId, u32)]) {
-        let (mut code, state, depth) = self.dispatching_function(name);
-        let address = Self::address_in(&mut code, state);
+    /// The body of a function that enters the routine for a state, if its address is among `entries`.
+    fn page(&mut self, code: &mut Body, entries: &[(RoutineId, u32)]) {
+        let (state, depth) = (code.param(0).into(), code.param(1).into());
+        let address = Self::address_in(code, state);
         let mut cases = Vec::new();
         for entries in entries.chunk_by(|a, b| a.0 == b.0) {
             let id = entries[0].0;
-            let label = self.module.functions[id.index()].name.clone();
-            let block = code.aside(&label, |code| {
+            let block = code.aside(&self.function_names[id].clone(), |code| {
                 let params = self.routines.all[id].params.iter();
                 let registers = params.map(|register| self.restore(code, state, register)).collect();
                 let result = self.enter(code, id, address, registers, depth);
-                code.give(result);
+                code.ret(&[result]);
             });
             cases.extend(entries.iter().map(|&(_, address)| (address.into(), block)));
         }
-        self.add_switching_function(code, address, cases);
+        choose_or_trap(code, address, &cases);
     }
+}
 
-    fn dispatching_function(&mut self, name: &str) -> (Builder, Operand, Operand) {
-        let mut code = Builder::new(&self.claim_name(name), Some(Type::I64), Loc::NONE);
-        let (state, depth) = (code.param("state"), code.param("depth"));
-        (code, state.into(), depth.into())
-    }
-
-    fn add_switching_function(&mut self, mut code: Builder, key: Operand, cases: Vec<(i64, BlockId)>) {
-        let unknown = code.aside("unknown", |code| code.end(Terminator::Trap(UNFOLLOWED_JUMP.into())));
-        code.switch(key, cases, unknown);
-        self.module.functions.push(code.function);
-    }
+fn choose_or_trap(code: &mut Body, key: Operand, cases: &[(i64, Label)]) {
+    let unknown = code.aside("unknown", |code| code.trap(UNFOLLOWED_JUMP));
+    code.choose(key, cases, unknown);
 }

@@ -5,16 +5,16 @@
 
 use index_vec::{IndexVec, define_index_type, index_vec};
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 
-use super::assemble::{Assembly, Instruction};
+use super::layout::{Instruction, Layout};
 use super::machine::Register::{A, Bp, D, Sp};
 use super::machine::{MEMORY_WORDS, Op, Register, Registers, Test, Value, WORD_MASK};
 
 define_index_type! { pub struct Node = u32; }
 
 /// A longer run of instructions becomes several blocks, so that functions can stay small.
-const LONGEST_BLOCK: usize = 1000;
+const MAX_BLOCK_LEN: usize = 1000;
 /// A computed jump in a hand-written program of up to this many instructions may land on any pc.
 const SMALL_PROGRAM: usize = 5000;
 
@@ -109,12 +109,12 @@ impl Block<'_> {
 }
 
 impl<'a> Flow<'a> {
-    pub fn new(assembly: &'a Assembly<'a>) -> Self {
+    pub fn new(layout: &'a Layout<'a>) -> Self {
         let (blocks, by_pc) = (IndexVec::new(), Vec::new());
         let mut flow =
             Flow { blocks, by_pc, start: Target::Nowhere(0), live_at_landings: Registers::default() };
-        flow.cut_blocks(assembly);
-        flow.find_reachable(assembly);
+        flow.cut_blocks(layout);
+        flow.find_reachable(layout);
         flow.find_live_registers();
         flow
     }
@@ -157,13 +157,23 @@ impl<'a> Flow<'a> {
         next.into_iter().chain(target)
     }
 
-    fn cut_blocks(&mut self, assembly: &'a Assembly<'a>) {
-        let ends = assembly.runs.iter().skip(1).map(|run| run.start).chain([assembly.code.len()]);
-        for (pc, (run, end)) in assembly.runs.iter().zip(ends).enumerate() {
-            let code = &assembly.code[run.start..end];
+    /// What the block is called in KIR.
+    pub fn name(&self, node: Node) -> String {
+        let block = &self.blocks[node];
+        match (block.label, block.pc) {
+            (Some(label), _) => label.into(),
+            (None, Some(pc)) => format!("pc{pc}"),
+            (None, None) => "rest".into(),
+        }
+    }
+
+    fn cut_blocks(&mut self, layout: &'a Layout<'a>) {
+        let ends = layout.runs.iter().skip(1).map(|run| run.start).chain([layout.code.len()]);
+        for (pc, (run, end)) in layout.runs.iter().zip(ends).enumerate() {
+            let code = &layout.code[run.start..end];
             let exit = code.iter().position(|instruction| instruction.op == Op::Exit);
             for (index, piece) in
-                code[..exit.map_or(code.len(), |at| at + 1)].chunks(LONGEST_BLOCK).enumerate()
+                code[..exit.map_or(code.len(), |at| at + 1)].chunks(MAX_BLOCK_LEN).enumerate()
             {
                 let node = self.add_block(piece, End::Next);
                 if index == 0 {
@@ -231,12 +241,12 @@ impl<'a> Flow<'a> {
 
     /// Follows the direct jumps from the start. Once a computed jump is reachable, so is every address
     /// that the data or a reachable block takes.
-    fn find_reachable(&mut self, assembly: &Assembly) {
-        let mut taken: Vec<u32> = assembly.data.iter().filter_map(|&value| code_address(value)).collect();
+    fn find_reachable(&mut self, layout: &Layout) {
+        let mut taken: Vec<u32> = layout.data.iter().filter_map(|&value| code_address(value)).collect();
         let mut pending: Vec<Node> = self.direct_successors(Node::new(0)).collect();
         let mut jumped_to = pending.clone();
         let (mut computes, mut returns, mut jumps_freely) = (false, false, false);
-        let mut may_open_all = assembly.code.len() <= SMALL_PROGRAM;
+        let mut may_open_all = layout.code.len() <= SMALL_PROGRAM;
         loop {
             while let Some(node) = pending.pop() {
                 let block = &mut self.blocks[node];

@@ -9,14 +9,14 @@ use std::collections::BTreeMap;
 use nom::Offset;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 use kir::{Diagnostic, abridge};
 
 use super::machine::{MEMORY_WORDS, Op, Register, Value};
 use super::syntax::{self, Arg, Statement, error_at, warning_at};
 
 /// Looking for a likely label reads them all, so only the first errors get a suggestion.
-const MOST_SUGGESTIONS: usize = 20;
+const MAX_SUGGESTIONS: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Instruction<V = Value> {
@@ -31,7 +31,7 @@ pub struct Run<'t> {
     pub label: Option<&'t str>,
 }
 
-pub struct Assembly<'t> {
+pub struct Layout<'t> {
     pub code: Vec<Instruction>,
     /// Indexed by pc. Only the last can be empty.
     pub runs: Vec<Run<'t>>,
@@ -42,20 +42,20 @@ pub struct Assembly<'t> {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn assemble(text: &str) -> Result<Assembly<'_>, Vec<Diagnostic>> {
-    let mut assembler = Assembler::new(text);
-    let mut diagnostics = syntax::parse(text, |word, statement| assembler.add(word, statement));
-    let assembly = assembler.finish();
-    diagnostics.append(&mut assembler.errors);
+pub fn lay_out(text: &str) -> Result<Layout<'_>, Vec<Diagnostic>> {
+    let mut reader = Reader::new(text);
+    let mut diagnostics = syntax::parse(text, |word, statement| reader.add(word, statement));
+    let layout = reader.finish();
+    diagnostics.append(&mut reader.errors);
     // After an error, `main` or its instructions may only seem to be missing.
     if !diagnostics.iter().any(Diagnostic::is_error) {
-        diagnostics.extend(assembler.complaint_about_main());
+        diagnostics.extend(reader.complaint_about_main());
     }
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(diagnostics);
     }
-    Ok(Assembly { warnings: diagnostics, ..assembly })
+    Ok(Layout { warnings: diagnostics, ..layout })
 }
 
 struct Subsection<'t> {
@@ -66,7 +66,7 @@ struct Subsection<'t> {
     labels: Vec<(&'t str, usize)>,
 }
 
-struct Assembler<'t> {
+struct Reader<'t> {
     text: &'t str,
     /// The offset and the place of the last instruction.
     cursor: (usize, Loc),
@@ -84,7 +84,7 @@ struct Assembler<'t> {
     errors: Vec<Diagnostic>,
 }
 
-impl<'t> Assembler<'t> {
+impl<'t> Reader<'t> {
     fn new(text: &'t str) -> Self {
         Self {
             text,
@@ -177,7 +177,7 @@ impl<'t> Assembler<'t> {
         loc
     }
 
-    fn finish(&mut self) -> Assembly<'t> {
+    fn finish(&mut self) -> Layout<'t> {
         if self.runs.len() > MEMORY_WORDS as usize {
             self.errors.push(error_at(
                 self.text,
@@ -189,7 +189,7 @@ impl<'t> Assembler<'t> {
         let code = std::mem::take(&mut self.code).into_iter();
         let code =
             code.map(|Instruction { op, loc }| Instruction { op: op.map(|arg| self.resolve(arg)), loc });
-        Assembly {
+        Layout {
             code: code.collect(),
             data: data.into_iter().map(|arg| self.resolve(arg)).collect(),
             runs: std::mem::take(&mut self.runs),
@@ -264,7 +264,7 @@ impl<'t> Assembler<'t> {
             return;
         }
         let mut error = error_at(self.text, name, format!("undefined label `{}`", abridge(name)));
-        if self.undefined.len() <= MOST_SUGGESTIONS {
+        if self.undefined.len() <= MAX_SUGGESTIONS {
             error = error.suggesting(name, self.labels.keys().copied().chain(Register::NAMES));
         }
         self.errors.push(error);

@@ -1,43 +1,45 @@
 //! The front end for EIR, the assembly language of ELVM. A program does what it does under ELVM's
 //! interpreter, `eli`, or traps and says why. `docs/eir.md` has the language and the method.
 //!
-//! `syntax` → `assemble` → `flow` → `split` → `lower`, with `linkage` between the functions.
+//! `syntax` → `layout` → `flow` → `split` → `lower`, with `convention` for how the functions call each other.
 
-mod assemble;
-mod builder;
+mod code;
+mod convention;
 mod flow;
-mod linkage;
+mod layout;
 mod lower;
 mod machine;
 mod split;
 mod syntax;
 
-use kir::ir::Module;
-use kir::{Diagnostic, Program};
+use kir::Diagnostic;
 
 use crate::{Compiled, Options};
+use convention::Convention;
 use flow::Flow;
-use linkage::Linkage;
 
 pub fn compile(text: &str, options: &Options) -> Compiled {
     if options.library {
         let error = Diagnostic::error(0..0, "an EIR program has no functions that `--lib` could export");
         return Compiled { program: None, diagnostics: vec![error] };
     }
-    let assembly = match assemble::assemble(text) {
-        Ok(assembly) => assembly,
+    let layout = match layout::lay_out(text) {
+        Ok(layout) => layout,
         Err(diagnostics) => return Compiled { program: None, diagnostics },
     };
-    let flow = Flow::new(&assembly);
+    let flow = Flow::new(&layout);
     let routines = split::split(&flow);
-    let mut linkage = Linkage::new(&flow, &routines, &assembly.data);
-    let functions = routines.all.iter().map(|routine| lower::lower(&mut linkage, routine)).collect();
-    let module = Module { source: options.path.clone(), ..linkage.finish(functions) };
+    let mut module = options.empty_module();
+    let mut convention = Convention::new(&mut module, &flow, &routines, &layout.data);
+    for (id, routine) in routines.all.iter_enumerated() {
+        module.define(convention.functions[id], |code| lower::lower(&mut convention, routine, code));
+    }
+    convention.finish(&mut module);
 
-    let mut diagnostics = assembly.warnings.clone();
-    diagnostics.extend(flow.may_restart().then(|| restart_warning(text, assembly.last_op)));
+    let mut diagnostics = layout.warnings.clone();
+    diagnostics.extend(flow.may_restart().then(|| restart_warning(text, layout.last_op)));
     diagnostics.sort_by_key(|warning| warning.span.start);
-    Compiled { program: Some(Program::made_by("the EIR front end", module)), diagnostics }
+    Compiled { program: Some(module.finish().expect("the EIR front end makes valid KIR")), diagnostics }
 }
 
 fn restart_warning(text: &str, last_op: &str) -> Diagnostic {

@@ -5,8 +5,9 @@
 
 use std::ops::{Index, Range};
 
+use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
-use kir::ir::{Loc, Name};
+use kir::builder::Loc;
 use rustc_hash::FxHashMap;
 
 define_index_type! { pub struct Symbol = u32; }
@@ -16,8 +17,8 @@ define_index_type! { pub struct LoopId = u32; }
 /// Interned names. An operator's function is named as in the tutorial: `binary|`, `unary!`.
 #[derive(Default)]
 pub struct Symbols {
-    names: IndexVec<Symbol, Name>,
-    by_name: FxHashMap<Name, Symbol>,
+    names: IndexVec<Symbol, CompactString>,
+    by_name: FxHashMap<CompactString, Symbol>,
 }
 
 impl Symbols {
@@ -43,9 +44,9 @@ impl Symbols {
 }
 
 impl Index<Symbol> for Symbols {
-    type Output = Name;
+    type Output = CompactString;
 
-    fn index(&self, symbol: Symbol) -> &Name {
+    fn index(&self, symbol: Symbol) -> &CompactString {
         &self.names[symbol]
     }
 }

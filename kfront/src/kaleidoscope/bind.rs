@@ -16,10 +16,9 @@
 
 use std::ops::Range;
 
-use index_vec::{IndexVec, index_vec};
-use kir::ir::{Extern, ExternId, FuncId, Loc};
-use kir::verify::MAX_EXTERN_PARAMS;
-use kir::{Diagnostic, Severity, c_names};
+use index_vec::{IndexVec, define_index_type, index_vec};
+use kir::builder::{Loc, MAX_EXTERN_PARAMS, maths_param_count};
+use kir::{Diagnostic, Severity};
 use rustc_hash::FxHashMap;
 
 use super::ast::{Ast, CallSite, Item, Prototype, Symbol};
@@ -31,14 +30,24 @@ use super::report::{Report, about, counted, error, quoted};
 /// Syntax nodes in all the instances beyond each definition's first.
 const MAX_COPIED_NODES: usize = 5_000_000;
 
+define_index_type! { pub struct InstanceId = u32; }
+define_index_type! { pub struct ExternId = u32; }
+
+/// A C function of doubles.
+pub struct Extern {
+    pub name: String,
+    pub param_count: usize,
+    pub loc: Loc,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
-    Function(FuncId),
+    Function(InstanceId),
     Extern(ExternId),
     Intrinsic(Intrinsic),
 }
 
-/// Code to lower, with its part of [`Linked::targets`].
+/// Code to lower, with its part of [`Bound::targets`].
 #[derive(Clone)]
 pub struct Instance {
     /// The index of a definition or of an expression.
@@ -47,87 +56,87 @@ pub struct Instance {
 }
 
 #[derive(Default)]
-pub struct Linked {
+pub struct Bound {
     /// For a file, one of each definition in source order, and then the copies.
-    pub functions: IndexVec<FuncId, Instance>,
+    pub functions: IndexVec<InstanceId, Instance>,
     pub expressions: Vec<Instance>,
     pub externs: IndexVec<ExternId, Extern>,
     /// One for each call.
     pub targets: Vec<(Symbol, Target)>,
     /// The instances that C code may call, in source order.
-    pub exports: Vec<FuncId>,
+    pub exports: Vec<InstanceId>,
 }
 
-/// Links a whole file. A library's expressions are left out, and its newest definitions exported.
-pub fn link_file(ast: &Ast, is_library: bool, report: &mut Report) -> Linked {
-    let mut linker = Linker::new(ast, 0, report);
+/// Binds a whole file. A library's expressions are left out, and its newest definitions exported.
+pub fn file(ast: &Ast, is_library: bool, report: &mut Report) -> Bound {
+    let mut binder = Binder::new(ast, 0, report);
     for (index, item) in ast.items.iter().enumerate() {
         if let Item::Definition(..) = item {
-            linker.add_instance(index);
-            linker.is_spare.push(true);
+            binder.add_instance(index);
+            binder.is_spare.push(true);
         }
     }
-    let mut first_instances = linker.is_spare.indices();
+    let mut first_instances = binder.is_spare.indices();
     for (index, item) in ast.items.iter().enumerate() {
         match item {
-            Item::Definition(..) => linker.define(index, first_instances.next()),
-            Item::Extern(prototype) => linker.declare(prototype),
+            Item::Definition(..) => binder.define(index, first_instances.next()),
+            Item::Extern(prototype) => binder.declare(prototype),
             Item::Expression(..) if is_library => {}
-            Item::Expression(..) => linker.run(index),
+            Item::Expression(..) => binder.run(index),
         }
     }
     if is_library {
-        linker.export_newest();
+        binder.export_newest();
     }
-    linker.bind_unreached();
-    linker.linked
+    binder.bind_unreached();
+    binder.bound
 }
 
-/// Links only what is reached from `root`, and from the expressions from item `first_new` on. The
+/// Binds only what is reached from `root`, and from the expressions from item `first_new` on. The
 /// items before that one were read from other texts.
-pub fn link_reached(ast: &Ast, first_new: usize, root: Option<Symbol>, report: &mut Report) -> Linked {
-    let mut linker = Linker::new(ast, first_new, report);
+pub fn reached(ast: &Ast, first_new: usize, root: Option<Symbol>, report: &mut Report) -> Bound {
+    let mut binder = Binder::new(ast, first_new, report);
     for (index, item) in ast.items.iter().enumerate() {
         match item {
-            Item::Definition(..) => linker.define(index, None),
-            Item::Extern(prototype) => linker.declare(prototype),
+            Item::Definition(..) => binder.define(index, None),
+            Item::Extern(prototype) => binder.declare(prototype),
             Item::Expression(..) if index < first_new => {}
-            Item::Expression(..) => linker.run(index),
+            Item::Expression(..) => binder.run(index),
         }
     }
-    root.and_then(|root| linker.current_instance(root));
-    linker.bind_reached();
-    linker.linked
+    root.and_then(|root| binder.current_instance(root));
+    binder.bind_reached();
+    binder.bound
 }
 
-/// What the linker knows of a function's name.
+/// What the binder knows of a function's name.
 #[derive(Clone, Copy, Default)]
 struct Entry {
     /// The item that is its newest definition.
     newest: Option<u32>,
     /// The instance that a file keeps of that definition, whether or not it is reached.
-    first: Option<FuncId>,
+    first: Option<InstanceId>,
     /// The instance that is right for a call made now, if it has been made.
-    current: Option<FuncId>,
+    current: Option<InstanceId>,
     /// The head of the list of instances that were bound to the name's present meaning.
     last_caller: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
 struct Caller {
-    instance: FuncId,
+    instance: InstanceId,
     previous: Option<u32>,
 }
 
-struct Linker<'a> {
+struct Binder<'a> {
     ast: &'a Ast,
     report: &'a mut Report,
-    linked: Linked,
+    bound: Bound,
     entries: IndexVec<Symbol, Entry>,
     callers: Vec<Caller>,
     /// For each instance that a file keeps, whether nothing has reached it yet.
-    is_spare: IndexVec<FuncId, bool>,
-    unbound: Vec<FuncId>,
+    is_spare: IndexVec<InstanceId, bool>,
+    unbound: Vec<InstanceId>,
     /// The newest `extern` of each name.
     declarations: FxHashMap<Symbol, Prototype>,
     /// What the names without a definition have meant, and their parameter counts.
@@ -136,16 +145,16 @@ struct Linker<'a> {
     first_new: usize,
     /// The item whose calls are being bound.
     owner: usize,
-    /// The place of the expression that is being linked.
+    /// The place of the expression that is being bound.
     running: Option<Loc>,
 }
 
-impl<'a> Linker<'a> {
+impl<'a> Binder<'a> {
     fn new(ast: &'a Ast, first_new: usize, report: &'a mut Report) -> Self {
         Self {
             ast,
             report,
-            linked: Linked::default(),
+            bound: Bound::default(),
             entries: index_vec![Entry::default(); ast.symbols.len()],
             callers: Vec::new(),
             is_spare: IndexVec::new(),
@@ -159,12 +168,12 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn add_instance(&mut self, item: usize) -> FuncId {
-        self.linked.functions.push(Instance { item: item as u32, targets: 0..0 })
+    fn add_instance(&mut self, item: usize) -> InstanceId {
+        self.bound.functions.push(Instance { item: item as u32, targets: 0..0 })
     }
 
-    fn prototype(&self, instance: FuncId) -> &'a Prototype {
-        self.ast.definition(self.linked.functions[instance].item as usize).0
+    fn prototype(&self, instance: InstanceId) -> &'a Prototype {
+        self.ast.definition(self.bound.functions[instance].item as usize).0
     }
 
     fn declare(&mut self, prototype: &Prototype) {
@@ -172,7 +181,7 @@ impl<'a> Linker<'a> {
     }
 
     /// Makes this item the newest definition, and retires every instance that reaches its name.
-    fn define(&mut self, item: usize, first: Option<FuncId>) {
+    fn define(&mut self, item: usize, first: Option<InstanceId>) {
         let (prototype, _) = self.ast.definition(item);
         let entry = Entry { newest: Some(item as u32), first, current: None, last_caller: None };
         let old = std::mem::replace(&mut self.entries[prototype.name], entry);
@@ -209,7 +218,7 @@ impl<'a> Linker<'a> {
         let (loc, _) = self.ast.expression(item);
         self.running = Some(loc);
         let targets = self.bind(item, Self::newest_target);
-        self.linked.expressions.push(Instance { item: item as u32, targets });
+        self.bound.expressions.push(Instance { item: item as u32, targets });
         self.bind_reached();
         self.running = None;
         if self.copied_nodes > MAX_COPIED_NODES {
@@ -227,7 +236,7 @@ impl<'a> Linker<'a> {
             let name = self.prototype(first).name;
             if self.entries[name].first == Some(first) {
                 let instance = self.current_instance(name);
-                self.linked.exports.extend(instance);
+                self.bound.exports.extend(instance);
             }
         }
         self.bind_reached();
@@ -240,27 +249,27 @@ impl<'a> Linker<'a> {
         mut target: impl FnMut(&mut Self, CallSite) -> Option<Target>,
     ) -> Range<u32> {
         self.owner = item;
-        let start = self.linked.targets.len() as u32;
+        let start = self.bound.targets.len() as u32;
         for call in self.ast.call_sites(self.ast.items[item].body()) {
             let found = target(self, call);
-            self.linked.targets.extend(found.map(|target| (call.callee, target)));
+            self.bound.targets.extend(found.map(|target| (call.callee, target)));
         }
-        start..self.linked.targets.len() as u32
+        start..self.bound.targets.len() as u32
     }
 
     fn bind_reached(&mut self) {
         while let Some(instance) = self.unbound.pop() {
-            let item = self.linked.functions[instance].item as usize;
-            self.linked.functions[instance].targets = self.bind(item, |linker, call| {
-                let previous = linker.entries[call.callee].last_caller.replace(linker.callers.len() as u32);
-                linker.callers.push(Caller { instance, previous });
-                linker.newest_target(call)
+            let item = self.bound.functions[instance].item as usize;
+            self.bound.functions[instance].targets = self.bind(item, |binder, call| {
+                let previous = binder.entries[call.callee].last_caller.replace(binder.callers.len() as u32);
+                binder.callers.push(Caller { instance, previous });
+                binder.newest_target(call)
             });
         }
     }
 
     /// There is none if the name has no definition.
-    fn current_instance(&mut self, name: Symbol) -> Option<FuncId> {
+    fn current_instance(&mut self, name: Symbol) -> Option<InstanceId> {
         let Entry { newest, first, current, .. } = self.entries[name];
         if current.is_none() {
             let item = newest? as usize;
@@ -321,8 +330,8 @@ impl<'a> Linker<'a> {
         let name = &self.ast.symbols[call.callee];
         let declared = self.declarations.get(&call.callee);
         // With no count at all, the checker or the parser has reported it.
-        let param_count = library::param_count(name)
-            .or_else(|| c_names::maths_param_count(name).filter(|_| declared.is_some()));
+        let param_count =
+            library::param_count(name).or_else(|| maths_param_count(name).filter(|_| declared.is_some()));
         let param_count = param_count.or_else(|| declared?.param_count())?;
         if let Some(intrinsic) = library::intrinsic(name) {
             return Some((Target::Intrinsic(intrinsic), param_count));
@@ -339,7 +348,7 @@ impl<'a> Linker<'a> {
                 name.push('_');
             }
             let loc = declared.map_or(call.loc, |prototype| prototype.loc);
-            let id = self.linked.externs.push(Extern { name: name.into(), param_count, loc });
+            let id = self.bound.externs.push(Extern { name, param_count, loc });
             return Some((Target::Extern(id), param_count));
         };
         self.complain(call, about(Severity::Error, name, message));
@@ -354,37 +363,37 @@ impl<'a> Linker<'a> {
             if !self.is_spare[instance] {
                 continue;
             }
-            let (item, own) = (self.linked.functions[instance].item as usize, self.prototype(instance));
-            self.linked.functions[instance].targets = self.bind(item, |linker, call| {
+            let (item, own) = (self.bound.functions[instance].item as usize, self.prototype(instance));
+            self.bound.functions[instance].targets = self.bind(item, |binder, call| {
                 if call.callee == own.name {
                     return Some(Target::Function(instance));
                 }
-                let Some(mut mistake) = linker.misfit(call) else {
-                    let Entry { current, first, .. } = linker.entries[call.callee];
-                    return current.or(first).map(Target::Function).or_else(|| linker.outside_target(call));
+                let Some(mut mistake) = binder.misfit(call) else {
+                    let Entry { current, first, .. } = binder.entries[call.callee];
+                    return current.or(first).map(Target::Function).or_else(|| binder.outside_target(call));
                 };
-                let by_count = by_count.get_or_insert_with(|| linker.definitions_by_count());
+                let by_count = by_count.get_or_insert_with(|| binder.definitions_by_count());
                 let older = match by_count.get(&(call.callee, Some(call.arg_count))) {
                     Some(&older) => Some(Target::Function(older)),
-                    None if library::param_count(&linker.ast.symbols[call.callee])
+                    None if library::param_count(&binder.ast.symbols[call.callee])
                         == Some(call.arg_count) =>
                     {
-                        linker.outside_target(call)
+                        binder.outside_target(call)
                     }
                     None => None,
                 };
                 if older.is_some() {
                     mistake.severity = Severity::Warning;
                 }
-                if older.is_none() || linker.entries[own.name].first == Some(instance) {
-                    linker.complain(call, mistake);
+                if older.is_none() || binder.entries[own.name].first == Some(instance) {
+                    binder.complain(call, mistake);
                 }
                 older
             });
         }
     }
 
-    fn definitions_by_count(&self) -> FxHashMap<(Symbol, Option<usize>), FuncId> {
+    fn definitions_by_count(&self) -> FxHashMap<(Symbol, Option<usize>), InstanceId> {
         let key = |prototype: &Prototype| (prototype.name, prototype.param_count());
         self.is_spare.indices().map(|first| (key(self.prototype(first)), first)).collect()
     }

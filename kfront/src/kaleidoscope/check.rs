@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use index_vec::IndexVec;
-use kir::ir::Loc;
+use kir::builder::Loc;
 use kir::{Diagnostic, Severity};
 
 use super::ast::{Ast, CallSite, ExprKind, Item, Nodes, Prototype, Symbol};
+use super::parser;
 use super::report::{Report, about, counted, quoted};
 use super::{library, operators};
 
@@ -249,4 +250,12 @@ impl Pass<'_> {
         });
         lines[function]
     }
+}
+
+/// Parses and checks a whole file.
+pub fn read(text: &str, report: &mut Report) -> Ast {
+    let mut ast = Ast::default();
+    parser::parse(text.into(), &mut parser::Syntax::default(), &mut ast, report);
+    Checker::default().check(&ast, 0..ast.items.len(), report);
+    ast
 }

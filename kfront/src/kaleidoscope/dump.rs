@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use kir::Diagnostic;
-use kir::ir::{Const, Loc};
+use kir::builder::Loc;
 
 use super::ast::{Ast, ExprId, ExprKind, Item, Loop, Prototype, Symbols};
 use super::lexer::{Lexer, Spelling, TokenKind};
@@ -100,11 +100,7 @@ impl Tree<'_> {
         let (ast, names) = (self.ast, &self.ast.symbols);
         let plain = |children: &[ExprId]| children.iter().map(|&child| ("", child)).collect::<Vec<_>>();
         match ast[id].kind {
-            ExprKind::Number(value) => {
-                let mut label = String::from("number ");
-                kir::text::push_const(&mut label, Const::Float(value));
-                (label, Vec::new())
-            }
+            ExprKind::Number(value) => (format!("number {}", ryu::Buffer::new().format(value)), Vec::new()),
             ExprKind::Variable(name) => (format!("variable {}", names[name]), Vec::new()),
             ExprKind::Negate(operand) => ("unary -".into(), plain(&[operand])),
             ExprKind::Not(operand) => ("unary !".into(), plain(&[operand])),

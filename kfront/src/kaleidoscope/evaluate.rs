@@ -9,6 +9,7 @@ use kir::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use super::ast::{Ast, ExprId, ExprKind, Infix, Item, Loop, LoopId, Symbol};
+use super::check;
 use super::report::Report;
 
 const MAX_CALL_DEPTH: usize = 1_000_000;
@@ -32,7 +33,7 @@ pub enum Stop {
 /// Runs the program on `input`. Each expression that it starts on takes one unit of `fuel`.
 pub fn evaluate(text: &str, input: &[u8], fuel: u64) -> Result<Evaluation, Vec<Diagnostic>> {
     let mut report = Report::default();
-    let ast = super::read(text, &mut report);
+    let ast = check::read(text, &mut report);
     if report.has_errors() {
         return Err(report.into_diagnostics(text.into()));
     }

@@ -15,7 +15,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::error::{ErrorKind, ParseError};
@@ -26,9 +26,7 @@ use super::ast::{Ast, Expr, ExprId, ExprKind, Infix, List, Loop, Symbol};
 use super::lexer::{Token, TokenKind};
 use super::operators::{BinaryOperator, DEFAULT_PRECEDENCE, Meaning, Operators};
 use super::report::{Report, error, quoted};
-use super::with_stack;
-
-pub const MAX_NESTING: usize = 25_000;
+use super::stack::{MAX_NESTING, with_stack};
 
 pub type Tokens<'t> = &'t [Token];
 pub type Parsed<'t, T = ExprId> = nom::IResult<Tokens<'t>, T, Stuck>;

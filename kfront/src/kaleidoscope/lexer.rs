@@ -6,7 +6,7 @@
 //!
 //! Columns count bytes. They are characters too, since only a comment may hold more than ASCII.
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 use kir::{Diagnostic, Severity};
 use nom::Parser;
 use nom::bytes::complete::{take_till, take_until, take_while, take_while1};
@@ -14,6 +14,7 @@ use nom::character::complete::{char, digit1, one_of};
 use nom::combinator::{opt, recognize};
 
 use super::ast::{Infix, Symbol, Symbols};
+use super::piece::Piece;
 use super::report::{Report, error, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,21 +108,6 @@ fn precedence_and_two_params(input: &[u8]) -> Lexed<'_> {
 
 fn length(lexed: Lexed) -> usize {
     lexed.map_or(0, |(_, taken)| taken.len())
-}
-
-/// Text to read: a file, or some lines of a session.
-#[derive(Clone, Copy)]
-pub struct Piece<'a> {
-    pub text: &'a str,
-    /// How much of the first line has been read before.
-    pub start: usize,
-    pub first_line: u32,
-}
-
-impl<'a> From<&'a str> for Piece<'a> {
-    fn from(text: &'a str) -> Self {
-        Self { text, start: 0, first_line: 1 }
-    }
 }
 
 pub struct Lexer<'a> {

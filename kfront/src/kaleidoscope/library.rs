@@ -1,6 +1,6 @@
 //! The portable library, which every program may call without declaring it.
 
-use kir::ops::{BinaryOp, PORTABLE_EXTERNS, UnaryOp};
+use kir::builder::{Binary, PORTABLE_EXTERNS, Unary};
 
 /// A library function that is KIR instructions and no call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,23 +8,23 @@ pub enum Intrinsic {
     PutChar,
     Print,
     GetChar,
-    Unary(UnaryOp),
-    Binary(BinaryOp),
+    Unary(Unary),
+    Binary(Binary),
 }
 
 const INTRINSICS: [(&str, usize, Intrinsic); 12] = [
     ("putchard", 1, Intrinsic::PutChar),
     ("printd", 1, Intrinsic::Print),
     ("getchard", 0, Intrinsic::GetChar),
-    ("sqrt", 1, Intrinsic::Unary(UnaryOp::Sqrt)),
-    ("fabs", 1, Intrinsic::Unary(UnaryOp::FAbs)),
-    ("floor", 1, Intrinsic::Unary(UnaryOp::Floor)),
-    ("ceil", 1, Intrinsic::Unary(UnaryOp::Ceil)),
-    ("trunc", 1, Intrinsic::Unary(UnaryOp::Trunc)),
-    ("round", 1, Intrinsic::Unary(UnaryOp::Round)),
-    ("fmod", 2, Intrinsic::Binary(BinaryOp::FMod)),
-    ("fmin", 2, Intrinsic::Binary(BinaryOp::FMin)),
-    ("fmax", 2, Intrinsic::Binary(BinaryOp::FMax)),
+    ("sqrt", 1, Intrinsic::Unary(Unary::Sqrt)),
+    ("fabs", 1, Intrinsic::Unary(Unary::FAbs)),
+    ("floor", 1, Intrinsic::Unary(Unary::Floor)),
+    ("ceil", 1, Intrinsic::Unary(Unary::Ceil)),
+    ("trunc", 1, Intrinsic::Unary(Unary::Trunc)),
+    ("round", 1, Intrinsic::Unary(Unary::Round)),
+    ("fmod", 2, Intrinsic::Binary(Binary::FMod)),
+    ("fmin", 2, Intrinsic::Binary(Binary::FMin)),
+    ("fmax", 2, Intrinsic::Binary(Binary::FMax)),
 ];
 
 /// Each function's name and parameter count.

@@ -7,21 +7,21 @@
 //!
 //! Tokens are read one stretch at a time, up to the next `;`, `def` or `extern`, which no item crosses.
 
-use kir::ir::Loc;
-use kir::verify::MAX_PARAMS;
+use kir::builder::Loc;
+use kir::builder::MAX_PARAMS;
 use kir::{Diagnostic, Severity};
 use nom::Parser as _;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::ast::{Ast, Expr, ExprKind, Item, Nodes, Prototype};
-use super::grammar::{
-    Cause, Grammar, MAX_NESTING, Parsed, Stuck, Tokens, name, stuck, token, unknown_operator,
-};
-use super::lexer::{Lexer, Piece, Spelling, Token, TokenKind};
+use super::grammar::{Cause, Grammar, Parsed, Stuck, Tokens, name, stuck, token, unknown_operator};
+use super::lexer::{Lexer, Spelling, Token, TokenKind};
 use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, Operators, keeps_its_meaning};
+use super::piece::Piece;
 use super::recovery::Broken;
 use super::report::{Report, error, quoted};
+use super::stack::MAX_NESTING;
 
 /// All that the definitions so far have changed about how text is read.
 #[derive(Clone, Default)]

@@ -1,7 +1,7 @@
 //! Where to go on after a syntax error. Reading the rest of the broken item as new items would report
 //! mistakes that are none, and skipping too far would hide real ones.
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 
 use super::grammar::Tokens;
 use super::lexer::{Token, TokenKind};

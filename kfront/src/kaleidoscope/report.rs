@@ -1,10 +1,10 @@
 //! Gathers diagnostics. The front end knows places as lines and columns, which become offsets at the end.
 
-use kir::ir::Loc;
+use kir::builder::Loc;
 use kir::{Diagnostic, Severity, abridge};
 
-use super::lexer::Piece;
 use super::operators;
+use super::piece::Piece;
 
 #[derive(Default)]
 pub struct Report {

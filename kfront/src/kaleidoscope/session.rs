@@ -7,10 +7,10 @@ use kir::Program;
 
 use super::ast::{Ast, Item};
 use super::check::Checker;
-use super::lexer::Piece;
 use super::parser::{Syntax, parse};
+use super::piece::Piece;
 use super::report::{Report, quoted};
-use super::{finish, link};
+use super::{bind, program};
 use crate::{Compiled, Options};
 
 const KEYWORDS: [&str; 10] = ["binary", "def", "else", "extern", "for", "if", "in", "then", "unary", "var"];
@@ -31,8 +31,8 @@ impl Session {
         self.checker.check(&self.ast, first_new..self.ast.items.len(), &mut report);
         let mut program = None;
         if self.ast.items[first_new..].iter().any(|item| matches!(item, Item::Expression(..))) {
-            let linked = link::link_reached(&self.ast, first_new, None, &mut report);
-            program = finish(&self.ast, &linked, options, &mut report);
+            let bound = bind::reached(&self.ast, first_new, None, &mut report);
+            program = program::build(&self.ast, &bound, options, &mut report);
         }
         if report.has_errors() {
             self.ast.items.truncate(first_new);
@@ -46,14 +46,14 @@ impl Session {
     /// in its definition: `binary|`.
     pub fn function(&self, name: &str) -> Result<Program, String> {
         let mut report = Report::default();
-        let linked =
-            link::link_reached(&self.ast, self.ast.items.len(), self.ast.symbols.find(name), &mut report);
-        if linked.functions.is_empty() {
+        let bound = bind::reached(&self.ast, self.ast.items.len(), self.ast.symbols.find(name), &mut report);
+        if bound.functions.is_empty() {
             let meant = kir::closest_name(name, self.checker.functions(&self.ast));
             let hint = meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
             return Err(format!("{} has no definition{hint}", quoted(name)));
         }
-        finish(&self.ast, &linked, &Options::default(), &mut report).ok_or_else(|| report.first_message())
+        program::build(&self.ast, &bound, &Options::default(), &mut report)
+            .ok_or_else(|| report.first_message())
     }
 
     /// The keywords and the functions that may be called. Some come twice.

@@ -4,13 +4,17 @@
 /// follow those of the last, so that a location needs no room for its file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Loc {
+    /// 0 if it is not known.
     pub line: u32,
+    /// Within the line.
     pub column: u32,
 }
 
 impl Loc {
+    /// For code that comes from no one place.
     pub const NONE: Loc = Loc { line: 0, column: 0 };
 
+    /// Whether it has a line.
     pub const fn is_known(self) -> bool {
         self.line != 0
     }

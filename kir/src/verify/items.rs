@@ -12,8 +12,10 @@ use crate::ops::PORTABLE_EXTERNS;
 pub const MAX_INITIAL_BYTES: u64 = 1 << 30;
 /// Of one array once it has grown, which is as much as a WebAssembly memory.
 pub const MAX_ARRAY_BYTES: u64 = 1 << 32;
+/// The most parameters that a function may have.
 pub const MAX_PARAMS: usize = 65_535;
 pub const MAX_RESULTS: usize = 1_000;
+/// The most parameters that an extern may have.
 pub const MAX_EXTERN_PARAMS: usize = 64;
 
 /// Names of digits alone are how the text shows temporaries.

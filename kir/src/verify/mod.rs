@@ -27,8 +27,15 @@ pub struct Program(Module);
 #[doc(hidden)]
 impl Program {
     pub fn new(module: Module) -> Result<Program, Vec<Violation>> {
+        Program::or_else(module, |_, violations| violations)
+    }
+
+    pub(crate) fn or_else<E>(
+        module: Module,
+        fail: impl FnOnce(&Module, Vec<Violation>) -> E,
+    ) -> Result<Program, E> {
         let violations = verify(&module);
-        if violations.is_empty() { Ok(Program(module)) } else { Err(violations) }
+        if violations.is_empty() { Ok(Program(module)) } else { Err(fail(&module, violations)) }
     }
 
     /// For a module that our own code made, where a violation is our bug and `maker` is to blame.
