@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use kir::analysis::{Cfg, Dominators, Liveness, Loops};
-use kir::ir::{BlockId, Function, InstKind, Operand, Reg};
+use kir::ir::{BlockId, Function, Inst, InstKind, Operand, Reg};
 
 use super::fold::Folder;
 use super::rules::Rules;
@@ -15,6 +15,8 @@ pub struct Body<'f> {
     pub dominators: Dominators,
     pub loops: Loops,
     pub nodes: Nodes,
+    /// Each node as the function has it, with its place in the source.
+    pub origins: IndexVec<NodeId, &'f Inst>,
     /// Empty where a block is unreachable.
     pub blocks: IndexVec<BlockId, TreeBlock>,
     pub slots: Slots,
@@ -27,7 +29,7 @@ impl<'f> Body<'f> {
         let loops = Loops::new(&cfg, &dominators);
         let liveness = Liveness::of(function, &cfg);
 
-        let (mut folder, mut nodes) = (Folder::new(function), Nodes::new());
+        let (mut folder, mut nodes, mut origins) = (Folder::new(function), Nodes::new(), IndexVec::new());
         let mut blocks = index_vec![TreeBlock::default(); function.blocks.len()];
         let mut moving: IndexVec<Reg, Option<NodeId>> = index_vec![None; function.regs.len()];
         for &id in cfg.rpo() {
@@ -40,18 +42,17 @@ impl<'f> Body<'f> {
                     None => blocks[id].statements.push(node),
                 }
             }
-            blocks[id].operand = block.terminator.operands().first().copied().map(|operand| match operand {
-                Operand::Reg(reg) => read(&mut moving, reg),
-                Operand::Const(value) => Operand::Const(value),
-            });
+            let operands = block.terminator.operands().iter();
+            blocks[id].operands = operands.map(|operand| operand.map(|reg| read(&mut moving, reg))).collect();
+            origins.extend(&block.insts);
         }
 
         let lifetimes = Lifetimes::of(function, &cfg, &loops, &liveness, &nodes, &blocks);
         let slots = Slots::assign(function, &liveness, &lifetimes, rules.shares_slots());
-        Self { function, cfg, dominators, loops, nodes, blocks, slots }
+        Self { function, cfg, dominators, loops, nodes, origins, blocks, slots }
     }
 
-    /// The register that an instruction writes, or would write if it had not moved.
+    /// The register that an instruction writes, or would write if it had not moved, unless it has several.
     pub fn dst(&self, node: NodeId) -> Option<Reg> {
         self.nodes[node].sole_dst().map(Value::written)
     }

@@ -14,7 +14,7 @@ use super::rules::{Effect, Move, Rules};
 struct Fact {
     /// Its operands' part of [`Folder::sources`].
     operands: std::ops::Range<usize>,
-    /// How often its result is read. A value that outlives the block counts as read twice.
+    /// How often its result is read. It counts as twice if it outlives the block, or is one of several.
     reads: u32,
     /// The next instruction that overwrites one of its operands.
     deadline: usize,
@@ -130,7 +130,7 @@ impl Folder {
             });
             for &dst in inst.kind.dsts() {
                 let is_last_write = self.writers[dst].replace(index as u32).is_none();
-                if inst.kind.dsts().len() > 1 || is_last_write && fact.reads == 1 && is_live_out(dst) {
+                if inst.kind.dsts().len() > 1 || (is_last_write && fact.reads == 1 && is_live_out(dst)) {
                     fact.reads = 2;
                 }
             }

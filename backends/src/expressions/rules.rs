@@ -16,7 +16,8 @@ pub enum Effect {
 impl Effect {
     pub fn of(inst: &InstKind) -> Self {
         match inst {
-            InstKind::Load { .. } | InstKind::LoadGlobal { .. } => Self::Reads,
+            InstKind::Load { .. } | InstKind::LoadBytes { .. } => Self::Reads,
+            InstKind::LoadGlobal { .. } | InstKind::Len { .. } => Self::Reads,
             _ if inst.is_pure() => Self::Pure,
             _ => Self::Acts,
         }

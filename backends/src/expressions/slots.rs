@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use index_vec::{IndexVec, define_index_type, index_vec};
 use kir::analysis::{Cfg, Liveness, Loops};
-use kir::ir::{BlockId, Function, Operand, Reg, Type};
+use kir::ir::{BlockId, Function, Reg, Type};
 
 use super::tree::{Nodes, TreeBlock, Value};
 
@@ -65,7 +65,7 @@ impl Slots {
         if shares && locals.len() > FEW_REGISTERS {
             locals.sort_by_key(|&reg| Reverse(lifetimes[reg].loop_depth));
             let mut taken = vec![0; *point_count];
-            let mut of_type = [0; 2];
+            let mut of_type = [0; Type::ALL.len()];
             locals.retain(|&reg| {
                 liveness.is_long_lived(reg)
                     || !slots.share(function, reg, &lifetimes[reg], &mut taken, &mut of_type)
@@ -92,11 +92,11 @@ impl Slots {
         reg: Reg,
         lifetime: &Lifetime,
         taken: &mut [SlotSet],
-        of_type: &mut [SlotSet; 2],
+        of_type: &mut [SlotSet],
     ) -> bool {
         let ty = function.regs[reg].ty;
         let points = lifetime.spans.iter().cloned().flatten();
-        let other_types = (of_type[0] | of_type[1]) & !of_type[ty as usize];
+        let other_types = of_type.iter().fold(0, |all, set| all | set) & !of_type[ty as usize];
         let narrow = |free: SlotSet, point: usize| Some(free & !taken[point]).filter(|&free| free != 0);
         let Some(free) = points.clone().try_fold(!other_types, narrow) else { return false };
 
@@ -134,11 +134,11 @@ impl Lifetimes {
             let (block, loop_depth) = (&blocks[id], loops.depth(id));
             let end = start + block.statements.len();
             liveness.short_lived_out(id).iter().for_each(|&reg| live_until[reg] = Some(end));
-            if let Some(Operand::Reg(value)) = block.operand {
+            for value in block.operands.iter().filter_map(|operand| operand.as_reg()) {
                 value.for_each_read(nodes, &mut |reg| live_until[reg] = Some(end));
             }
             for (before, &node) in (start..end).zip(&block.statements).rev() {
-                if let Some(dst) = nodes[node].sole_dst().map(Value::written) {
+                for dst in nodes[node].dsts().iter().map(|dst| dst.written()) {
                     let lifetime: &mut Lifetime = &mut lifetimes[dst];
                     lifetime.add(before + 1..=live_until[dst].take().unwrap_or(before + 1));
                     lifetime.loop_depth = lifetime.loop_depth.max(loop_depth);

@@ -2,6 +2,7 @@
 
 use index_vec::{IndexVec, define_index_type};
 use kir::ir::{InstKind, Operand, Reg};
+use smallvec::SmallVec;
 
 define_index_type! { pub struct NodeId = u32; }
 
@@ -21,7 +22,7 @@ pub type Nodes = IndexVec<NodeId, InstKind<Value>>;
 pub struct TreeBlock {
     pub statements: Vec<NodeId>,
     /// What the terminator reads.
-    pub operand: Option<Tree>,
+    pub operands: SmallVec<[Tree; 1]>,
 }
 
 impl Value {

@@ -156,7 +156,7 @@ impl Writer<'_> {
 
     /// Gives the block that the code after it must go on to.
     fn terminator(&mut self, block: BlockId, next: Next) -> Option<BlockId> {
-        let operand = self.body.blocks[block].operand;
+        let operand = self.body.blocks[block].operands.first().copied();
         let value = |speller: &Speller| operand.map_or(String::new(), |tree| speller.value(tree));
         match self.body.function.blocks[block].terminator {
             Terminator::Jump(target) => return Some(target),
@@ -192,7 +192,9 @@ impl Writer<'_> {
             None if next.block == Some(arm) => (2, 0),
             None => (1, 0),
         };
-        let test = self.speller.test(body.blocks[block].operand.expect("a branch reads its condition"));
+        let test = self
+            .speller
+            .test(body.blocks[block].operands.first().copied().expect("a branch reads its condition"));
         let (test, inside, outside) = if rank(then) <= rank(otherwise) {
             (test, then, otherwise)
         } else {

@@ -95,7 +95,9 @@ impl Writer<'_> {
     }
 
     fn test(&mut self, test: Test) {
-        self.condition(self.body.blocks[test.block].operand.expect("a branch reads its condition"));
+        self.condition(
+            self.body.blocks[test.block].operands.first().copied().expect("a branch reads its condition"),
+        );
         if test.is_negated {
             self.sink().i32_eqz();
         }
@@ -115,7 +117,7 @@ impl Writer<'_> {
         let (first, last) = (keys.clone().min().unwrap_or(0), keys.max().unwrap_or(0));
         let mut table = vec![default; last.abs_diff(first) as usize + 1];
         cases.iter().for_each(|&(key, depth)| table[key.abs_diff(first) as usize] = depth);
-        let value = self.body.blocks[block].operand.expect("a switch reads its value");
+        let value = self.body.blocks[block].operands.first().copied().expect("a switch reads its value");
         // `br_table` sees only 32 bits of the key.
         self.value(value).i64_const(first).i64_sub().i64_const(table.len() as i64).i64_ge_u().br_if(default);
         self.value(value).i64_const(first).i64_sub().i32_wrap_i64().br_table(table, default);
@@ -123,7 +125,7 @@ impl Writer<'_> {
     }
 
     fn finish(&mut self, block: BlockId) {
-        let operand = self.body.blocks[block].operand;
+        let operand = self.body.blocks[block].operands.first().copied();
         match self.body.function.blocks[block].terminator {
             Terminator::Return(_) => {
                 operand.into_iter().for_each(|tree| _ = self.value(tree));
