@@ -4,8 +4,8 @@ use kir::opt::Pipeline;
 
 /// `body` after `passes`, as that of a function of `%x` and `%y`, with a line for each statement.
 fn after(passes: &[&str], body: &str) -> Vec<String> {
-    let items = "global @g: i64\narray @a: [i64; 256]\narray @b: [i64; 256]";
-    let text = format!("kir 1\n{items}\nfunc @f(%x: i64, %y: i64) -> i64 {{\nentry:\n{body}\n}}\n");
+    let items = "global @g: i64\narray @a: [i64; 256]\narray @b: [i64; 256]\narray @m: [u8; 64..128]";
+    let text = format!("kir 2\n{items}\nfunc @f(%x: i64, %y: i64) -> i64 {{\nentry:\n{body}\n}}\n");
     let program = Pipeline::of(passes.iter().copied()).unwrap().run(kir::parse(&text).unwrap(), None);
     let printed = program.to_string();
     let lines = printed.lines().skip_while(|&line| line != "entry:").skip(1).take_while(|&line| line != "}");
@@ -286,4 +286,41 @@ fn a_store_is_not_overwritten_by_the_next_round_at_another_index() {
           store @a[%i], 2
           return 0";
     check_unchanged(&["stores"], body);
+}
+
+/// Whether `forward` removes the load that ends `body`.
+fn forwards(body: &str) -> bool {
+    let lines = after(&["forward"], &format!("{}\nreturn %r", body.replace("; ", "\n")));
+    !lines.iter().any(|line| line.starts_with("%r = load"))
+}
+
+#[test]
+fn accesses_of_several_bytes_meet_wherever_their_bytes_do() {
+    for (between, expected) in [
+        ("store.u8 @m[%x + 7], 0", true),
+        ("store.u16 @m[%x + 7], 0", false),
+        ("store.u8 @m[%x + 15], 0", false),
+        ("store.i64 @m[%x + 16], 0", true),
+        ("%1 = add %x, 4; store.i32 @m[%1], 0", true),
+        ("%1 = add %x, 4; store.i32 @m[%1 + 1], 0", false),
+        ("%1 = add %x, 9; store @m[%1], 0", false),
+        // The same value, but perhaps at another alignment.
+        ("store.i64 @m[%y], %y", false),
+        ("fill @m[%y], 0, 1", false),
+        ("copy @m[%y], @m[0], 1", false),
+        ("store @a[%y], 0", true),
+    ] {
+        let body = format!("store.i64 @m[%x + 8], %y; {between}; %r = load.i64 @m[%x + 8]");
+        assert_eq!(forwards(&body), expected, "{between}");
+    }
+}
+
+#[test]
+fn a_load_that_would_differ_from_the_last_access_stays() {
+    assert!(forwards("%1 = load @m[%x]; %r = load.u8 @m[%x]"));
+    assert!(!forwards("%1 = load @m[%x]; %r = load.i8 @m[%x]"));
+    assert!(!forwards("store @m[%x], %y; %r = load @m[%x]"));
+    assert!(!forwards("store.f64 @m[%x], 1.0; %r = load.i64 @m[%x]"));
+    // With -8 in `%x`, only the second traps.
+    assert!(!forwards("%1 = add %x, 8; %2 = load.i64 @m[%1]; %r = load.i64 @m[%x + 8]"));
 }

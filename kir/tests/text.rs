@@ -9,7 +9,7 @@ fn reprint(text: &str) -> String {
 
 /// Each error, with the text that it points at.
 fn errors(text: &str) -> Vec<String> {
-    let text = format!("kir 1\n{text}");
+    let text = format!("kir 2\n{text}");
     let describe = |error: &kir::Diagnostic| {
         let help = error.help.as_ref().map_or(String::new(), |help| format!(" ({help})"));
         format!("{}: {error}{help}", &text[error.span.clone()])
@@ -29,6 +29,28 @@ fn the_short_forms_mean_what_the_long_ones_do() {
     let short = "# first\nkir 1\nfunc @f( %a : i64, )->i64{\n%7=mov %b # later\njump l\nl: %b = and %a,0xff\nreturn %7\n}\nglobal @g: f64";
     let long = "kir 1\nglobal @g: f64 = 0.0\n\nfunc @f(%a: i64) -> i64 {\n  var %b: i64\nb:\n  %1 = mov %b\n  jump l\nl:\n  %b = and %a, 255\n  return %1\n}\n";
     assert_eq!(reprint(short), long);
+}
+
+#[test]
+fn a_number_takes_the_width_of_its_place_wherever_the_text_tells_that() {
+    let text = "kir 2\nfunc @f(%s: f32) -> i32 {\njump b\na: %c = lt 0, %w\n%d = select %c, 7, %w\nreturn -1\n\
+        b: %t = fmul 0.5, %s\n%w = tobits %t\njump a\n}";
+    let printed = reprint(text);
+    for line in ["lt 0:i32, %w", "select %c, 7:i32, %w", "return -1:i32", "fmul 0.5:f32, %s"] {
+        assert!(printed.contains(line), "{line}");
+    }
+    assert!(reprint("kir 1\nfunc @f() {\n%x = add %x, 1\nreturn\n}").contains("var %x: i64"));
+}
+
+#[test]
+fn a_module_prints_as_the_oldest_version_that_holds_it_and_may_not_claim_an_older() {
+    let module = |version: u32, op: &str| {
+        format!("kir {version}\nglobal @g: f64 = -nan\nfunc @f() {{\n%1 = {op} 1, 2\nreturn\n}}")
+    };
+    assert!(reprint(&module(2, "div")).starts_with("kir 1\nglobal @g: f64 = nan\n"));
+    assert!(reprint(&module(2, "udiv")).starts_with("kir 2\nglobal @g: f64 = 0xfff8000000000000:f64\n"));
+    let refusal = &kir::parse(&module(1, "udiv")).unwrap_err()[0].message;
+    assert_eq!(refusal, "this module uses `udiv`, so it must open with `kir 2`");
 }
 
 #[test]
@@ -88,7 +110,28 @@ fn what_is_malformed_is_refused_at_its_place() {
         ("array @a: [i64; 134217729]".into(), "array size limit"),
         ("array @a: [i64; 1] = [1, 2]".into(), "2 values for 1 elements"),
         ("extern @pow(f64) -> f64".into(), "the library's `pow` has 2"),
-        ("extern @f(i64) -> f64".into(), "must open with `kir 2`"),
+        ("extern @sin(f32) -> f32".into(), "f64 only"),
+        (within("%y = load.i32 @a[0]\nreturn %x"), "`@a` holds i64, but must hold u8"),
+        (within("%y = load @a[0 + 1]\nreturn %x"), "`load` is written"),
+        (within("%s = demote %x\n%s = fadd %s, 0.1\nreturn %x"), "write 0.1:f32 to round it"),
+        (
+            within("%w = wrap 1\n%w = add %w, 4294967296\nreturn %x"),
+            "the second operand is i64, but must be i32",
+        ),
+        (within("l: switch 1:i32, l [4294967295: l]"), "does not fit in a signed i32"),
+        (within("%y, %z = call @f(%x)\nreturn %x"), "`@f` gives 1 result(s), not 2"),
+        (within("%y, %y = call (null)() -> (i64, i64)\nreturn %x"), "two results go to one register"),
+        (within("%x = call (@f)(%x) -> i64\nreturn %x"), "the register is f64, but this gives i64"),
+        (within("call %x()\nreturn %x"), "the callee is f64, but must be func"),
+        (within("tailcall @g()") + "\nfunc @g() {\nreturn\n}", "must have the same results"),
+        (within("call @g(0)\nreturn %x") + "\nextern @g(ptr)", "argument 1 must be a place"),
+        (within("%y = host wirte(1)\nreturn %x"), "there is no host call `wirte`"),
+        ("func @f(%g: func) export f {\nreturn\n}".into(), "takes only numbers"),
+        ("array @a: [u8; 2..1]".into(), "may not be less"),
+        ("array @a: [i64; 0..536870913]".into(), "at most 4 GiB"),
+        ("array @a: [u8; 1] = [256]".into(), "256 does not fit in u8"),
+        ("array @a: [u16; 1] = \"a\"".into(), "a string holds bytes"),
+        ("source \"a\"\nsource \"b\"".into(), "needs `from`"),
     ] {
         let found = errors(&text);
         assert!(found.len() == 1 && found[0].contains(error), "{text}\n{found:?}");

@@ -4,11 +4,13 @@
 //! they serve register form, SSA and a backend's machine blocks alike.
 
 mod bits;
+mod bounds;
 mod calls;
 mod cfg;
 mod dominators;
 mod flow;
 mod frontiers;
+mod interval;
 mod lists;
 mod liveness;
 mod loops;

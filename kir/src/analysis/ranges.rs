@@ -1,4 +1,4 @@
-//! How many bits each integer needs, over a whole module.
+//! How many bits each integer needs, over a whole module, and which indices need no check.
 //!
 //! A register, global or array has `k` bits if all that it ever holds is in `[0, 2^k)`, and
 //! [`ANY_BITS`] if it may be negative or is a float. Everything starts at its initial value and grows
@@ -13,8 +13,10 @@
 use std::collections::VecDeque;
 
 use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashSet;
 
 use super::bits::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
+use super::bounds;
 use super::lists::Lists;
 use super::references::referenced;
 use crate::ir::*;
@@ -46,6 +48,8 @@ pub struct Ranges {
     /// A function's results come just before its registers.
     first_regs: IndexVec<FuncId, Cell>,
     array_lens: IndexVec<ArrayId, u64>,
+    /// The indices that have too many bits, but that branches keep within their arrays.
+    guarded: FxHashSet<(FuncId, ArrayId, Reg)>,
 }
 
 impl Ranges {
@@ -67,9 +71,27 @@ impl Ranges {
             bits.extend(function.regs.iter().map(|reg| zero_bits(reg.ty)));
         }
         let array_lens = module.arrays.iter().map(|array| array.len).collect();
-        let mut ranges = Self { bits, first_array, first_regs, array_lens };
+        let mut ranges = Self { bits, first_array, first_regs, array_lens, guarded: FxHashSet::default() };
         ranges.solve(&ranges.rules(module));
+        module.functions.indices().for_each(|id| ranges.find_guards(module, id));
         ranges
+    }
+
+    fn find_guards(&mut self, module: &Module, id: FuncId) {
+        let function = &module.functions[id];
+        let doubtful = function.insts().filter_map(|inst| match inst.kind {
+            InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } => {
+                index.as_reg().filter(|_| !self.in_bounds(id, array, index))
+            }
+            _ => None,
+        });
+        let doubtful: Vec<Reg> = doubtful.collect();
+        if !doubtful.is_empty() {
+            let verdicts =
+                bounds::prove(module, function, &self.bits.raw[self.first_regs[id].index()..], doubtful);
+            let proven = verdicts.into_iter().filter(|&(_, is_proven)| is_proven);
+            self.guarded.extend(proven.map(|((array, index), _)| (id, array, index)));
+        }
     }
 
     /// The bits of an operand anywhere in `function`.
@@ -86,9 +108,11 @@ impl Ranges {
         self.bits[self.first_array + array.index()]
     }
 
-    /// Whether `index`, anywhere in `function`, is sure to be within `array`.
+    /// Whether `index` is sure to be within `array` at every plain `load` and `store` of that pair in `function`.
+    /// It says nothing of any other instruction.
     pub fn in_bounds(&self, function: FuncId, array: ArrayId, index: Operand) -> bool {
         self.reaches_within(function, array, index, 1)
+            || index.as_reg().is_some_and(|reg| self.guarded.contains(&(function, array, reg)))
     }
 
     /// Whether `index + reach` is sure to be at most the length of `array`, as an access of several bytes needs.

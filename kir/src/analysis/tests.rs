@@ -245,3 +245,81 @@ fn ranges_follow_calls_and_memory_but_not_exports() {
     assert!(!ranges.in_bounds(f, wide, reg("i")) && !ranges.in_bounds(f, bytes, reg("any")));
     assert!(!ranges.in_bounds(f, bytes, Operand::int(-1)));
 }
+
+/// Whether the one load of `@a[%i]` in `body` is proven to be in range. `%n` and `%m` may be anything.
+fn is_proven(body: &str) -> bool {
+    let text = format!(
+        "kir 2\narray @a: [i64; 100..1000]\narray @b: [i64; 0..1000]\nfunc @f(%n: i64, %m: i32) export f {{\n{}\n}}",
+        body.replace("; ", "\n")
+    );
+    let program = crate::parse(&text).unwrap();
+    let index = program.functions[0].regs.position(|reg| reg.name == "i").unwrap();
+    Ranges::of(&program).in_bounds(FuncId::new(0), ArrayId::new(0), index.into())
+}
+
+#[test]
+fn branches_prove_the_index_of_a_loop() {
+    let loop_of = |start: &str, test: &str, step: &str| {
+        format!(
+            "{start}; jump test; test: %c = {test}; branch %c, body, done; body: %x = load @a[%i]; %i = {step}; jump test; done: return"
+        )
+    };
+    for (start, test, step, expected) in [
+        ("%i = mov 0", "lt %i, 100", "add %i, 1", true),
+        ("%i = mov 0", "le %i, 100", "add %i, 1", false),
+        ("%i = mov 0", "ne %i, 100", "add %i, 1", true),
+        ("%i = mov 0", "ne %i, 100", "add %i, 3", false),
+        ("%i = mov -1", "lt %i, 100", "add %i, 1", false),
+        ("%i = mov 0", "lt %i, 100", "add %i, %n", false),
+        ("%i = mov 99", "le 0, %i", "sub %i, 7", true),
+        ("%i = mov 100", "le 0, %i", "sub %i, 1", false),
+        ("%i = mov 0", "lt %i, %n", "add %i, 1", false),
+        ("%i = mov %n", "ult %i, 100", "add %i, %n", true),
+        ("%i = mov %m", "ult %i, 100", "add %i, %m", true),
+        ("%i = mov %m", "ult %i, -1", "add %i, 1", false),
+        ("%i = mov 0:i32", "lt %i, 100", "add %i, 0x7fffffff", false),
+        ("%i = mov 0; %n = len @a", "lt %i, %n", "add %i, 1", true),
+        ("%i = mov 0; %n = len @a", "le %i, %n", "add %i, 1", false),
+        ("%i = mov 0; %n = len @b", "lt %i, %n", "add %i, 1", false),
+        ("%n = len @a; %i = sub %n, 1", "le 0, %i", "sub %i, 1", true),
+    ] {
+        assert_eq!(is_proven(&loop_of(start, test, step)), expected, "{start}; {test}; {step}");
+    }
+}
+
+#[test]
+fn branches_prove_an_index_in_rotated_and_nested_loops_but_not_once_it_has_changed() {
+    let nest = |rows: u32| {
+        format!(
+            "%row = mov 0; jump outer; outer: %column = mov 0; jump inner; inner: %1 = mul %row, 10; %i = add %1, %column; \
+             %x = load @a[%i]; %column = add %column, 1; %2 = ne %column, 10; branch %2, inner, next; \
+             next: %row = add %row, 1; %3 = lt %row, {rows}; branch %3, outer, done; done: return"
+        )
+    };
+    assert!(is_proven(&nest(10)) && !is_proven(&nest(11)));
+    let guarded = |between: &str| {
+        format!(
+            "%i = mov %n; %c = ult %i, 100; {between}; branch %c, body, done; body: %x = load @a[%i]; return; done: return"
+        )
+    };
+    assert!(is_proven(&guarded("putc 0")) && !is_proven(&guarded("%i = getc")));
+}
+
+#[test]
+fn indirect_calls_close_cycles_and_references_of_one_signature_are_a_run() {
+    let program = crate::parse(
+        "kir 2
+        array @table: [func; 3] = [@a, @b, @c]
+        func @a(%f: func) {\n call %f(%f)\n return\n }
+        func @b() {\n return\n }
+        func @c(%f: func) {\n return\n }
+        func @outside(%f: func) {\n call %f()\n return\n }",
+    )
+    .unwrap();
+    let (calls, [a, b, c, outside]) = (CallGraph::of(&program), [0, 1, 2, 3].map(FuncId::new));
+    assert_eq!(calls.nesting_cycles(&program).raw, [true, false, false, false]);
+    assert_eq!(calls.components.bottom_up().flatten().last(), Some(&outside));
+    let references = References::of(&program);
+    assert_eq!(references.targets(&program.functions[a].signature()), [a, c]);
+    assert_eq!(references.table[references.number(Const::func(b)) as usize - 1], b);
+}

@@ -6,8 +6,8 @@
 use index_vec::IndexVec;
 
 use super::effects::{Effects, Facts};
+use super::offset_forms::{OffsetForm, OffsetForms};
 use super::places::Place;
-use super::sums::{Sum, Sums};
 use crate::analysis::{ANY_BITS, Ranges, const_bits, sequence_moves};
 use crate::ir::{self, ArrayId, BlockId, Const, FuncId, GlobalId, InstKind, Loc, Operand, Reg};
 use crate::ssa::{self, Value};
@@ -100,7 +100,7 @@ impl Claims {
         }
     }
 
-    /// What passes ask of [`Facts`], [`Sums`] and [`Place`].
+    /// What passes ask of [`Facts`], [`OffsetForms`] and [`Place`].
     pub(super) fn of_ssa(source: &ssa::Module, facts: &Facts) -> Self {
         let mut module = source.outline();
         let pairs = source.functions.iter().zip(&mut module.functions);
@@ -126,7 +126,7 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
         let insts = code.blocks.iter().map(|block| vec![InstClaim::NOTHING; block.insts.len()]).collect();
         return FunctionClaims { regs: code.regs.iter().map(|_| RegClaim::NOTHING).collect(), insts };
     }
-    let sums = Sums::of(function, facts);
+    let forms = OffsetForms::of(function, facts);
     let mut regs: IndexVec<Value, Option<Reg>> = function.value_table(None);
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
         let info = &function.values[value];
@@ -138,7 +138,7 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
 
     let mut claims = FunctionClaims { regs: IndexVec::new(), insts: IndexVec::new() };
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
-        let (Sum { base, offset, bits }, width) = sums.low_bits_and_width(value);
+        let (OffsetForm { base, offset, bits }, width) = forms.low_bits_and_width(value);
         claims.regs.push(RegClaim { bits: width, low_bits: base.map(|base| (reg(base), offset, bits)) });
     }
     for block in &function.blocks {
@@ -147,7 +147,7 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
             |inst: &ssa::Inst| ir::Inst { kind: inst.kind.map(|used| reg(used).into(), reg), loc: inst.loc };
         out.blocks[id].insts = block.insts.iter().map(copy).collect();
         let claim = |inst: &ssa::Inst| {
-            let element = match Place::of(&inst.kind, &sums, facts) {
+            let element = match Place::of(&inst.kind, &forms, facts) {
                 Some(place @ Place::Element { index, .. }) => {
                     Some(Element { place, base: index.base.map(reg) })
                 }

@@ -10,15 +10,15 @@
 //! ```
 
 use super::effects::{Effects, Facts};
+use super::offset_forms::{OffsetForm, OffsetForms};
 use super::places::{Access, Place, is_store, remember};
-use super::sums::{Sum, Sums};
 use crate::ssa::{Function, InstKind};
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if function.insts().filter(|inst| is_store(&inst.kind)).nth(1).is_none() {
         return false;
     }
-    let (sums, homes) = (Sums::of(function, facts), function.homes());
+    let (forms, homes) = (OffsetForms::of(function, facts), function.homes());
     // For the start of each block, the places that are sure to be written before they are read.
     let mut doomed_at = function.block_table(Vec::<Place>::new());
     let mut changed = false;
@@ -30,14 +30,14 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             successors.for_each(|others| doomed.retain(|place| others.contains(place)));
 
             let mut dead: Vec<bool> =
-                block.insts.iter().rev().map(|inst| step(&mut doomed, &inst.kind, &sums, facts)).collect();
+                block.insts.iter().rev().map(|inst| step(&mut doomed, &inst.kind, &forms, facts)).collect();
             if removes && dead.contains(&true) {
                 block.insts.retain(|_| dead.pop() == Some(false));
                 changed = true;
             }
             // Before this block, a base that it defines has the value of an earlier round of some loop.
             doomed.retain(|place| {
-                !matches!(*place, Place::Element { index: Sum { base: Some(base), .. }, .. } if homes[base] == id)
+                !matches!(*place, Place::Element { index: OffsetForm { base: Some(base), .. }, .. } if homes[base] == id)
             });
             doomed_at[id] = doomed;
         }
@@ -46,8 +46,8 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
 }
 
 /// Takes `doomed` back to before `inst`, and gives whether that is a dead store.
-fn step(doomed: &mut Vec<Place>, inst: &InstKind, sums: &Sums, facts: &Facts) -> bool {
-    match Access::of(inst, sums, facts) {
+fn step(doomed: &mut Vec<Place>, inst: &InstKind, forms: &OffsetForms, facts: &Facts) -> bool {
+    match Access::of(inst, forms, facts) {
         Some(Access::Store(place, _)) if doomed.contains(&place) => {
             return !facts.effects(inst).has_any(Effects::MAY_NOT_RETURN);
         }

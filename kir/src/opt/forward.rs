@@ -19,8 +19,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::effects::{Effects, Facts};
+use super::offset_forms::OffsetForms;
 use super::places::{Access, Place, is_load, is_store, remember};
-use super::sums::Sums;
 use crate::analysis::Flow;
 use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Function, InstKind, Operand, Substitution, Value};
@@ -49,7 +49,7 @@ enum Verdict {
 }
 
 struct Memory<'a> {
-    sums: Sums,
+    forms: OffsetForms,
     facts: &'a Facts,
     flow: Rc<Flow>,
     on_entry: IndexVec<BlockId, Contents>,
@@ -87,9 +87,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
 
 impl<'a> Memory<'a> {
     fn of(function: &Function, facts: &'a Facts) -> Self {
-        let (sums, flow) = (Sums::of(function, facts), function.flow());
+        let (forms, flow) = (OffsetForms::of(function, facts), function.flow());
         let (on_entry, on_exit) = (function.block_table(Vec::new()), function.block_table(Vec::new()));
-        let mut memory = Memory { sums, facts, flow, on_entry, on_exit };
+        let mut memory = Memory { forms, facts, flow, on_entry, on_exit };
         for round in 0..=MAX_ROUNDS {
             let mut changed = false;
             for (id, block) in function.blocks.iter_enumerated() {
@@ -140,7 +140,7 @@ impl<'a> Memory<'a> {
     }
 
     fn step(&self, contents: &mut Contents, inst: &InstKind) -> Verdict {
-        match Access::of(inst, &self.sums, self.facts) {
+        match Access::of(inst, &self.forms, self.facts) {
             Some(Access::Load(place, dst)) => match content_of(contents, place) {
                 Some(content) => return Verdict::KnownLoad(dst, place, content),
                 None => remember(contents, (place, Content::Known(dst.into()))),

@@ -11,7 +11,7 @@
 //! ```
 
 use super::effects::Facts;
-use super::sums::{Sum, Sums, mask_bits};
+use super::offset_forms::{OffsetForm, OffsetForms, mask_bits};
 use crate::analysis::ANY_BITS;
 use crate::ir::{Loc, Type};
 use crate::ops::BinaryOp;
@@ -21,7 +21,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if !function.insts().any(|inst| masked(&inst.kind).is_some()) {
         return false;
     }
-    let sums = Sums::of(function, facts);
+    let forms = OffsetForms::of(function, facts);
     // The operands of each addition of a constant, to tell a mask that is already as it should be.
     let mut additions = function.value_table(None);
     let mut substitution = Substitution::default();
@@ -30,9 +30,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
         let mut insts = Vec::with_capacity(old.len());
         let loc = old.first().map_or(function.blocks[id].terminator_loc, |inst| inst.loc);
         for param in function.blocks[id].params.clone() {
-            let sum = sums.sum(param.into());
-            if sum.base != Some(param) {
-                substitution.replace(param, compute(function, &mut insts, sum, param, loc));
+            let form = forms.form(param.into());
+            if form.base != Some(param) {
+                substitution.replace(param, compute(function, &mut insts, form, param, loc));
             }
         }
         for inst in old {
@@ -40,11 +40,11 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
                 additions[dst] = Some((lhs.as_reg(), offset.int()));
             }
             if let Some((dst, input, bits)) = masked(&inst.kind) {
-                let sum = sums.sum(dst.into());
+                let form = forms.form(dst.into());
                 let is_folded =
-                    [Some((Some(input), 0)), additions[input]].contains(&Some((sum.base, sum.offset)));
-                if !is_folded || sum.bits != bits {
-                    substitution.replace(dst, compute(function, &mut insts, sum, dst, inst.loc));
+                    [Some((Some(input), 0)), additions[input]].contains(&Some((form.base, form.offset)));
+                if !is_folded || form.bits != bits {
+                    substitution.replace(dst, compute(function, &mut insts, form, dst, inst.loc));
                     continue;
                 }
             }
@@ -64,19 +64,25 @@ fn masked(inst: &InstKind) -> Option<(Value, Value, u8)> {
     }
 }
 
-/// Appends what computes `sum`, into a value that is named like `model`.
-fn compute(function: &mut Function, insts: &mut Vec<Inst>, sum: Sum, model: Value, loc: Loc) -> Operand {
-    let mut result: Operand = sum.base.expect("only a constant has no base").into();
+/// Appends what computes `form`, into a value that is named like `model`.
+fn compute(
+    function: &mut Function,
+    insts: &mut Vec<Inst>,
+    form: OffsetForm,
+    model: Value,
+    loc: Loc,
+) -> Operand {
+    let mut result: Operand = form.base.expect("only a constant has no base").into();
     let mut apply = |op, rhs, dst: Value| {
         insts.push(Inst { kind: InstKind::Binary { op, dst, lhs: result, rhs: Operand::int(rhs) }, loc });
         result = dst.into();
     };
-    if sum.offset != 0 {
+    if form.offset != 0 {
         // A temporary, so that the register of the masked value stays narrow.
-        apply(BinaryOp::Add, sum.offset, function.add_value(Type::I64));
+        apply(BinaryOp::Add, form.offset, function.add_value(Type::I64));
     }
-    if sum.bits < ANY_BITS {
-        apply(BinaryOp::And, i64::MAX >> (ANY_BITS - 1 - sum.bits), function.add_value_like(model));
+    if form.bits < ANY_BITS {
+        apply(BinaryOp::And, i64::MAX >> (ANY_BITS - 1 - form.bits), function.add_value_like(model));
     }
     result
 }

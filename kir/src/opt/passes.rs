@@ -41,7 +41,7 @@ pub const PASSES: &[Pass] = &[
     pass("shortcut",   Run::Function(shortcut::run),   "Moves a test ahead of branches that only one of its sides needs"),
     pass("licm",       Run::Function(licm::run),       "Moves invariant computations out of loops"),
     pass("if-convert", Run::Function(if_convert::run), "Turns an unpredictable choice of cheap values into a select"),
-    pass("schedule",   Run::Function(schedule::run),   "Puts tests next to their branches, and updates after last uses"),
+    pass("schedule",   Run::Function(placement::run),   "Puts tests next to their branches, and updates after last uses"),
     pass("inline",     Run::Module(inline::run),       "Replaces calls by the bodies of small and once-called functions"),
     pass("tail-calls", Run::Module(tail_calls::run),   "Makes loops of the self tail calls that other passes uncover"),
     pass("recursion",  Run::Module(recursion::run),    "Inlines a small recursive function into itself"),

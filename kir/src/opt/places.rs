@@ -4,7 +4,7 @@
 //! indices are offsets from one base, and far enough apart for their sizes: any other may reach anything.
 
 use super::effects::Facts;
-use super::sums::{Sum, Sums};
+use super::offset_forms::{OffsetForm, OffsetForms};
 use crate::analysis::ANY_BITS;
 use crate::ir::{ArrayId, Element, GlobalId, Type};
 use crate::ssa::{InstKind, Operand, Value};
@@ -18,7 +18,7 @@ pub(super) enum Place {
     Global(GlobalId),
     Element {
         array: ArrayId,
-        index: Sum,
+        index: OffsetForm,
         offset: u32,
         /// How many of the array's elements it takes up.
         extent: u8,
@@ -28,8 +28,8 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub fn of(inst: &InstKind, sums: &Sums, facts: &Facts) -> Option<Self> {
-        Access::of(inst, sums, facts).map(|(Access::Load(place, _) | Access::Store(place, _))| place)
+    pub fn of(inst: &InstKind, forms: &OffsetForms, facts: &Facts) -> Option<Self> {
+        Access::of(inst, forms, facts).map(|(Access::Load(place, _) | Access::Store(place, _))| place)
     }
 
     /// Whether another place can overlap just a part of it.
@@ -54,7 +54,7 @@ impl Place {
         if array != other_array {
             false
         } else if index.base == other_index.base && index.bits.min(other_index.bits) == ANY_BITS {
-            let start = |index: Sum, offset: u32| index.offset.wrapping_add(offset.into());
+            let start = |index: OffsetForm, offset: u32| index.offset.wrapping_add(offset.into());
             let distance = start(other_index, other_offset).wrapping_sub(start(index, offset));
             -i64::from(other_extent) < distance && distance < extent.into()
         } else {
@@ -70,13 +70,13 @@ pub(super) enum Access {
 }
 
 impl Access {
-    pub fn of(inst: &InstKind, sums: &Sums, facts: &Facts) -> Option<Self> {
+    pub fn of(inst: &InstKind, forms: &OffsetForms, facts: &Facts) -> Option<Self> {
         let place = |array, index, offset, view: Element| Place::Element {
             array,
-            index: sums.sum(index),
+            index: forms.form(index),
             offset,
             extent: (view.size() / facts.element(array).size()) as u8,
-            view: (view, view.loaded_type(sums.type_of(index))),
+            view: (view, view.loaded_type(forms.type_of(index))),
         };
         let store = |array, index, offset, view: Element, value| {
             Access::Store(place(array, index, offset, view), (!view.is_narrow()).then_some(value))

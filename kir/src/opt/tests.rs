@@ -4,7 +4,7 @@ use super::Pipeline;
 
 fn optimised(mut pipeline: Pipeline, text: &str) -> String {
     pipeline.verify = true;
-    let program = crate::parse(&format!("kir 1\n{}", text.replace("; ", "\n"))).unwrap();
+    let program = crate::parse(&format!("kir 2\n{}", text.replace("; ", "\n"))).unwrap();
     pipeline.run(program, None).to_string()
 }
 
@@ -396,4 +396,17 @@ fn the_verifier_finds_a_use_before_its_definition() {
     assert_eq!(module.verify(), Ok(()));
     module.functions[0].blocks[0].insts.reverse();
     assert!(module.verify().unwrap_err().contains("does not dominate"));
+}
+
+#[test]
+fn simplify_heeds_the_width() {
+    let narrow = |body: &str| format!("%w = wrap %i; %s = demote %x; {body}; putc %1; return");
+    let simplified = |body: &str, expected: &str| check("simplify", &narrow(body), &narrow(expected));
+    simplified("%1 = sub %w, -2147483648", "%1 = add %w, -2147483648:i32");
+    simplified("%1 = urem %w, 16", "%1 = and %w, 15:i32");
+    simplified("%c = eq %w, 3; %1 = select %c, 1, 0", "%c = eq %w, 3:i32; %1 = zext %c");
+    // A sum of two numbers of 31 bits may be negative in 32.
+    leaves("simplify", &narrow("%a = shr %w, 1:i32; %b = add %a, %a; %1 = div %b, 2:i32"));
+    // The reciprocal of the least `f32` is no `f32`.
+    leaves("simplify", &narrow("%a = fdiv %s, 1e-45:f32; %1 = tobits %a"));
 }

@@ -1,4 +1,6 @@
-//! Orders instructions so that leaving SSA, and the backends, need fewer of them.
+//! The pass `schedule`, which has nothing to do with a machine's scheduler.
+//!
+//! It orders instructions so that leaving SSA, and the backends, need fewer of them.
 //!
 //! A branch gets its own copy of its comparison just before it, where every backend fuses the two.
 //! And the new value of a loop's variable is computed after the last use of the old one, so that both

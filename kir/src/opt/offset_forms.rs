@@ -12,30 +12,30 @@ use crate::ssa::{Function, InstKind, Operand, Value};
 
 const MAX_ROUNDS: usize = 8;
 
-/// The low `bits` bits of `base + offset`. The base dominates whatever has this sum.
+/// The low `bits` bits of `base + offset`. The base dominates whatever has this form.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Sum {
+pub(super) struct OffsetForm {
     pub base: Option<Value>,
     /// Of the offsets that give the same bits, the one nearest to zero.
     pub offset: i64,
     pub bits: u8,
 }
 
-impl Sum {
+impl OffsetForm {
     pub fn of(operand: Operand) -> Self {
         match operand {
-            Operand::Reg(value) => Sum { base: Some(value), offset: 0, bits: ANY_BITS },
-            Operand::Const(value) => Sum { base: None, offset: value.bits() as i64, bits: ANY_BITS },
+            Operand::Reg(value) => OffsetForm { base: Some(value), offset: 0, bits: ANY_BITS },
+            Operand::Const(value) => OffsetForm { base: None, offset: value.bits() as i64, bits: ANY_BITS },
         }
     }
 
     fn new(base: Option<Value>, offset: i64, bits: u8) -> Self {
         let unused = ANY_BITS - bits;
-        Sum { base, offset: offset << unused >> unused, bits }
+        OffsetForm { base, offset: offset << unused >> unused, bits }
     }
 
     /// Whether the two differ whatever their bases hold.
-    pub fn never_equals(self, other: Sum) -> bool {
+    pub fn never_equals(self, other: OffsetForm) -> bool {
         let lowest_difference = (self.offset ^ other.offset).trailing_zeros();
         self.base == other.base && lowest_difference < self.bits.min(other.bits).into()
     }
@@ -43,15 +43,15 @@ impl Sum {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Fact {
-    /// The value has the sum's bits.
-    sum: Sum,
-    /// The value is below 2^width. So if this is no more than `sum.bits`, it is the sum.
+    /// The value has the form's bits.
+    form: OffsetForm,
+    /// The value is below 2^width. So if this is no more than `form.bits`, it is the form.
     width: u8,
 }
 
 impl Fact {
     fn opaque(value: Value, width: u8) -> Self {
-        Fact { sum: Sum::of(value.into()), width }
+        Fact { form: OffsetForm::of(value.into()), width }
     }
 }
 
@@ -61,18 +61,18 @@ pub(super) fn mask_bits(operand: Operand) -> Option<u8> {
     (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.trailing_ones() as u8)
 }
 
-pub(super) struct Sums {
+pub(super) struct OffsetForms {
     facts: IndexVec<Value, Fact>,
     types: IndexVec<Value, Type>,
 }
 
-impl Sums {
+impl OffsetForms {
     pub fn of(function: &Function, module: &Facts) -> Self {
-        let mut sums = Sums {
+        let mut forms = OffsetForms {
             facts: function.values.indices().map(|value| Fact::opaque(value, 0)).collect(),
             types: function.values.iter().map(|value| value.ty).collect(),
         };
-        function.params().iter().for_each(|&param| sums.facts[param].width = function.values[param].bits);
+        function.params().iter().for_each(|&param| forms.facts[param].width = function.values[param].bits);
         let edges: Vec<_> =
             function.edges().map(|(from, edge)| (edge.target, (from, &edge.args[..]))).collect();
         let incoming = Lists::group(function.blocks.len(), &edges);
@@ -82,12 +82,12 @@ impl Sums {
             for (id, block) in function.blocks.iter_enumerated() {
                 for (index, &param) in block.params.iter().enumerate().filter(|_| id != BlockId::ENTRY) {
                     let args = incoming[id].iter().map(|&(from, args)| (args[index], from >= id));
-                    let fact = sums.merge(param, args, round);
-                    changed |= std::mem::replace(&mut sums.facts[param], fact) != fact;
+                    let fact = forms.merge(param, args, round);
+                    changed |= std::mem::replace(&mut forms.facts[param], fact) != fact;
                 }
                 for inst in &block.insts {
                     for &dst in inst.kind.dsts() {
-                        sums.facts[dst] = sums.result(dst, &inst.kind, module);
+                        forms.facts[dst] = forms.result(dst, &inst.kind, module);
                     }
                 }
             }
@@ -95,13 +95,13 @@ impl Sums {
                 break;
             }
         }
-        sums
+        forms
     }
 
-    /// A sum that equals `operand`.
-    pub fn sum(&self, operand: Operand) -> Sum {
-        let Fact { sum, width } = self.fact(operand);
-        if width <= sum.bits { sum } else { Sum::of(operand) }
+    /// A form that equals `operand`.
+    pub fn form(&self, operand: Operand) -> OffsetForm {
+        let Fact { form, width } = self.fact(operand);
+        if width <= form.bits { form } else { OffsetForm::of(operand) }
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {
@@ -111,15 +111,15 @@ impl Sums {
         }
     }
 
-    /// All that is known of `value`: a sum that has its low bits, and how many bits it needs.
-    pub fn low_bits_and_width(&self, value: Value) -> (Sum, u8) {
-        (self.facts[value].sum, self.facts[value].width)
+    /// All that is known of `value`: a form that has its low bits, and how many bits it needs.
+    pub fn low_bits_and_width(&self, value: Value) -> (OffsetForm, u8) {
+        (self.facts[value].form, self.facts[value].width)
     }
 
     fn fact(&self, operand: Operand) -> Fact {
         match operand {
             Operand::Reg(value) => self.facts[value],
-            Operand::Const(value) => Fact { sum: Sum::of(operand), width: const_bits(value) },
+            Operand::Const(value) => Fact { form: OffsetForm::of(operand), width: const_bits(value) },
         }
     }
 
@@ -131,16 +131,16 @@ impl Sums {
                 return Fact::opaque(param, ANY_BITS);
             }
             let fact = self.fact(arg);
-            merged = Some(merged.map_or(fact, |Fact { sum, width }| Fact {
-                sum: if sum == fact.sum { sum } else { Sum::of(param.into()) },
+            merged = Some(merged.map_or(fact, |Fact { form, width }| Fact {
+                form: if form == fact.form { form } else { OffsetForm::of(param.into()) },
                 width: width.max(fact.width),
             }));
         }
         let mut merged = merged.expect("a block is reached from an earlier one");
         let old = self.facts[param];
         // Constants are left to `sccp`, which knows their types.
-        if merged.sum.base.is_none() || round > 0 && old.sum.base == Some(param) {
-            merged.sum = Sum::of(param.into());
+        if merged.form.base.is_none() || round > 0 && old.form.base == Some(param) {
+            merged.form = OffsetForm::of(param.into());
         }
         // A counter would gain a bit in each round.
         if round > 0 && merged.width > old.width {
@@ -157,8 +157,8 @@ impl Sums {
             InstKind::Binary { op, lhs, rhs, .. } => {
                 let ty = self.type_of(lhs);
                 let width = binary_bits(op, ty, width(lhs), width(rhs), rhs.as_const());
-                let sum = (ty == Type::I64).then(|| self.binary(op, lhs, rhs, width));
-                sum.flatten().unwrap_or(Fact::opaque(dst, width))
+                let form = (ty == Type::I64).then(|| self.binary(op, lhs, rhs, width));
+                form.flatten().unwrap_or(Fact::opaque(dst, width))
             }
             InstKind::Unary { op, arg, .. } => Fact::opaque(dst, unary_bits(op, width(arg))),
             InstKind::Select(ref select) => {
@@ -173,25 +173,25 @@ impl Sums {
 
     /// `simplify` has put a constant on the right, and made a subtraction of one an addition.
     fn binary(&self, op: BinaryOp, lhs: Operand, rhs: Operand, width: u8) -> Option<Fact> {
-        let known = self.facts[lhs.as_reg()?].sum;
-        let sum = match op {
+        let known = self.facts[lhs.as_reg()?].form;
+        let form = match op {
             BinaryOp::Add => {
-                Sum::new(known.base, known.offset.wrapping_add(rhs.as_const()?.int()), known.bits)
+                OffsetForm::new(known.base, known.offset.wrapping_add(rhs.as_const()?.int()), known.bits)
             }
             BinaryOp::And => {
                 let bits = mask_bits(rhs)?;
                 if self.fact(lhs).width <= bits {
-                    return Some(Fact { sum: self.sum(lhs), width });
+                    return Some(Fact { form: self.form(lhs), width });
                 }
-                let inner = if bits <= known.bits { known } else { Sum::of(lhs) };
-                let (sum, base) = (Sum::new(inner.base, inner.offset, bits), inner.base?);
-                if sum.offset == 0 && self.facts[base].width <= bits {
+                let inner = if bits <= known.bits { known } else { OffsetForm::of(lhs) };
+                let (form, base) = (OffsetForm::new(inner.base, inner.offset, bits), inner.base?);
+                if form.offset == 0 && self.facts[base].width <= bits {
                     return Some(Fact::opaque(base, self.facts[base].width));
                 }
-                sum
+                form
             }
             _ => return None,
         };
-        Some(Fact { sum, width })
+        Some(Fact { form, width })
     }
 }

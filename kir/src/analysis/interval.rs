@@ -1,0 +1,113 @@
+//! What is known of one integer at one place: two bounds, and how it stands to the length of an array.
+
+use crate::ir::{ArrayId, Type};
+use crate::ops::{BinaryOp, UnaryOp};
+
+/// The bounds are signed and inclusive. They have room to overflow, so that overflow can be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Interval {
+    pub low: i128,
+    pub high: i128,
+    /// The value is at most the array's length plus this. That stays true, since arrays never shrink.
+    pub past_len: Option<(ArrayId, i128)>,
+}
+
+impl Interval {
+    pub fn between(low: i128, high: i128) -> Self {
+        Self { low, high, past_len: None }
+    }
+
+    pub fn any(ty: Type) -> Self {
+        let half = 1 << (ty.width() - 1);
+        Self::between(-half, half - 1)
+    }
+
+    /// Itself, unless some of it is beyond `ty`, so that the real value may have wrapped.
+    fn unless_wrapped(self, ty: Type) -> Option<Self> {
+        let any = Self::any(ty);
+        (any.low <= self.low && self.high <= any.high).then_some(self)
+    }
+
+    /// Holds if either does.
+    pub fn join(self, other: Self) -> Self {
+        let past_len = self.past_len.zip(other.past_len).filter(|((a, _), (b, _))| a == b);
+        let past_len = past_len.map(|((array, first), (_, second))| (array, first.max(second)));
+        Self { low: self.low.min(other.low), high: self.high.max(other.high), past_len }
+    }
+
+    /// Holds if both do. It may be empty.
+    pub fn meet(self, other: Self) -> Self {
+        let past_len =
+            [other.past_len, self.past_len].into_iter().flatten().min_by_key(|&(_, excess)| excess);
+        Self { low: self.low.max(other.low), high: self.high.min(other.high), past_len }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.low > self.high
+    }
+
+    pub fn unary(op: UnaryOp, arg: Self) -> Option<Self> {
+        match op {
+            UnaryOp::SExt => Some(arg),
+            UnaryOp::ZExt => (arg.low >= 0).then_some(arg),
+            UnaryOp::Wrap => arg.unless_wrapped(Type::I32),
+            _ => None,
+        }
+    }
+
+    pub fn binary(op: BinaryOp, ty: Type, lhs: Self, rhs: Self) -> Option<Self> {
+        let shifted = |by: i128| lhs.past_len.map(|(array, excess)| (array, excess + by));
+        let count = (rhs.low == rhs.high).then_some(rhs.low as u32 % ty.width());
+        let are_natural = lhs.low >= 0 && rhs.low >= 0;
+        let result = match op {
+            BinaryOp::Add => {
+                Self { low: lhs.low + rhs.low, high: lhs.high + rhs.high, past_len: shifted(rhs.high) }
+            }
+            BinaryOp::Sub => {
+                Self { low: lhs.low - rhs.high, high: lhs.high - rhs.low, past_len: shifted(-rhs.low) }
+            }
+            BinaryOp::Mul if are_natural => Self::between(lhs.low * rhs.low, lhs.high * rhs.high),
+            BinaryOp::Shl => Self::between(lhs.low << count?, lhs.high << count?),
+            BinaryOp::Shr | BinaryOp::Sar if lhs.low >= 0 => {
+                Self { low: lhs.low >> count?, high: lhs.high >> count?, ..lhs }
+            }
+            BinaryOp::And if rhs.low >= 0 => Self { low: 0, ..rhs },
+            BinaryOp::Rem | BinaryOp::URem if are_natural || op == BinaryOp::URem && rhs.low >= 0 => {
+                rhs.less_by(1, 0)
+            }
+            _ => return None,
+        };
+        result.unless_wrapped(ty).filter(|result| !result.is_empty())
+    }
+
+    /// The numbers from `low` up to `gap` short of this one.
+    fn less_by(self, gap: i128, low: i128) -> Self {
+        Self {
+            low,
+            high: self.high - gap,
+            past_len: self.past_len.map(|(array, excess)| (array, excess - gap)),
+        }
+    }
+
+    /// What the two operands are, given that the comparison holds.
+    pub fn given(op: BinaryOp, lhs: Self, rhs: Self) -> (Self, Self) {
+        let ordered = |gap: i128, least: i128| {
+            let lhs = lhs.meet(rhs.less_by(gap, least));
+            (lhs, rhs.meet(Self::between(lhs.low + gap, rhs.high)))
+        };
+        let without = |all: Self, other: Self| match other.low == other.high {
+            true if all.low == other.low => Self { low: all.low + 1, ..all },
+            true if all.high == other.low => Self { high: all.high - 1, ..all },
+            _ => all,
+        };
+        match op {
+            BinaryOp::Lt => ordered(1, lhs.low),
+            BinaryOp::Le => ordered(0, lhs.low),
+            BinaryOp::ULt if rhs.low >= 0 => ordered(1, 0),
+            BinaryOp::ULe if rhs.low >= 0 => ordered(0, 0),
+            BinaryOp::Eq => (lhs.meet(rhs), rhs.meet(lhs)),
+            BinaryOp::Ne => (without(lhs, rhs), without(rhs, lhs)),
+            _ => (lhs, rhs),
+        }
+    }
+}
