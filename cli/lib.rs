@@ -10,6 +10,7 @@ mod destination;
 mod exit;
 mod explain;
 mod fuzz;
+mod grants;
 mod output;
 mod parallel;
 mod progress;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use kir::Program;
+use kir::{Grants, Program};
 use kir_runtime::{Ending, Io};
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,8 @@ pub struct Options {
     pub working_folder: PathBuf,
     /// Checks the result of each step of the compiler, and panics with the name of one that went wrong.
     pub verify: bool,
+    /// What host calls may see.
+    pub grants: Grants,
 }
 
 impl Default for Options {
@@ -51,6 +53,7 @@ impl Default for Options {
             source_text: None,
             working_folder: ".".into(),
             verify: false,
+            grants: Grants::default(),
         }
     }
 }

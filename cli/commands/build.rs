@@ -9,6 +9,7 @@ use kir_driver::{Exports, Options, Target, registry};
 
 use crate::args::{Code, Input};
 use crate::exit::Usage;
+use crate::grants::Access;
 use crate::output::{self, Staged};
 use crate::source::{self, Language};
 use crate::toolchain;
@@ -40,6 +41,9 @@ pub struct Args {
 
     #[command(flatten)]
     code: Code,
+
+    #[command(flatten)]
+    access: Access,
 
     /// Puts this before the name of each exported function
     #[arg(long, requires = "lib", help_heading = "Libraries")]
@@ -76,7 +80,7 @@ pub fn execute(args: Args) -> Result<u8> {
         compiled.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
     }
     let program = source::shown(&source, compiled)?;
-    let options = args.code.options();
+    let options = Options { grants: args.access.grants()?, ..args.code.options() };
     if args.lib {
         let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
         let has_exports = program.functions.iter().any(|function| function.export.is_some());

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use kir_backends::registry;
+use kir_backends::{Options, registry};
 
 use crate::args::{Code, Input};
 use crate::exit::Usage;
+use crate::grants::Access;
 use crate::source::{self, Language};
 use crate::{output, toolchain};
 
@@ -51,12 +52,15 @@ pub struct Args {
 
     #[command(flatten)]
     code: Code,
+
+    #[command(flatten)]
+    access: Access,
 }
 
 pub fn execute(args: Args) -> Result<u8> {
     let Some(name) = &args.target else { return list_targets() };
     let target = registry::find(name)?;
-    let options = args.code.options();
+    let options = Options { grants: args.access.grants()?, ..args.code.options() };
     let asks_for_code = args.emit.is_some() || args.output.is_some();
     if args.run || (target.description.emit.is_empty() && !asks_for_code) {
         let source = args.program.read(Language::Kir)?;

@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use kir_backends::interp::Observed;
-use kir_backends::{Target, registry};
+use kir_backends::{Options, Target, registry};
 
 use crate::args::{Code, Input};
 use crate::crosscheck::ShallowReference;
 use crate::exit::Usage;
+use crate::grants::RunAccess;
 use crate::source::{self, Language};
 use crate::toolchain;
 
@@ -44,6 +45,9 @@ pub struct Args {
 
     #[command(flatten)]
     code: Code,
+
+    #[command(flatten)]
+    access: RunAccess,
 }
 
 fn default_if_observed(arg: clap::Arg, default: &'static str) -> clap::Arg {
@@ -66,5 +70,6 @@ pub fn execute(args: Args) -> Result<u8> {
     }
     let source = args.input.read(Language::Kal)?;
     let program = source::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
-    toolchain::run(&source, program, &target, &args.code.options())
+    let (grants, _copy) = args.access.grants()?;
+    toolchain::run(&source, program, &target, &Options { grants, ..args.code.options() })
 }

@@ -120,7 +120,8 @@ impl Bench<'_> {
     ) -> Result<Outcome> {
         let target = entrant.target;
         let arguments = |action| setting.arguments(action, &case.path, self.machine);
-        if target.description.build {
+        // Only `kir run` gives each run a new copy of a folder.
+        if target.description.build && case.grants.is_empty() {
             let (built, cost) = observe(
                 own_command()?.args(arguments("build")).arg("-o").arg(&executable),
                 None,
@@ -133,8 +134,8 @@ impl Bench<'_> {
             entrant.row.executable_bytes = Some(executable.metadata()?.len());
             entrant.launch = Some(Launch { program: executable, arguments: Vec::new() });
         } else {
-            entrant.launch =
-                Some(Launch { program: own_command()?.get_program().into(), arguments: arguments("run") });
+            let arguments = [arguments("run"), case.grants.clone()].concat();
+            entrant.launch = Some(Launch { program: own_command()?.get_program().into(), arguments });
         }
         if !target.description.emit.is_empty() {
             // In a child like the rest, so that this process stays small and a crash is a result.

@@ -111,6 +111,8 @@ pub struct Case {
     pub stdout: Option<Vec<u8>>,
     /// `NAME.end`.
     pub end: Option<End>,
+    /// The options of `kir run` that `NAME.dir`, `NAME.env` and `NAME.args` stand for.
+    pub grants: Vec<OsString>,
 }
 
 impl Case {
@@ -119,7 +121,7 @@ impl Case {
         // A link that leads nowhere is an error, and not the absence of a file.
         let beside =
             |suffix| Some(path.with_extension(suffix)).filter(|path| path.symlink_metadata().is_ok());
-        for companion in ["in", "out", "end"].into_iter().filter_map(beside) {
+        for companion in ["in", "out", "end", "env", "args"].into_iter().filter_map(beside) {
             ensure!(companion.is_file(), "cannot read {}: it is not a regular file", companion.display());
         }
         let read_stdout =
@@ -131,7 +133,18 @@ impl Case {
         };
         let (stdout, end) =
             (beside("out").map(read_stdout).transpose()?, beside("end").map(read_end).transpose()?);
-        Ok(Self { path: path.into(), input: beside("in"), stdout, end })
+        let lines = |suffix| {
+            let text = beside(suffix).map(|path| source::read_file(&path, None)).transpose()?;
+            anyhow::Ok(text.iter().flat_map(|file| file.text.lines()).map(String::from).collect::<Vec<_>>())
+        };
+        let mut grants: Vec<OsString> = Vec::new();
+        grants.extend(
+            beside("dir").map(|dir| [OsStr::new("--dir-copy="), dir.as_os_str()].join(OsStr::new(""))),
+        );
+        grants.extend(lines("env")?.iter().map(|variable| format!("--env={variable}").into()));
+        grants.extend(beside("args").map(|_| "--".into()));
+        grants.extend(lines("args")?.into_iter().map(OsString::from));
+        Ok(Self { path: path.into(), input: beside("in"), stdout, end, grants })
     }
 
     pub fn read_input(&self) -> Result<Vec<u8>> {
@@ -143,7 +156,7 @@ impl Case {
     /// Runs `kir run` on it, with the checkers of the optimiser and the allocator switched on.
     pub fn run(&self, setting: &Setting, machine: &Machine, timeout: Duration) -> Result<Outcome> {
         let mut command = own_command()?;
-        command.args(setting.arguments("run", &self.path, machine)).env("KIR_VERIFY", "1");
+        command.args(setting.arguments("run", &self.path, machine)).args(&self.grants).env("KIR_VERIFY", "1");
         Ok(observe(&mut command, self.input.as_deref(), timeout)?.0)
     }
 
@@ -151,7 +164,8 @@ impl Case {
     pub fn run_shallow(&self, call_depth: u32, machine: &Machine, timeout: Duration) -> Result<Outcome> {
         let mut command = own_command()?;
         command.args(Setting::reference().arguments("run", &self.path, machine));
-        Ok(observe(command.arg(format!("--call-depth={call_depth}")), self.input.as_deref(), timeout)?.0)
+        command.arg(format!("--call-depth={call_depth}")).args(&self.grants);
+        Ok(observe(&mut command, self.input.as_deref(), timeout)?.0)
     }
 
     /// The shell command that does what [`Case::run`] does.
@@ -159,7 +173,7 @@ impl Case {
         let input = self.input.as_deref().unwrap_or(Path::new("/dev/null"));
         format!(
             "kir {} < {}",
-            shell_words(setting.arguments("run", &self.path, machine)),
+            shell_words(setting.arguments("run", &self.path, machine).iter().chain(&self.grants)),
             shell_words([input])
         )
     }

@@ -38,7 +38,7 @@ impl Hosted for ShallowReference {
         let frames = program.functions.iter().map(frame).collect();
         let mut stack =
             Stack { frames, used: vec![0], room: u64::from(self.call_depth) * ORDINARY_REGISTERS };
-        Ok(plain::run(program, &externs, &mut Io::standard(), &mut stack).report())
+        Ok(plain::run(program, &externs, &mut Io::standard(&options.grants), &mut stack).report())
     }
 }
 

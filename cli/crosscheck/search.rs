@@ -22,7 +22,7 @@ pub fn find_cases(paths: &[PathBuf]) -> Result<Found> {
         let found_before = programs.len() + strays.len();
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         for entry in
-            WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+            WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_searched)
         {
             let entry = entry?;
             if entry.file_type().is_dir() {
@@ -45,8 +45,19 @@ pub fn find_cases(paths: &[PathBuf]) -> Result<Found> {
 }
 
 /// Hidden files are what editors and archivers leave beside the real ones.
-fn is_visible(entry: &DirEntry) -> bool {
-    entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+fn is_searched(entry: &DirEntry) -> bool {
+    let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+    entry.depth() == 0 || !(is_hidden || is_folder_of_a_program(entry.path()))
+}
+
+/// `NAME.dir` holds a program's files, whatever they look like.
+fn is_folder_of_a_program(path: &Path) -> bool {
+    let is_its_program =
+        |other: PathBuf| other.file_stem() == path.file_stem() && Language::of(&other).is_some();
+    let neighbours =
+        || path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
+    path.extension().is_some_and(|suffix| suffix == "dir")
+        && neighbours().any(|other| is_its_program(other.path()))
 }
 
 /// In any case of letters, so that a `NAME.OUT` is reported and not passed over.

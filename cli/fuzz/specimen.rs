@@ -60,7 +60,8 @@ impl Specimen {
     /// Writes it into `scratch`, to be run from there.
     pub fn stage(&self, scratch: &Scratch) -> Result<Case> {
         let path = scratch.write(&self.file_name("program"), &self.text)?;
-        Ok(Case { path, input: Some(scratch.write("program.in", &self.input)?), stdout: None, end: None })
+        let input = Some(scratch.write("program.in", &self.input)?);
+        Ok(Case { path, input, stdout: None, end: None, grants: Vec::new() })
     }
 
     /// Writes it as a case for `kir check`, and gives the program's path.

@@ -12,6 +12,7 @@ pub mod c_names;
 mod diagnostic;
 #[doc(hidden)]
 pub mod eval;
+mod grants;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
@@ -26,6 +27,8 @@ pub mod text;
 pub mod verify;
 
 pub use diagnostic::{Diagnostic, Severity, abridge, closest_name};
+#[doc(hidden)]
+pub use grants::{Dir, Grants, MAX_DIRS};
 pub use opt::optimize;
 pub use text::parse;
 pub use verify::Program;

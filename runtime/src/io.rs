@@ -1,10 +1,14 @@
-//! Buffered byte I/O for programs that run inside our own process.
+//! Buffered byte I/O and host calls, for programs that run inside our own process.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use kir::Grants;
+use kir::ir::HostCall;
+
 use crate::Ending;
+use crate::host::{Arguments, Bare, Host, System};
 #[cfg(unix)]
-use crate::{descriptors, stdout::Stdout};
+use crate::{descriptors, host::Unix, stdout::Stdout};
 
 /// The largest double has a sign, 309 digits, a point and six decimals.
 pub const LONGEST_NUMBER: usize = 317;
@@ -13,6 +17,7 @@ pub struct Io<'a> {
     input: BufReader<Box<dyn Read + Send + 'a>>,
     input_ended: bool,
     output: Output<'a>,
+    host: Host<'a>,
 }
 
 enum Output<'a> {
@@ -23,9 +28,9 @@ enum Output<'a> {
 
 #[cfg(unix)]
 impl Io<'static> {
-    /// The process's own stdin and stdout.
-    pub fn standard() -> Self {
-        Self::with(descriptors::Stdin, Output::Standard(Stdout::claim()))
+    /// The process's own streams and system.
+    pub fn standard(grants: &Grants) -> Self {
+        Self::with(descriptors::Stdin, Output::Standard(Stdout::claim())).on(Unix::new(grants), grants)
     }
 }
 
@@ -35,7 +40,13 @@ impl<'a> Io<'a> {
     }
 
     fn with(input: impl Read + Send + 'a, output: Output<'a>) -> Self {
-        Self { input: BufReader::new(Box::new(input)), input_ended: false, output }
+        let host = Host { grants: Grants::default(), system: Box::new(Bare) };
+        Self { input: BufReader::new(Box::new(input)), input_ended: false, output, host }
+    }
+
+    /// Gives the host calls a system other than [`Bare`], and what they may see of it.
+    pub fn on(self, system: impl System + 'a, grants: &Grants) -> Self {
+        Self { host: Host { grants: grants.clone(), system: Box::new(system) }, ..self }
     }
 
     /// `getc`. As in C, the end of the input is final.
@@ -73,6 +84,42 @@ impl<'a> Io<'a> {
         let mut text = io::Cursor::new([0; LONGEST_NUMBER]);
         if value.is_nan() { text.write_all(b"nan") } else { write!(text, "{value:.6}") }?;
         text.get_ref()[..text.position() as usize].iter().try_for_each(|&byte| self.put_byte(byte.into()))
+    }
+
+    /// `args` has a number for each parameter, which for a `ptr` is the index, as unsigned. `array` gives the
+    /// whole array of the first (0) or the second (1) `ptr`. The ranges are checked here.
+    pub fn host_call<M: ?Sized>(
+        &mut self,
+        call: HostCall,
+        args: &[i64],
+        memory: &mut M,
+        array: impl Fn(&mut M, usize) -> &mut [u8],
+    ) -> Result<i64, Ending> {
+        let arguments = Arguments::new(call, args, memory, array)?;
+        match (call, arguments.numbers[0]) {
+            (HostCall::Read, 0) => self.read_line(arguments.bytes),
+            (HostCall::Write, 1) => {
+                arguments.bytes.iter().try_for_each(|&byte| self.put_byte(byte.into()))?;
+                Ok(arguments.bytes.len() as i64)
+            }
+            (HostCall::Sync, 1) => self.flush().map(|()| 0),
+            (HostCall::Write, 2) | (HostCall::Sleep, _) => {
+                self.flush().map(|()| self.host.call(call, arguments))
+            }
+            _ => Ok(self.host.call(call, arguments)),
+        }
+    }
+
+    fn read_line(&mut self, room: &mut [u8]) -> Result<i64, Ending> {
+        let mut count = 0;
+        for place in room {
+            let Ok(byte) = u8::try_from(self.get_byte()?) else { break };
+            (*place, count) = (byte, count + 1);
+            if byte == b'\n' {
+                break;
+            }
+        }
+        Ok(count)
     }
 
     /// Comes before a call of a foreign function, so that what it prints follows what we printed.

@@ -7,6 +7,7 @@ mod buffering;
 mod descriptors;
 mod ending;
 pub mod foreign;
+pub mod host;
 mod io;
 pub mod lua;
 pub mod native;

@@ -17,13 +17,13 @@ use crate::{Backend, Description, Hosted, Options};
 
 impl Hosted for Interp {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        Ok(self.interpret(program, options, &mut Io::standard())?.report())
+        Ok(self.interpret(program, options, &mut Io::standard(&options.grants))?.report())
     }
 }
 
 impl Hosted for Reference {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
-        Ok(self.interpret(program, options, &mut Io::standard())?.report())
+        Ok(self.interpret(program, options, &mut Io::standard(&options.grants))?.report())
     }
 }
 
@@ -67,7 +67,7 @@ impl Hosted for Observed {
             self.profile.then(|| Profile::new(program)),
         );
         let (ending, backtrace) =
-            plain::run_with_backtrace(program, &externs, &mut Io::standard(), &mut observers);
+            plain::run_with_backtrace(program, &externs, &mut Io::standard(&options.grants), &mut observers);
         // With stderr gone, the status is all that is left to tell.
         _ = observers.0.as_mut().map(Trace::flush);
         let status = with_place(ending, &backtrace, program, options).report();

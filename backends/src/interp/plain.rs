@@ -246,8 +246,11 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
         Ok(Some(Const::f64(self.externs[id].expect("every reachable extern is resolved").call(&args))))
     }
 
-    fn call_host(&mut self, host: HostCall, _: &Call) -> Result<Const, Ending> {
-        Err(Ending::Trap(format!("this host has no `{}`", host.name())))
+    fn call_host(&mut self, host: HostCall, call: &Call) -> Result<Const, Ending> {
+        let args: Vec<_> = call.args().iter().map(|&arg| self.read(arg).bits() as i64).collect();
+        let result =
+            self.io.host_call(host, &args, &mut self.arrays, |arrays, nth| arrays[call.arrays[nth]].bytes());
+        result.map(Const::i64)
     }
 
     /// The function that a call of one, direct or not, goes to.

@@ -31,5 +31,22 @@ const INT: Param = Param::Value(Type::I64);
 const PTR: Param = Param::Ptr;
 
 host_calls! {
+    Arg "arg" (INT, PTR, INT);
+    Env "env" (INT, PTR, INT);
+    Dir "dir" (INT, PTR, INT);
+    Clock "clock" (INT);
+    Sleep "sleep" (INT);
+    Random "random" (PTR, INT);
+    Read "read" (INT, PTR, INT);
     Write "write" (INT, PTR, INT);
+    Seek "seek" (INT, INT, INT);
+    Resize "resize" (INT, INT);
+    Sync "sync" (INT);
+    Close "close" (INT);
+    Open "open" (INT, PTR, INT, INT);
+    Stat "stat" (INT, PTR, INT, INT);
+    List "list" (INT, PTR, INT, PTR, INT);
+    Mkdir "mkdir" (INT, PTR, INT);
+    Remove "remove" (INT, PTR, INT);
+    Rename "rename" (INT, PTR, INT, INT, PTR, INT);
 }
