@@ -56,8 +56,8 @@ impl<N: Idx, V: Idx> Accesses<N, V> {
             block: cfg.rpo()[0],
             last_read: index_vec![None; var_count],
             last_write: index_vec![None; var_count],
-            exposed_reads: Vec::new(),
-            writes: Vec::new(),
+            exposed_reads: Vec::with_capacity(var_count),
+            writes: Vec::with_capacity(var_count),
         };
         for &block in cfg.rpo() {
             accesses.block = block;

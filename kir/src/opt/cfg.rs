@@ -32,11 +32,10 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
 }
 
 fn drop_needless_params(function: &mut Function) -> bool {
-    let incoming: Vec<_> = function
+    let mut incoming = Vec::with_capacity(2 * function.blocks.len());
+    function
         .edges()
-        .filter(|(_, edge)| !edge.args.is_empty())
-        .map(|(_, edge)| (edge.target, edge))
-        .collect();
+        .for_each(|(_, edge)| incoming.extend((!edge.args.is_empty()).then_some((edge.target, edge))));
     if incoming.is_empty() {
         return false;
     }
@@ -53,7 +52,7 @@ fn drop_needless_params(function: &mut Function) -> bool {
             }
         }
     }
-    function.retain_params(|param| !substitution.is_replaced(param)) && substitution.apply(function)
+    substitution.apply(function) && function.retain_params(|param| !substitution.is_replaced(param))
 }
 
 fn merge_blocks(function: &mut Function) -> bool {

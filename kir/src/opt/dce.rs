@@ -7,7 +7,7 @@ use crate::ir::Callee;
 use crate::ssa::{Function, InstKind, Value};
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
-    let mut pending: Vec<Value> = Vec::new();
+    let mut pending: Vec<Value> = Vec::with_capacity(function.values.len());
     // Each value that could go, with a value that it reads.
     let mut reads = Vec::with_capacity(2 * function.values.len());
     for block in &function.blocks {

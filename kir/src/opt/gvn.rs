@@ -16,7 +16,8 @@ use crate::ssa::{Function, InstKind, Operand, Substitution, Value};
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let flow = (function.blocks.len() > 1).then(|| function.flow());
     let dominators = flow.as_deref().map(Flow::dominators);
-    let mut known: FxHashMap<InstKind, (Value, BlockId)> = FxHashMap::default();
+    let mut known: FxHashMap<InstKind, (Value, BlockId)> =
+        FxHashMap::with_capacity_and_hasher(function.size(), Default::default());
     let mut substitution = Substitution::default();
     for &id in dominators.map_or(&[BlockId::ENTRY][..], Dominators::preorder) {
         let is_available = |home| dominators.is_none_or(|dominators| dominators.dominates(home, id));

@@ -13,7 +13,7 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::{Accesses, Cfg, Dominators, Loop, Loops};
+use crate::analysis::{Accesses, Cfg, Dominators, Lists, Loop, Loops};
 use crate::ir::*;
 
 const MAX_INSTS: usize = 6;
@@ -27,9 +27,8 @@ pub(super) fn run(function: &mut Function) -> bool {
         return false;
     }
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let (outside_reads, _) =
-        Accesses::gather(&cfg, function.regs.len(), |id, accesses| accesses.scan(&function.blocks[id]));
-    let is_local = |reg: Reg| reg.index() < outside_reads.key_count() && outside_reads[reg].is_empty();
+    // Worked out before the first copy, since most loops need none.
+    let mut outside_reads = None;
     let mut changed = false;
     for (id, &Loop { header, .. }) in loops.all.iter_enumerated() {
         let test = &function.blocks[header];
@@ -48,6 +47,14 @@ pub(super) fn run(function: &mut Function) -> bool {
             latches.truncate(1);
         }
         for latch in latches {
+            let outside_reads: &Lists<Reg, BlockId> = outside_reads.get_or_insert_with(|| {
+                Accesses::gather(&cfg, function.regs.len(), |id, accesses| {
+                    accesses.scan(&function.blocks[id])
+                })
+                .0
+            });
+            let is_local =
+                |reg: Reg| reg.index() < outside_reads.key_count() && outside_reads[reg].is_empty();
             copy_block(function, header, latch, is_local);
             changed = true;
         }

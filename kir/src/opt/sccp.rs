@@ -43,11 +43,13 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
         }
     }
     let mut changed = substitution.apply(function);
-    function.retain_params(|param| !substitution.is_replaced(param));
-    for block in &mut function.blocks {
-        block.insts.retain(|inst| !inst.kind.sole_dst().is_some_and(|dst| substitution.is_replaced(dst)));
-        changed |= block.terminator.fold();
+    if changed {
+        function.retain_params(|param| !substitution.is_replaced(param));
+        for block in &mut function.blocks {
+            block.insts.retain(|inst| !inst.kind.sole_dst().is_some_and(|dst| substitution.is_replaced(dst)));
+        }
     }
+    function.blocks.iter_mut().for_each(|block| changed |= block.terminator.fold());
     if changed {
         function.reorder();
     }
@@ -67,7 +69,8 @@ struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     fn solve(function: &'a Function) -> IndexVec<Value, State> {
-        let (mut uses, mut first_edge, mut edge_count) = (Vec::new(), IndexVec::new(), 0);
+        let mut uses = Vec::with_capacity(2 * function.values.len());
+        let (mut first_edge, mut edge_count) = (IndexVec::with_capacity(function.blocks.len()), 0);
         for (id, block) in function.blocks.iter_enumerated() {
             let mut note =
                 |operand: Operand, place| uses.extend(operand.as_reg().map(|value| (value, (id, place))));

@@ -37,12 +37,14 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     }
     let flow = function.flow();
     let (cfg, dominators) = (&flow.cfg, flow.dominators());
-    let users = users_elsewhere(function);
+    let mut users = None;
     // The analyses hold for a region as long as none of its blocks has changed.
     let mut is_changed = function.block_table(false);
     for join in joins {
         let Some(head) = dominators.idom(join) else { continue };
         let Some(region) = idle_region(function, facts, cfg, &is_changed, head, join) else { continue };
+        // Worked out before the first change, since most functions have no such region.
+        let users = users.get_or_insert_with(|| users_elsewhere(function));
         let can_skip = |side: usize| {
             let needy = function.blocks[join].terminator.edges()[1 - side].target;
             leads_to_second_test(function, join, side)

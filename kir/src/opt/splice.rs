@@ -34,6 +34,7 @@ pub(super) fn expand<'a, C: Copy>(
         for (id, block) in body.blocks.iter_enumerated() {
             let mut current = block_id(id);
             out.blocks[current].params = block.params.iter().copied().map(value).collect();
+            out.blocks[current].insts.reserve(block.insts.len());
             for inst in &block.insts {
                 let kind = inst.kind.map(|used| value(used).into(), value);
                 call_count += usize::from(matches!(kind, InstKind::Call(_)));

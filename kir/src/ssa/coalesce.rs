@@ -132,7 +132,8 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(function: &Function, cfg: &'a Cfg) -> Self {
         let mut definitions = function.value_table((BlockId::ENTRY, 0));
-        let (mut starts, mut uses, mut point) = (IndexVec::new(), Vec::new(), 0);
+        let mut uses = Vec::with_capacity(2 * function.values.len());
+        let (mut starts, mut point) = (IndexVec::with_capacity(function.blocks.len() + 1), 0);
         for (id, block) in function.blocks.iter_enumerated() {
             starts.push(point);
             block.params.iter().for_each(|&param| definitions[param] = (id, point));

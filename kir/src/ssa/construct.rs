@@ -52,7 +52,7 @@ fn rename(
         first_block: usize::from(has_prologue),
         function: Function::new(header),
         current: source.regs.iter().map(|reg| reg.ty.zero().into()).collect(),
-        shadowed: Vec::new(),
+        shadowed: Vec::with_capacity(source.regs.len()),
     };
     renamer.function.values.reserve(source.regs.len());
     renamer.function.blocks.resize(renamer.first_block + cfg.rpo().len(), Block::new("start"));

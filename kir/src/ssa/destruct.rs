@@ -22,6 +22,7 @@ pub(super) fn run(body: Function) -> ir::Function {
     let classes = Classes::of(&body);
     let mut regs: IndexVec<Value, Option<Reg>> = body.value_table(None);
     let mut out = body.header.in_register_form();
+    out.regs.raw.reserve(body.values.len());
     out.param_count = body.params().len();
     for value in body.blocks.iter().flat_map(Block::definitions) {
         let info = &body.values[value];

@@ -96,13 +96,10 @@ fn typed<'t>(name: impl Rule<'t, &'t str>) -> impl Rule<'t, (&'t str, Type)> {
 }
 
 fn location(input: &str) -> Parsed<'_, Loc> {
+    let Some(rest) = skip_spaces(input).strip_prefix('!') else { return Ok((input, Loc::NONE)) };
     let number = || token("a location such as `!12:5`", u32);
-    let place = preceded(mark("`!`"), cut(separated_pair(number(), mark("`:`"), number())));
-    let (rest, place) = opt(place).parse(input)?;
-    Ok((
-        rest,
-        place.map(|(line, column)| Loc { line, column }).filter(|loc| loc.is_known()).unwrap_or_default(),
-    ))
+    let (rest, (line, column)) = cut(separated_pair(number(), mark("`:`"), number())).parse(rest)?;
+    Ok((rest, Some(Loc { line, column }).filter(|loc| loc.is_known()).unwrap_or_default()))
 }
 
 fn literal(input: &str) -> Parsed<'_, Value<'_>> {

@@ -83,10 +83,20 @@ pub fn mark<'t>(quoted: &'static str) -> impl Rule<'t, ()> {
     }
 }
 
-#[inline]
+/// [`is_name_char`] for each byte.
+const NAME_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 128 {
+        table[byte] = is_name_char(byte as u8 as char);
+        byte += 1;
+    }
+    table
+};
+
+#[inline(always)]
 fn name_after<'t>(sigil: &str, what: &'static str, input: &'t str) -> Parsed<'t, &'t str> {
     let at = skip_spaces(input);
-    let named = at.strip_prefix(sigil).map(|rest| run_of(rest, |c| is_name_char(c.into())));
+    let named = at.strip_prefix(sigil).map(|rest| run_of(rest, |c| NAME_BYTES[usize::from(c)]));
     named.filter(|(_, name)| !name.is_empty()).ok_or(Err::Error(Expected { at, what }))
 }
 
