@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use kir::legalise::Takes;
 use kir::{Grants, Program};
 use kir_runtime::{Ending, Io};
 use serde::{Deserialize, Serialize};
@@ -101,6 +102,11 @@ impl Default for Description {
 /// itself in tail position. One that it is to run has an entry point.
 pub trait Backend: Send + Sync {
     fn describe(&self) -> Result<Description>;
+
+    /// The ops and forms that it takes. The legaliser rewrites the others away.
+    fn takes(&self, _options: &Options) -> Result<Takes> {
+        Ok(Takes::kir_1())
+    }
 
     /// Whether it is one of the oracles, which get KIR as it was written so that they share no fault with the
     /// other targets.

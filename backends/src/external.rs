@@ -16,29 +16,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kir::Program;
-use serde::{Deserialize, Serialize};
+use kir::legalise::Takes;
 
+pub use crate::greeting::Greeting;
 use crate::host::{self, Scratch};
 use crate::{Backend, Cpu, Description, Hosted, Options};
 
 const PREFIX: &str = "kbackend-";
-pub const PROTOCOL_VERSION: u32 = 1;
 /// Listing the targets asks every backend, so one that hangs must not hold up the rest for long.
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The answer to `--describe`.
-#[derive(Serialize, Deserialize)]
-pub struct Greeting {
-    pub protocol: u32,
-    /// The versions of the text format that it reads.
-    pub kir: Vec<u32>,
-    #[serde(flatten)]
-    pub description: Description,
-}
-
 pub struct External {
     name: String,
-    found: OnceLock<(PathBuf, Description)>,
+    found: OnceLock<(PathBuf, Greeting)>,
 }
 
 /// Beside this executable first, so that an unpacked release finds its own.
@@ -68,7 +58,7 @@ impl External {
         names.filter(|name| !name.is_empty() && locate(name).is_some()).collect()
     }
 
-    fn found(&self) -> Result<&(PathBuf, Description)> {
+    fn found(&self) -> Result<&(PathBuf, Greeting)> {
         if let Some(found) = self.found.get() {
             return Ok(found);
         }
@@ -79,18 +69,9 @@ impl External {
             )
         })?;
         let answer = host::run_tool_within(Command::new(&path).arg("--describe"), Some(DESCRIBE_TIMEOUT))?;
-        let Greeting { protocol, kir, description } = serde_json::from_slice(&answer)
-            .with_context(|| format!("cannot read what `{PREFIX}{name} --describe` printed"))?;
-        ensure!(
-            protocol == PROTOCOL_VERSION,
-            "`{PREFIX}{name}` speaks protocol {protocol}, and this release speaks {PROTOCOL_VERSION}"
-        );
-        ensure!(
-            kir.contains(&kir::text::VERSION),
-            "`{PREFIX}{name}` does not read version {} of KIR",
-            kir::text::VERSION
-        );
-        Ok(self.found.get_or_init(|| (path, description)))
+        let greeting = Greeting::read(&answer)
+            .with_context(|| format!("cannot use what `{PREFIX}{name} --describe` printed"))?;
+        Ok(self.found.get_or_init(|| (path, greeting)))
     }
 
     /// Writes the program into `scratch`, and gives the command that does `action` with it.
@@ -102,7 +83,7 @@ impl External {
         options: &Options,
         scratch: &Scratch,
     ) -> Result<Command> {
-        let (path, description) = self.found()?;
+        let (path, Greeting { description, .. }) = self.found()?;
         let input = scratch.join("program.kir");
         File::create(&input)
             .and_then(|mut file| kir::text::write(program, &mut file))
@@ -127,7 +108,11 @@ impl External {
 
 impl Backend for External {
     fn describe(&self) -> Result<Description> {
-        Ok(self.found()?.1.clone())
+        Ok(self.found()?.1.description.clone())
+    }
+
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(self.found()?.1.takes.clone())
     }
 }
 

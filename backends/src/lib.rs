@@ -48,6 +48,8 @@ pub mod expressions;
 #[doc(hidden)]
 pub mod external;
 mod facade;
+#[cfg(unix)]
+mod greeting;
 #[doc(hidden)]
 pub mod header;
 #[cfg(unix)]

@@ -21,8 +21,11 @@ const BUILT_IN: &[(&str, Constructor)] = &[
 ];
 
 /// These are found by name but not listed.
-const ORACLES: &[(&str, Constructor)] =
-    &[(REFERENCE, || Box::new(interp::Reference)), (AUDIT, || Box::new(interp::audit::Audit))];
+const UNLISTED: &[(&str, Constructor)] = &[
+    (REFERENCE, || Box::new(interp::Reference)),
+    (AUDIT, || Box::new(interp::audit::Audit)),
+    ("core", || Box::new(interp::Core)),
+];
 
 /// The plain interpreter, which the targets are checked against.
 pub const REFERENCE: &str = "reference";
@@ -49,7 +52,7 @@ pub fn is_built_in(name: &str) -> bool {
 }
 
 fn ours(name: &str) -> Option<Constructor> {
-    BUILT_IN.iter().chain(ORACLES).find(|(known, _)| *known == name).map(|&(_, construct)| construct)
+    BUILT_IN.iter().chain(UNLISTED).find(|(known, _)| *known == name).map(|&(_, construct)| construct)
 }
 
 /// A name that no target has is a [`Usage`].

@@ -1,8 +1,9 @@
 //! The one way from a front end's KIR to a backend. Nothing else can reach a target's backend, so every
 //! command and every check tries the steps that users get.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use kir::Program;
+use kir::legalise::{self, Refusal};
 use kir::opt::Pipeline;
 use kir_runtime::{Ending, Io, foreign};
 
@@ -31,17 +32,23 @@ impl Target {
         if self.backend.is_oracle() {
             return Ok(program);
         }
-        if let Some(feature) = program.feature_beyond_kir_1() {
-            bail!("the {} target cannot take {feature}", self.name);
-        }
         // KIR has no record of inlined calls or merged variables, so a debugger needs it as written. The
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });
         pipeline.verify |= options.verify;
-        Ok(pipeline.run(program, None))
+        self.legalise(pipeline.run(program, None), options)
     }
 
-    /// Fails, naming the extern, if the program reaches a foreign extern that this target cannot call.
+    /// The last step of [`Self::prepare`].
+    pub fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
+        legalise::legalise(program, &self.backend.takes(options)?).map_err(|refusal| self.refused(&refusal))
+    }
+
+    fn refused(&self, refusal: &Refusal) -> Error {
+        anyhow!("the {} target {refusal}", self.name)
+    }
+
+    /// Fails, naming the extern or the feature, if the program reaches something that this target cannot have.
     pub fn accepts(&self, program: &Program) -> Result<()> {
         if !self.description.native {
             for id in program.reachable_externs() {
@@ -54,7 +61,9 @@ impl Target {
                 );
             }
         }
-        Ok(())
+        // Options choose among ops that can be rewritten, so they change no refusal.
+        legalise::check(program, &self.backend.takes(&Options::default())?)
+            .map_err(|refusal| self.refused(&refusal))
     }
 
     /// The kind of code that is `asked` for, or else the default.

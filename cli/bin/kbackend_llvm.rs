@@ -2,14 +2,15 @@
 //! command of its own so that no other has to load LLVM.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, Subcommand};
 use kir::Program;
-use kir_backends::external::{Greeting, PROTOCOL_VERSION};
-use kir_backends::{Backend, Hosted, host};
+use kir_backends::external::Greeting;
+use kir_backends::{Backend, Hosted, Options, host};
 use kir_cli::Code;
 use kir_llvm::Llvm;
 
@@ -63,9 +64,8 @@ fn main() -> ExitCode {
 fn execute(args: Args) -> Result<u8> {
     match args.action {
         None => {
-            let kir = vec![kir::text::VERSION];
-            let greeting = Greeting { protocol: PROTOCOL_VERSION, kir, description: Llvm.describe()? };
-            serde_json::to_writer(std::io::stdout(), &greeting)?;
+            let greeting = Greeting::new(Llvm.describe()?, &Llvm.takes(&Options::default())?);
+            std::io::stdout().write_all(greeting.to_json()?.as_bytes())?;
         }
         Some(Action::Emit { input, out, kind, code }) => {
             let emitted = Llvm.emit(&read(&input)?, &code.options(), &kind)?;
@@ -79,9 +79,13 @@ fn execute(args: Args) -> Result<u8> {
     Ok(0)
 }
 
+/// A program from `kir` has been legalised, but for what the protocol cannot ask. One from elsewhere has not.
 fn read(path: &Path) -> Result<Program> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    kir::parse(&text).map_err(|errors| anyhow!("{} is not valid KIR: {}", path.display(), errors[0].message))
+    let program = kir::parse(&text)
+        .map_err(|errors| anyhow!("{} is not valid KIR: {}", path.display(), errors[0].message))?;
+    kir::legalise::legalise(program, &Llvm.takes(&Options::default())?)
+        .map_err(|refusal| anyhow!("the llvm target {refusal}"))
 }
 
 fn read_runnable(path: &Path) -> Result<Program> {

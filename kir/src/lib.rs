@@ -16,6 +16,10 @@ mod grants;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
+pub mod legalise;
+#[doc(hidden)]
+pub mod library;
+#[doc(hidden)]
 pub mod ops;
 #[doc(hidden)]
 pub mod opt;

@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 
 use anyhow::{Context, Result};
 use kir::Program;
+use kir::legalise::Takes;
 use kir::opt::Pipeline;
 use kir_runtime::{Io, foreign};
 
@@ -11,7 +12,7 @@ use super::audit::{self, Audit};
 use super::listing::Listing;
 use super::profile::Profile;
 use super::trace::Trace;
-use super::{Interp, Reference, plain, with_place};
+use super::{Core, Interp, Reference, plain, with_place};
 use crate::host::Blocking;
 use crate::{Backend, Description, Hosted, Options};
 
@@ -24,6 +25,12 @@ impl Hosted for Interp {
 impl Hosted for Reference {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
         Ok(self.interpret(program, options, &mut Io::standard(&options.grants))?.report())
+    }
+}
+
+impl Hosted for Core {
+    fn run(&self, program: &Program, options: &Options) -> Result<u8> {
+        Reference.run(program, options)
     }
 }
 
@@ -51,6 +58,10 @@ pub struct Observed {
 impl Backend for Observed {
     fn describe(&self) -> Result<Description> {
         Reference.describe()
+    }
+
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::all())
     }
 
     fn is_oracle(&self) -> bool {

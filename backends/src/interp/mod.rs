@@ -13,6 +13,7 @@ mod trace;
 
 use anyhow::Result;
 use kir::Program;
+use kir::legalise::{Form, Limits, Takes};
 use kir_runtime::{Ending, Io, foreign};
 
 use self::backtrace::Backtrace;
@@ -44,6 +45,10 @@ impl Backend for Reference {
         Ok(description("the plain interpreter that the other targets are checked against"))
     }
 
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::all())
+    }
+
     fn is_oracle(&self) -> bool {
         true
     }
@@ -51,6 +56,26 @@ impl Backend for Reference {
     fn interpret(&self, program: &Program, options: &Options, io: &mut Io) -> Result<Ending> {
         let externs = foreign::resolve(program, &options.links)?;
         Ok(plain::run(program, &externs, io, &mut ()))
+    }
+}
+
+/// The plain interpreter on what the legaliser leaves of a program, so that the checks try every rewrite.
+pub struct Core;
+
+impl Backend for Core {
+    fn describe(&self) -> Result<Description> {
+        // One call of the program may take several frames, so it promises no more depth than most targets.
+        let call_depth = Description::default().call_depth;
+        Ok(Description { call_depth, ..description("the reference, on the program legalised to the core") })
+    }
+
+    /// Nothing can stand in for growth. The limits are low, so that ordinary programs meet them.
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::core().with([Form::Grow]).with_limits(Limits { params: 16, size: 2000, ..Limits::NONE }))
+    }
+
+    fn interpret(&self, program: &Program, options: &Options, io: &mut Io) -> Result<Ending> {
+        Reference.interpret(program, options, io)
     }
 }
 

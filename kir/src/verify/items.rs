@@ -10,6 +10,9 @@ use crate::ops::PORTABLE_EXTERNS;
 
 /// Of all of a module's arrays at the start, which WebAssembly and 32-bit offsets can address.
 pub const MAX_INITIAL_BYTES: u64 = 1 << 30;
+/// The tables that the library and the legaliser add may take this much more, so that a module at the limit
+/// still has room for them.
+const ADDED_BYTES: u64 = 64 << 20;
 /// Of one array once it has grown, which is as much as a WebAssembly memory.
 pub const MAX_ARRAY_BYTES: u64 = 1 << 32;
 /// The most parameters that a function may have.
@@ -35,12 +38,13 @@ pub(super) struct Items<'m> {
     names: FxHashSet<&'m str>,
     c_names: FxHashSet<&'m str>,
     initial_bytes: u64,
+    added_bytes: u64,
 }
 
 impl<'m> Items<'m> {
     pub fn of(module: &'m Module) -> Self {
         let names = FxHashSet::with_capacity_and_hasher(module.functions.len(), Default::default());
-        Self { module, names, c_names: FxHashSet::default(), initial_bytes: 0 }
+        Self { module, names, c_names: FxHashSet::default(), initial_bytes: 0, added_bytes: 0 }
     }
 
     fn declare(&mut self, name: &'m str) -> Check {
@@ -96,7 +100,11 @@ impl<'m> Items<'m> {
     pub fn array(&mut self, array: &'m Array) -> Check {
         self.declare(&array.name)?;
         let (size, values) = (array.element.size() as u64, array.initial_values());
-        self.initial_bytes = self.initial_bytes.saturating_add(array.len.saturating_mul(size));
+        let mut bytes = array.len.saturating_mul(size);
+        if array.name.starts_with(crate::library::PREFIX) && bytes <= ADDED_BYTES - self.added_bytes {
+            self.added_bytes += std::mem::take(&mut bytes);
+        }
+        self.initial_bytes = self.initial_bytes.saturating_add(bytes);
         require!(
             self.initial_bytes <= MAX_INITIAL_BYTES,
             "array size limit: a module's arrays may start with at most 1 GiB in all, or {} elements of 8 bytes",

@@ -11,13 +11,14 @@ mod witness;
 use anyhow::{Context, Result, bail};
 use kir::Program;
 use kir::eval::Trap;
+use kir::legalise::Takes;
 use kir::opt::claims::Claims;
 use kir::opt::{Pipeline, Step};
 use kir_runtime::{Ending, Io, foreign};
 
 use self::witness::Witness;
 use super::plain::{self, Fuel, Observer};
-use crate::{Backend, Description};
+use crate::{Backend, Description, Options};
 
 /// A run after a pass may take this many times the steps of the first, and `SPARE_STEPS` more. Each edge
 /// of SSA form costs copies, so it takes more than the same code in register form.
@@ -32,6 +33,10 @@ impl Backend for Audit {
     fn describe(&self) -> Result<Description> {
         let summary = "the reference, which checks the program and its analyses after each pass".into();
         Ok(Description { summary, run: true, options: vec!["-O".into()], ..Description::default() })
+    }
+
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::all())
     }
 
     fn is_oracle(&self) -> bool {

@@ -1,0 +1,126 @@
+//! What no rewrite can stand in for: host calls, externs of other types than `f64`, and arrays that grow. A
+//! program is refused only if it can reach one, so that the answer does not hang on what the optimiser drops.
+
+use std::fmt;
+
+use super::features::{Feature, Features, Form};
+use super::job::Job;
+use super::takes::Takes;
+use super::writer::{Old, int};
+use crate::ir::*;
+use crate::library;
+
+/// Why a target cannot have a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Lacks(Feature),
+    /// The target reads only `kir 1`, and the program has what these words name.
+    BeyondKir1(String),
+    /// The name of an exported function, and the most parameters that the target takes.
+    LongExport(Name, usize),
+    /// The arrays are within the limits of KIR, but not with what the rewrites add.
+    NoRoom,
+}
+
+/// Words that can follow the name of the target.
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lacks(feature) => write!(f, "cannot take {feature}"),
+            Self::BeyondKir1(feature) => write!(f, "reads only `kir 1`, and cannot take {feature}"),
+            Self::LongExport(name, limit) => {
+                write!(f, "cannot export `{}` with over {limit} parameters", crate::abridge(name))
+            }
+            Self::NoRoom => f.write_str("has no room for the program's arrays and its own tables"),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// Tells whether a target can have a program, without the work of legalising it.
+///
+/// # Errors
+/// If the program can reach something that no rewrite can stand in for.
+pub fn check(module: &Module, takes: &Takes) -> Result<(), Refusal> {
+    if takes.reads_only_kir_1() {
+        return module.feature_beyond_kir_1().map_or(Ok(()), |feature| Err(Refusal::BeyondKir1(feature)));
+    }
+    let (taken, max_params) = (takes.features(), takes.limits().params);
+    let mut exports = module.functions.iter().filter(|function| function.export.is_some());
+    if let Some(function) = exports.find(|function| function.param_count > max_params) {
+        return Err(Refusal::LongExport(function.name.clone(), max_params));
+    }
+    let lacking = |function: &Function| function.insts().find_map(|inst| needs(module, &inst.kind, taken));
+    if module.functions.iter().find_map(lacking).is_none() {
+        return Ok(());
+    }
+    let reachable =
+        module.functions.iter().zip(module.reachable_functions()).filter(|&(_, is_reachable)| is_reachable);
+    reachable
+        .map(|(function, _)| function)
+        .find_map(lacking)
+        .map_or(Ok(()), |form| Err(Refusal::Lacks(form.into())))
+}
+
+/// A form that `inst` cannot do without, and that is not taken.
+fn needs(module: &Module, inst: &InstKind, taken: Features) -> Option<Form> {
+    let lacks = |&form: &Form| !taken.has(form);
+    match inst {
+        InstKind::Grow { array, .. } if module.arrays[*array].can_grow() => Some(Form::Grow).filter(lacks),
+        InstKind::Call(call) => {
+            // The other side of the call fixes its types, and how its bytes lie in memory.
+            let bytes = call.arrays.first().map(|_| Form::Narrow);
+            match call.callee {
+                Callee::Host(_) => [Form::Host].into_iter().chain(bytes).find(lacks),
+                Callee::Extern(id) if !module.externs[id].is_of_doubles() => {
+                    let Extern { params, result, .. } = &module.externs[id];
+                    let has = |&ty: &Type| *result == Some(ty) || params.contains(&Param::Value(ty));
+                    let types = Type::ALL.into_iter().filter(has).filter_map(Form::of);
+                    [Form::Externs].into_iter().chain(bytes).chain(types).find(lacks)
+                }
+                Callee::Extern(_) | Callee::Func(_) | Callee::Indirect => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+/// Removes what [`check`] has found to be out of the program's reach.
+pub(super) fn drop_unreachable(job: &mut Job) -> bool {
+    let Job { module, taken, survey, .. } = job;
+    let lacks_any = [Form::Host, Form::Externs, Form::Grow, Form::Narrow, Form::I32, Form::F32]
+        .into_iter()
+        .any(|form| survey.uses.has(form) && !taken.has(form));
+    if std::mem::replace(&mut job.is_within_reach, true) || !lacks_any {
+        return false;
+    }
+    let (functions, externs) = (module.reachable_functions(), module.reachable_externs());
+    for (function, _) in module.functions.iter_mut().zip(functions).filter(|&(_, is_reachable)| !is_reachable)
+    {
+        function.blocks.clear();
+        let only = function.add_block("entry");
+        function.blocks[only].terminator = Terminator::Trap("nothing calls this function".into());
+    }
+    library::remove_externs(module, |id, _| externs.binary_search(&id).is_err());
+    if job.must_remove(Form::Grow) {
+        fix_lengths(job);
+    }
+    true
+}
+
+/// Only arrays that are at their maximum are still asked to grow.
+fn fix_lengths(job: &mut Job) {
+    job.module.arrays.iter_mut().for_each(|array| array.max_len = array.len);
+    job.rewrite_all(|job, writer, old| match old {
+        Old::Inst(InstKind::Len { dst, array }) => {
+            let len = job.len(writer, array);
+            writer.assign(dst, len);
+        }
+        Old::Inst(InstKind::Grow { dst, array, count }) => {
+            let len = job.len(writer, array);
+            writer.push(InstKind::select(dst, count, int(-1), len));
+        }
+        old => writer.keep(old),
+    });
+}
