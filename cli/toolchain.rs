@@ -24,19 +24,27 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
         return Ok(0);
     }
     let origin = origin(source, &program);
-    let options =
-        Options { source_text: origin.as_ref().map(|origin| origin.text.clone()), ..options.clone() };
+    let main_text = origin.as_ref().map(|origin| origin.text.clone());
+    let others = program.sources.iter().skip(usize::from(program.main_source().is_some()));
+    let other_texts = others.map(|other| Some(read_named(&other.path)?.text));
+    let source_texts = [main_text].into_iter().chain(other_texts).collect();
+    let options = Options { source_texts, ..options.clone() };
     target.run(program, &options).map_err(|error| place_missing_externs(origin.as_deref(), error))
 }
 
 /// The source that the program's locations refer to, if it can be found. For KIR from a pipe or a file,
 /// that is the source that it was made from.
 pub fn origin<'s>(source: &'s Source, program: &Program) -> Option<Cow<'s, Source>> {
-    match program.main_source().filter(|&path| path != source.name).map(Path::new) {
-        Some(path) if path.is_file() => source::read_file(path, None).ok().map(Cow::Owned),
-        Some(_) => None,
+    match program.main_source().filter(|&path| path != source.name) {
+        Some(path) => read_named(path).map(Cow::Owned),
         None => Some(Cow::Borrowed(source)),
     }
+}
+
+/// A file that a program names as one of its sources. It may be gone, or be a pipe that must not be read.
+fn read_named(path: &str) -> Option<Source> {
+    let path = Path::new(path);
+    path.is_file().then(|| source::read_file(path, None).ok())?
 }
 
 /// Reports each extern that the program can reach and that is found nowhere, as a run would.
@@ -75,7 +83,7 @@ fn is_in_c_library(item: &Extern) -> bool {
 
 fn report_missing(origin: Option<&Source>, item: Extern) {
     let (name, loc) = (item.name.clone(), item.loc);
-    let message = if is_in_c_library(&item) && !kir::c_names::is_maths(&name) {
+    let message = if item.is_of_doubles() && is_in_c_library(&item) && !kir::c_names::is_maths(&name) {
         format!(
             "`{name}` in the C or maths library is no function of doubles, and no --link library has another"
         )

@@ -32,8 +32,8 @@ pub struct Options {
     pub regs: Option<u8>,
     /// Steps of the backend to leave out, to measure what they are worth.
     pub disabled: Vec<String>,
-    /// The text that the program's locations refer to, for a run that quotes it.
-    pub source_text: Option<String>,
+    /// For a run that quotes them: the text of the main source, and then of each other that the program names.
+    pub source_texts: Vec<Option<String>>,
     /// Where a debugger is to look for a source whose path is relative.
     pub working_folder: PathBuf,
     /// Checks the result of each step of the compiler, and panics with the name of one that went wrong.
@@ -51,7 +51,7 @@ impl Default for Options {
             cpu: Cpu::Native,
             regs: None,
             disabled: Vec::new(),
-            source_text: None,
+            source_texts: Vec::new(),
             working_folder: ".".into(),
             verify: false,
             grants: Grants::default(),

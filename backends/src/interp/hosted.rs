@@ -72,7 +72,7 @@ impl Backend for Observed {
 impl Hosted for Observed {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
         let externs = foreign::resolve(program, &options.links)?;
-        let listing = Listing::new(program, options.source_text.as_deref());
+        let listing = Listing::new(program, &options.source_texts);
         let mut observers = (
             self.trace.then(|| Trace::new(program, &listing, Blocking(io::stderr()))),
             self.profile.then(|| Profile::new(program)),
@@ -82,9 +82,7 @@ impl Hosted for Observed {
         // With stderr gone, the status is all that is left to tell.
         _ = observers.0.as_mut().map(Trace::flush);
         let status = with_place(ending, &backtrace, program, options).report();
-        _ = observers
-            .1
-            .map(|profile| Blocking(io::stderr()).write_all(profile.report(program, &listing).as_bytes()));
+        _ = observers.1.map(|profile| Blocking(io::stderr()).write_all(profile.report(&listing).as_bytes()));
         Ok(status)
     }
 }

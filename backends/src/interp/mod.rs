@@ -30,6 +30,10 @@ impl Backend for Interp {
         Ok(description("a bytecode interpreter that runs anywhere and needs no other tool"))
     }
 
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(fast::takes())
+    }
+
     fn interpret(&self, program: &Program, options: &Options, io: &mut Io) -> Result<Ending> {
         let externs = foreign::resolve(program, &options.links)?;
         let (ending, backtrace) = fast::run_with_backtrace(program, &externs, io);
@@ -95,7 +99,7 @@ fn description(summary: &str) -> Description {
 fn with_place(ending: Ending, backtrace: &Backtrace, program: &Program, options: &Options) -> Ending {
     let Ending::Trap(reason) = ending else { return ending };
     let mut lines = vec![reason];
-    lines.extend(backtrace.lines(program, &Listing::new(program, options.source_text.as_deref())));
+    lines.extend(backtrace.lines(program, &Listing::new(program, &options.source_texts)));
     if options.level > 0 && !options.debug {
         lines.push("note: calls that were inlined are left out; -g shows them".into());
     }

@@ -4,7 +4,7 @@
 use kir::Program;
 use kir::eval::{self, Trap};
 use kir::ir::*;
-use kir_runtime::foreign::CFunction;
+use kir_runtime::foreign::{self, Externs};
 use kir_runtime::{Ending, Io};
 use smallvec::SmallVec;
 
@@ -85,7 +85,7 @@ struct Frame {
 
 struct Machine<'m, 'io, O> {
     module: &'m Module,
-    externs: &'m IndexVec<ExternId, Option<CFunction>>,
+    externs: &'m Externs,
     io: &'m mut Io<'io>,
     observer: &'m mut O,
     globals: IndexVec<GlobalId, Const>,
@@ -97,19 +97,14 @@ struct Machine<'m, 'io, O> {
 }
 
 /// Runs the entry point, if there is one, and flushes the output.
-pub fn run(
-    program: &Program,
-    externs: &IndexVec<ExternId, Option<CFunction>>,
-    io: &mut Io,
-    observer: &mut impl Observer,
-) -> Ending {
+pub fn run(program: &Program, externs: &Externs, io: &mut Io, observer: &mut impl Observer) -> Ending {
     run_with_backtrace(program, externs, io, observer).0
 }
 
 /// As [`run`], and also gives the calls that led to the end.
 pub(super) fn run_with_backtrace(
     program: &Program,
-    externs: &IndexVec<ExternId, Option<CFunction>>,
+    externs: &Externs,
     io: &mut Io,
     observer: &mut impl Observer,
 ) -> (Ending, Backtrace) {
@@ -240,10 +235,22 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
     }
 
     fn call_extern(&mut self, id: ExternId, call: &Call) -> Result<Option<Const>, Ending> {
-        assert!(self.module.externs[id].is_of_doubles(), "only externs of doubles can be called");
-        let args: Vec<f64> = call.args().iter().map(|&arg| self.read(arg).float()).collect();
+        let (declared, mut arrays) = (&self.module.externs[id], call.arrays.iter());
+        let mut args = Vec::new();
+        for (&param, &arg) in declared.params.iter().zip(call.args()) {
+            let value = self.read(arg);
+            args.push(match param {
+                Param::Value(_) => value,
+                Param::Ptr => {
+                    let array = *arrays.next().expect("each `ptr` has an array");
+                    foreign::pointer(self.arrays[array].bytes(), value.bits())?
+                }
+            });
+        }
         self.io.hand_over()?;
-        Ok(Some(Const::f64(self.externs[id].expect("every reachable extern is resolved").call(&args))))
+        let function = self.externs[id].expect("every reachable extern is resolved");
+        // SAFETY: the arguments are as declared, and whoever runs a program with a foreign extern vouches for it.
+        Ok(unsafe { function.call(&args, declared.result) })
     }
 
     fn call_host(&mut self, host: HostCall, call: &Call) -> Result<Const, Ending> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kir::ir::{BlockId, FuncId, IndexVec, Loc, Module};
+use kir::ir::{BlockId, Callee, FuncId, IndexVec, Loc, Module};
 use kir_runtime::Ending;
 
 use super::listing::Listing;
@@ -12,26 +12,38 @@ use super::plain::{Observer, Position};
 /// Each table shows this many of its busiest rows.
 const ROWS: usize = 50;
 
-/// How often each instruction has run.
-pub struct Profile(IndexVec<FuncId, IndexVec<BlockId, Vec<u64>>>);
+pub struct Profile<'m> {
+    module: &'m Module,
+    /// How often each instruction has run.
+    counts: IndexVec<FuncId, IndexVec<BlockId, Vec<u64>>>,
+    calls: IndexVec<FuncId, u64>,
+    /// Whether the next step is the first of a call. Only then is it known where an indirect one went.
+    is_calling: bool,
+}
 
-impl Observer for Profile {
+impl Observer for Profile<'_> {
     fn step(&mut self, at: Position) -> Result<(), Ending> {
-        self.0[at.function][at.block][at.index] += 1;
+        self.counts[at.function][at.block][at.index] += 1;
+        self.calls[at.function] += u64::from(self.is_calling);
+        let block = &self.module.functions[at.function].blocks[at.block];
+        let call =
+            block.insts.get(at.index).map_or(block.terminator.as_tail_call(), |inst| inst.kind.as_call());
+        self.is_calling = call.is_some_and(|call| matches!(call.callee, Callee::Func(_) | Callee::Indirect));
         Ok(())
     }
 }
 
-impl Profile {
-    pub fn new(module: &Module) -> Self {
+impl<'m> Profile<'m> {
+    pub fn new(module: &'m Module) -> Self {
         let counts = |function: &kir::ir::Function| {
             function.blocks.iter().map(|block| vec![0; block.insts.len() + 1]).collect()
         };
-        Self(module.functions.iter().map(counts).collect())
+        let calls = module.functions.iter().map(|_| 0).collect();
+        Self { module, counts: module.functions.iter().map(counts).collect(), calls, is_calling: true }
     }
 
     fn counts(&self) -> impl Iterator<Item = (Position, u64)> {
-        self.0.iter_enumerated().flat_map(|(function, blocks)| {
+        self.counts.iter_enumerated().flat_map(|(function, blocks)| {
             blocks.iter_enumerated().flat_map(move |(block, counts)| {
                 counts
                     .iter()
@@ -41,18 +53,13 @@ impl Profile {
         })
     }
 
-    pub fn report(&self, module: &Module, listing: &Listing) -> String {
+    pub fn report(&self, listing: &Listing) -> String {
+        let Self { module, calls, .. } = self;
         let mut steps: IndexVec<FuncId, u64> = module.functions.iter().map(|_| 0).collect();
-        let mut calls = steps.clone();
-        module.entry.into_iter().for_each(|entry| calls[entry] = 1);
         let mut lines = BTreeMap::new();
         for (at, count) in self.counts() {
             steps[at.function] += count;
             *lines.entry(at.loc(module).line).or_default() += count;
-            let inst = module.functions[at.function].blocks[at.block].insts.get(at.index);
-            if let Some(callee) = &inst.and_then(|inst| inst.kind.as_call()?.callee.as_func()) {
-                calls[*callee] += count;
-            }
         }
         let total = steps.iter().sum();
         let function_row =

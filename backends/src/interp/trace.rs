@@ -24,13 +24,14 @@ pub struct Trace<'t, W> {
     line: u32,
     /// The text of the step under way, which is written once its result is known.
     pending: String,
+    has_result: bool,
     sink: W,
 }
 
 impl<'t, W: Write> Trace<'t, W> {
     pub fn new(module: &'t Module, listing: &'t Listing, sink: W) -> Self {
         let printers = module.functions.iter().map(|_| None).collect();
-        Self { module, listing, printers, line: 0, pending: String::new(), sink }
+        Self { module, listing, printers, line: 0, pending: String::new(), has_result: false, sink }
     }
 
     /// Writes the step under way. The last one of a run waits for this.
@@ -46,6 +47,7 @@ impl<'t, W: Write> Trace<'t, W> {
 impl<W: Write> Observer for Trace<'_, W> {
     fn step(&mut self, at: Position) -> Result<(), Ending> {
         self.flush()?;
+        self.has_result = false;
         let loc = at.loc(self.module);
         if loc.is_known() && std::mem::replace(&mut self.line, loc.line) != loc.line {
             let quote = self.listing.quote(loc).map(|quote| format!(": {quote}")).unwrap_or_default();
@@ -65,7 +67,7 @@ impl<W: Write> Observer for Trace<'_, W> {
     }
 
     fn result(&mut self, value: Const) {
-        self.pending += "  => ";
+        self.pending += if std::mem::replace(&mut self.has_result, true) { ", " } else { "  => " };
         push_const(&mut self.pending, self.module, value);
     }
 }

@@ -1,178 +1,92 @@
-//! The bytecode.
+//! The bytecode, as plain data.
 //!
-//! Every operand is a *cell*: a fixed place in one memory that holds the arrays, the globals, the
-//! constants and each function's registers. So no op needs a variant for constants or globals, and
-//! there is no frame pointer. In return, a call that may come back into its own function first saves
-//! the live registers on the stack.
-//!
-//! An op that gives a value also leaves it in the *accumulator* of its type, a machine register, from
-//! which a later op can read it without waiting for memory.
+//! Every operand is a *cell*: a fixed place in one memory that holds the globals, the constants and each
+//! function's registers. So no op needs a variant for constants or globals, and there is no frame
+//! pointer. In return, a call that may come back into its own function first saves the live registers
+//! on the stack.
 
-use kir::ir::{FuncId, Loc, Type};
+use kir::ir::{ArrayId, ExternId, FuncId, HostCall, Loc, Type};
 use kir::ops::{BinaryOp, UnaryOp};
+
+use super::action::{Action, Control, Work};
 
 /// An index into the memory.
 pub type Cell = u32;
 
-/// What an op does. `a`, `b`, `c` and `d` are its arguments, and name cells unless said otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Action {
-    /// `dst = a`
-    Copy(Type),
-    /// `dst = op a`
-    Unary(UnaryOp),
-    /// `floor`, `ceil` or `trunc` on a processor that has an instruction for them.
-    Whole(UnaryOp),
-    /// `dst = a op b`
-    Binary(BinaryOp),
-    /// `dst = (a + b) & c`: arithmetic on narrow words.
-    AddMask,
-    /// `dst = a ? b : c`
-    Select(Type),
-    /// `dst = array[a]`, where the array starts at `c` and `d` is its length.
-    Load(Type),
-    /// `array[a] = b`, likewise.
-    Store(Type),
-    GetC,
-    PutC,
-    PutF,
-    /// `dst = f(a, b)`, where `d` is the number of a portable extern.
-    Maths,
-    /// `dst = f(...)`, where `d` is the number of any extern, and `c` that of the cells from `a` on.
-    Foreign,
-    /// Pushes this many arguments.
-    Save(u8),
-    /// Pops them again.
-    Restore(u8),
-    /// Pushes the cells from `a` on, of which `b` is the number.
-    SaveAll,
-    /// Pops them again.
-    RestoreAll,
-    /// Copies this many arguments to the cells from `d` on, pushes its own address and jumps.
-    Call(u8),
-    /// Pops the address of a call, gives it `a` as its `dst`, and goes on after it.
-    Return(Type),
-    Jump,
-    /// Jumps if `a op b`.
-    Branch(BinaryOp),
-    /// Jumps if `a op b`, but between the test and the jump does `dst = c + d`: the end of a `for`.
-    Count(BinaryOp),
-    /// Jumps by entry `a - b` of the table that starts at `c`, or by the one at its end, `d`.
-    Switch,
-    /// Ends with the status `a`.
-    Exit,
-    /// Traps with the reason whose number is `d`.
-    Trap,
-}
+/// Takes a value that is read at once or never, and stands for each operand that an op does not have.
+pub const SPARE: Cell = 0;
 
-/// Which arguments come from an accumulator and not from their cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Input {
-    Neither,
-    A,
-    B,
-    Both,
-}
+/// No more ops than this fall through in a row, since only a jump checks the depth of the native stack.
+pub const MAX_RUN: usize = 64;
 
-impl Input {
-    /// The more comes from an accumulator, the earlier.
-    pub const ALL: [Input; 4] = [Input::Both, Input::A, Input::B, Input::Neither];
-
-    /// Whether `a` does, and whether `b` does.
-    #[inline(always)]
-    pub const fn is_held(self) -> [bool; 2] {
-        [matches!(self, Input::A | Input::Both), matches!(self, Input::B | Input::Both)]
-    }
-}
-
-/// All that a handler knows of an op when it is compiled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Step(pub Action, pub Input);
-
-impl Action {
-    pub const fn accepts(self, input: Input) -> bool {
-        match input {
-            Input::Neither => true,
-            Input::A => self.takes()[0].is_some(),
-            // A commutative op takes it as `a` instead, and so needs fewer handlers.
-            Input::B => self.takes()[1].is_some() && !self.is_commutative(),
-            Input::Both => matches!(self, Action::Binary(BinaryOp::FMul)),
-        }
-    }
-
-    /// The accumulators that `a` and `b` may come from.
-    pub const fn takes(self) -> [Option<Type>; 2] {
-        use Action::*;
-        match self {
-            Copy(ty) | Return(ty) => [Some(ty), None],
-            Unary(op) | Whole(op) => [Some(op.operand_types()[0]), None],
-            Binary(op) | Branch(op) | Count(op) => [Some(op.operand_types()[0]); 2],
-            AddMask => [Some(Type::I64); 2],
-            Select(_) | Load(_) | Switch | PutC => [Some(Type::I64), None],
-            Store(ty) => [Some(Type::I64), Some(ty)],
-            Maths => [Some(Type::F64), None],
-            GetC | PutF | Foreign | Save(_) | Restore(_) | SaveAll | RestoreAll | Call(_) | Jump | Exit
-            | Trap => [None, None],
-        }
-    }
-
-    /// The accumulator that gets the value of `dst`.
-    pub const fn gives(self) -> Option<Type> {
-        use Action::*;
-        match self {
-            Copy(ty) | Select(ty) | Load(ty) => Some(ty),
-            Unary(op) | Whole(op) => Some(op.result_type(kir::ir::Type::I64)),
-            Binary(op) => Some(op.result_type(kir::ir::Type::I64)),
-            Count(op) => Some(op.operand_types()[0]),
-            AddMask | GetC => Some(Type::I64),
-            Maths | Foreign => Some(Type::F64),
-            Store(_) | PutC | PutF | Save(_) | Restore(_) | SaveAll | RestoreAll | Call(_) | Return(_)
-            | Jump | Branch(_) | Switch | Exit | Trap => None,
-        }
-    }
-
-    /// Whether `a` and `b` may change places.
-    pub const fn is_commutative(self) -> bool {
-        match self {
-            Action::Binary(op) | Action::Branch(op) | Action::Count(op) => op.is_commutative(),
-            _ => matches!(self, Action::AddMask),
-        }
-    }
-
-    /// Whether the op after this one may be the next to run.
-    pub const fn falls_through(self) -> bool {
-        use Action::*;
-        !matches!(self, Call(_) | Return(_) | Jump | Switch | Exit | Trap)
-    }
-}
-
-/// Where an op came from.
-#[derive(Clone, Copy)]
-pub struct Site {
-    pub function: FuncId,
-    pub loc: Loc,
-    /// The words that its function has on the stack while the op runs, if it is a call.
-    pub saved: u32,
-}
-
-/// An op as the lowering writes it, before it has a handler.
-#[derive(Clone, Copy)]
+/// An op before it has a handler. [`Work`] says what the fields mean to each.
+#[derive(Clone, Copy, Debug)]
 pub struct Draft {
     pub action: Action,
     pub dst: Cell,
-    pub args: [u32; 4],
-    /// The index of the op that it jumps to.
-    pub target: Option<u32>,
-    pub site: Site,
+    pub a: Cell,
+    pub b: Cell,
+    pub wide: u64,
+    pub number: u32,
+    /// The words that its function has on the stack when the op starts.
+    pub saved: u32,
+}
+
+impl Draft {
+    /// An op with up to four arguments.
+    pub fn new(action: Action, dst: Cell, args: &[Cell]) -> Self {
+        let [a, b, c, d] = std::array::from_fn(|index| args.get(index).copied().unwrap_or(SPARE));
+        Self { action, dst, a, b, wide: u64::from(d) << 32 | u64::from(c), number: 0, saved: 0 }
+    }
+
+    /// `a`, `b`, `c` and `d`.
+    pub fn args(&self) -> [Cell; 4] {
+        [self.a, self.b, self.wide as Cell, (self.wide >> 32) as Cell]
+    }
+
+    pub fn target(&self) -> Option<usize> {
+        self.action.work().has_target().then_some(self.number as usize)
+    }
+
+    /// The words that its function has on the stack afterwards, unless that is no count.
+    pub fn saved_after(&self) -> Option<u32> {
+        match self.action.work() {
+            Work::Control(Control::Save(count)) => self.saved.checked_add(count.into()),
+            Work::Control(Control::Restore(count)) => self.saved.checked_sub(count.into()),
+            Work::Control(Control::SaveAll) => self.saved.checked_add(self.number),
+            Work::Control(Control::RestoreAll) => self.saved.checked_sub(self.number),
+            _ => Some(self.saved),
+        }
+    }
+}
+
+/// An instruction that is too rare, or does too much, to gain from handlers of its own.
+pub enum Rare<'p> {
+    Unary { op: UnaryOp, ty: Type, dst: Cell, arg: Cell },
+    Binary { op: BinaryOp, ty: Type, dst: Cell, lhs: Cell, rhs: Cell },
+    // `length` is where the program reads the array's length.
+    Grow { dst: Cell, array: ArrayId, count: Cell, length: Cell },
+    Copy { to: ArrayId, to_index: Cell, from: ArrayId, from_index: Cell, count: Cell },
+    Fill { array: ArrayId, index: Cell, value: Cell, count: Cell },
+    Foreign { callee: ExternId, dst: Cell, args: Vec<Cell>, arrays: &'p [ArrayId] },
+    Host { call: HostCall, dst: Cell, args: Vec<Cell>, arrays: &'p [ArrayId] },
+    GetC { dst: Cell },
+    PutC { value: Cell },
+    PutF { value: Cell },
+    Exit { status: Cell },
+    Trap { reason: &'p str },
 }
 
 /// A lowered program, which starts at its first op.
 #[derive(Default)]
 pub struct Code<'p> {
     pub drafts: Vec<Draft>,
-    /// The first contents of the cells that follow the arrays.
+    /// Where each op came from.
+    pub places: Vec<(FuncId, Loc)>,
+    /// The first contents of the memory.
     pub cells: Vec<u64>,
-    /// The ops that jump tables lead to.
-    pub table_targets: Vec<u32>,
-    pub trap_reasons: Vec<&'p str>,
+    /// The ops that each jump table leads to.
+    pub tables: Vec<Vec<u32>>,
+    pub rare: Vec<Rare<'p>>,
+    pub maths: Vec<fn(f64, f64) -> f64>,
 }

@@ -1,168 +1,160 @@
-//! What each step does. A handler calls this with a constant step, so only one arm is left of it.
+//! What each action computes, by way of `kir::eval`. Each function is compiled once for each step that
+//! uses it, with the step's op and type as constants.
 
 use std::hint::select_unpredictable;
 
 use kir::eval::{self, Trap};
-use kir::ir::{Const, Type};
-use kir::ops::BinaryOp;
+use kir::ir::{Const, Element, Type};
+use kir::ops::{BinaryOp, UnaryOp};
 
-use super::code::{Action, Cell, Input, Step};
-use super::dispatch::{Cpu, Op, Pause, round_to_whole};
+use super::action::{Indexing, Work};
+use super::cpu::{At, Pause};
 
-/// Where to go after a step.
-pub enum Flow {
-    Next,
-    /// To the op's target. A branch that moved there itself would become a conditional move, which all
-    /// that follows would wait for.
-    Jump,
-    /// To the op that the processor now points at.
-    Jumped,
+/// Whether the op jumps to its target.
+type Outcome = Result<bool, Pause>;
+
+/// The function that does the work of a step.
+pub const fn meaning<const STEP: usize>() -> fn(At<STEP>) -> Outcome {
+    macro_rules! by_size {
+        ($function:ident, $element:expr) => {
+            match $element.size() {
+                1 => $function::<STEP, 1>,
+                2 => $function::<STEP, 2>,
+                4 => $function::<STEP, 4>,
+                8 => $function::<STEP, 8>,
+                _ => panic!("no element has this size"),
+            }
+        };
+    }
+    match At::<STEP>::WORK {
+        Work::Copy(_) => copy,
+        Work::Select(_) => select,
+        Work::Unary(..) => unary,
+        Work::Whole(_) => whole,
+        Work::Binary(..) => binary,
+        Work::Masked(_) => masked,
+        Work::Load(_, element, _) => by_size!(load, element),
+        Work::Store(_, element) => by_size!(store, element),
+        Work::Maths => maths,
+        Work::Rare => rare,
+        Work::Branch(..) => branch,
+        Work::Within => within,
+        Work::Count(..) => count,
+        Work::Control(_) => panic!("the processor does this itself"),
+    }
 }
 
-// With `inline(always)`, each handler would get all the arms before any is dropped, which takes minutes.
-#[inline]
-pub fn execute(Step(action, input): Step, cpu: &mut Cpu) -> Result<Flow, Pause> {
-    let &Op { dst, args: args @ [a, b, c, d], .. } = cpu.op();
-    let [is_a_held, is_b_held] = input.is_held();
-    match action {
-        Action::Copy(ty) => cpu.give(dst, cpu.take(ty, a, is_a_held)),
-        Action::Unary(op) => cpu.give(dst, eval::unary(op, cpu.take(op.operand_types()[0], a, is_a_held))),
-        Action::Whole(op) => {
-            cpu.give(dst, Const::f64(round_to_whole(op, cpu.take(Type::F64, a, is_a_held).float())));
+/// Gives `$details` of the step's work, when the step is compiled.
+macro_rules! detail {
+    ($work:pat => $details:expr) => {
+        const {
+            let $work = At::<STEP>::WORK else { panic!("the step has other work") };
+            $details
         }
-        Action::Binary(op) => cpu.give(dst, cpu.binary(op, a, b, input)?),
-        Action::AddMask => {
-            let sum = cpu.binary(BinaryOp::Add, a, b, input)?;
-            cpu.give(dst, eval::binary(BinaryOp::And, sum, cpu.read(Type::I64, c))?);
-        }
-        Action::Select(ty) => {
-            let holds = cpu.take(Type::I64, a, is_a_held).int() != 0;
-            cpu.give(
-                dst,
-                Const::from_bits(ty, select_unpredictable(holds, cpu.get_early(b), cpu.get_early(c))),
-            );
-        }
-        Action::Load(ty) => {
-            let element = element(c, d, cpu.take(Type::I64, a, is_a_held))?;
-            cpu.give(dst, cpu.read(ty, element));
-        }
-        Action::Store(ty) => {
-            let element = element(c, d, cpu.take(Type::I64, a, is_a_held))?;
-            cpu.write(element, cpu.take(ty, b, is_b_held));
-        }
-        Action::GetC => {
-            let byte = cpu.host().get_byte().ok_or(Pause::Ended)?;
-            cpu.give(dst, Const::i64(byte));
-        }
-        Action::PutC => {
-            let value = cpu.take(Type::I64, a, is_a_held).int();
-            cpu.host().put_byte(value).ok_or(Pause::Ended)?;
-        }
-        Action::PutF => {
-            let value = cpu.read(Type::F64, a).float();
-            cpu.host().put_float(value).ok_or(Pause::Ended)?;
-        }
-        Action::Maths => {
-            let (x, y) = (cpu.take(Type::F64, a, is_a_held).float(), cpu.read(Type::F64, b).float());
-            let result = cpu.host().maths(d, x, y);
-            cpu.give(dst, Const::f64(result));
-        }
-        Action::Foreign => return Err(Pause::Foreign),
-        Action::Save(count) => args[..count as usize].iter().for_each(|&cell| cpu.save(cell)),
-        Action::Restore(count) => args[..count as usize].iter().rev().for_each(|&cell| cpu.restore(cell)),
-        Action::SaveAll => (a..a + b).for_each(|cell| cpu.save(cell)),
-        Action::RestoreAll => (a..a + b).rev().for_each(|cell| cpu.restore(cell)),
-        Action::Call(count) => {
-            cpu.push_call()?;
-            // All are read before any is written, since they may be the parameters themselves.
-            let values = [cpu.get(a), cpu.get(b), cpu.get(c)];
-            (0..count).for_each(|index| cpu.set(d + Cell::from(index), values[usize::from(index)]));
-            return Ok(Flow::Jump);
-        }
-        Action::Return(ty) => {
-            let result = cpu.take(ty, a, is_a_held);
-            let call = cpu.pop_call();
-            cpu.give(call.dst, result);
-            return Ok(Flow::Jumped);
-        }
-        Action::Jump => return Ok(Flow::Jump),
-        Action::Branch(op) => {
-            if cpu.binary(op, a, b, input)?.int() != 0 {
-                return Ok(Flow::Jump);
+    };
+}
+
+/// An optimised build inlines each of these, so that a handler is one piece of code. Any other build
+/// would only take longer to compile.
+macro_rules! inlined {
+    ($($function:item)*) => { $(#[cfg_attr(not(debug_assertions), inline(always))] $function)* };
+}
+
+inlined! {
+    fn eval_unary(op: UnaryOp, arg: Const) -> Const {
+        eval::unary(op, arg)
+    }
+
+    fn eval_binary(op: BinaryOp, lhs: Const, rhs: Const) -> Result<Const, Trap> {
+        eval::binary(op, lhs, rhs)
+    }
+
+    fn copy<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        at.give(at.a());
+        Ok(false)
+    }
+
+    fn select<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        let (then, otherwise) = at.choices();
+        let bits = select_unpredictable(at.a().bits() != 0, then, otherwise);
+        at.give(Const::from_bits(detail!(Work::Select(ty) => ty), bits));
+        Ok(false)
+    }
+
+    fn unary<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        at.give(eval_unary(detail!(Work::Unary(op, _) => op), at.a()));
+        Ok(false)
+    }
+
+    fn whole<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        at.give(at.whole());
+        Ok(false)
+    }
+
+    fn binary<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        at.give(eval_binary(detail!(Work::Binary(op, _) => op), at.a(), at.b())?);
+        Ok(false)
+    }
+
+    fn masked<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        let result = eval_binary(detail!(Work::Masked(op) => op), at.a(), at.b())?;
+        at.give(Const::from_bits(Type::I64, result.bits() & at.wide()));
+        Ok(false)
+    }
+
+    fn element<'a, const STEP: usize, const SIZE: usize>(
+        at: &'a mut At<STEP>,
+        indexing: Indexing,
+    ) -> Option<&'a mut [u8; SIZE]> {
+        let (index, offset) = (at.a().bits(), u64::from(at.number()));
+        match indexing {
+            Indexing::Elements => at.array().as_chunks_mut().0.get_mut(usize::try_from(index).ok()?),
+            Indexing::Bytes => {
+                let end = usize::try_from(index.checked_add(offset + SIZE as u64)?).ok()?;
+                at.array().get_mut(..end)?.last_chunk_mut()
             }
         }
-        Action::Count(op) => {
-            let holds = cpu.binary(op, a, b, input)?.int() != 0;
-            let add = if matches!(op.operand_types()[0], Type::F64) { BinaryOp::FAdd } else { BinaryOp::Add };
-            cpu.give(dst, cpu.binary(add, c, d, Input::Neither)?);
-            if holds {
-                return Ok(Flow::Jump);
-            }
-        }
-        Action::Switch => {
-            let entry = (cpu.binary(BinaryOp::Sub, a, b, input)?.int() as u64).min(d.into());
-            cpu.jump(cpu.get(c + entry as Cell) as i32);
-            return Ok(Flow::Jumped);
-        }
-        Action::Exit => return Err(Pause::Exit),
-        Action::Trap => return Err(Pause::Trap),
-    }
-    Ok(Flow::Next)
-}
-
-#[inline(always)]
-fn element(start: Cell, len: u32, index: Const) -> Result<Cell, Trap> {
-    let index = index.int() as u64;
-    if index < len.into() { Ok(start + index as Cell) } else { Err(Trap::IndexOutOfRange) }
-}
-
-impl Cpu<'_, '_, '_> {
-    #[inline(always)]
-    fn read(&self, ty: Type, cell: Cell) -> Const {
-        Const::from_bits(ty, self.get(cell))
     }
 
-    #[inline(always)]
-    fn write(&mut self, cell: Cell, value: Const) {
-        self.set(cell, value.bits());
+    fn load<const STEP: usize, const SIZE: usize>(mut at: At<STEP>) -> Outcome {
+        let (indexing, view, ty): (_, Element, _) = detail!(Work::Load(indexing, view, ty) => (indexing, view, ty));
+        let bytes = *element::<STEP, SIZE>(&mut at, indexing).ok_or(Trap::IndexOutOfRange)?;
+        at.give(Const::read(view, ty, &bytes));
+        Ok(false)
     }
 
-    /// The value of `cell`, from the accumulator if it is held there.
-    #[inline(always)]
-    fn take(&self, ty: Type, cell: Cell, is_held: bool) -> Const {
-        match (is_held, ty) {
-            (false, _) => self.read(ty, cell),
-            (true, Type::I64) => Const::i64(self.int),
-            (true, Type::F64) => Const::f64(self.float),
-            _ => unreachable!("only `kir 1` comes here"),
-        }
+    fn store<const STEP: usize, const SIZE: usize>(mut at: At<STEP>) -> Outcome {
+        let (value, indexing) = (at.b(), detail!(Work::Store(indexing, _) => indexing));
+        value.write(element::<STEP, SIZE>(&mut at, indexing).ok_or(Trap::IndexOutOfRange)?);
+        Ok(false)
     }
 
-    /// Puts a result in its cell and its accumulator.
-    #[inline(always)]
-    fn give(&mut self, dst: Cell, value: Const) {
-        self.write(dst, value);
-        match value {
-            known if let Some(value) = known.as_int() => self.int = value,
-            known if let Some(value) = known.as_float() => self.float = value,
-            _ => unreachable!("only `kir 1` comes here"),
-        }
+    fn maths<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        let (a, b, number) = (at.a().float(), at.b().float(), at.number());
+        let result = at.call_out().0.maths(number)(a, b);
+        at.give(Const::f64(result));
+        Ok(false)
     }
 
-    #[inline(always)]
-    fn binary(&self, op: BinaryOp, a: Cell, b: Cell, input: Input) -> Result<Const, Trap> {
-        let (ty, [is_a_held, is_b_held]) = (op.operand_types()[0], input.is_held());
-        eval::binary(op, self.take(ty, a, is_a_held), self.take(ty, b, is_b_held))
+    fn rare<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        let number = at.number();
+        let (outside, cells, arrays) = at.call_out();
+        if outside.goes_on_after(number, cells, arrays) { Ok(false) } else { Err(Pause::Ended) }
     }
 
-    #[inline(always)]
-    fn save(&mut self, cell: Cell) {
-        self.push(self.get(cell));
+    fn branch<const STEP: usize>(at: At<STEP>) -> Outcome {
+        Ok(eval_binary(detail!(Work::Branch(op, _) => op), at.a(), at.b())?.bits() != 0)
     }
 
-    #[inline(always)]
-    fn restore(&mut self, cell: Cell) {
-        let value = self.pop();
-        self.set(cell, value);
+    fn within<const STEP: usize>(at: At<STEP>) -> Outcome {
+        Ok(at.a().bits().wrapping_sub(at.wide()) <= at.b().bits())
+    }
+
+    fn count<const STEP: usize>(mut at: At<STEP>) -> Outcome {
+        let (op, ty) = detail!(Work::Count(op, ty) => (op, ty));
+        let holds = eval_binary(op, at.a(), at.b())?.bits() != 0;
+        let (counter, increment) = at.addends(ty);
+        at.give(eval_binary(if ty.is_float() { BinaryOp::FAdd } else { BinaryOp::Add }, counter, increment)?);
+        Ok(holds)
     }
 }

@@ -1,69 +1,70 @@
-//! Calls. A function has one set of cells, so a call that may lead back into it saves those that are
-//! live, and restores them afterwards. Any other call pushes only its own address.
+//! Calls and returns. A function has one set of cells, so a call that may lead back into it saves those
+//! that are live, and restores them afterwards. Any other call pushes only its own address.
 //!
 //! ```text
-//!                               Save(1)     n
-//! %a = call @fib(%m)            Call(1)     a <- m  -> fib
-//!                               Restore(1)  n
+//!                               Save1     n
+//! %a = call @fib(%m)            Call1     a <- m  -> fib
+//!                               Restore1  n
 //! ```
+//!
+//! An indirect call does not know where its callee's parameters are. So it leaves the arguments in the
+//! *carriers*, cells that all functions share, and enters the callee at code that fetches them. The results
+//! after the first come back in the carriers too.
 
-use kir::analysis::SparseSet;
+use kir::analysis::sequence_moves;
 use kir::ir::*;
 
-use super::Lowering;
-use crate::interp::fast::code::{Action, Cell};
+use super::state::{Lowering, Saves};
+use crate::interp::fast::action::Action::{self, *};
+use crate::interp::fast::code::{Cell, Draft, Rare, SPARE};
 
-/// The arguments that a call op copies itself.
-const CALL_ARGS: usize = 3;
-/// The registers that one op saves.
-const SAVED_AT_ONCE: usize = 4;
-/// Lists of live registers can add up to the square of a function's size. Once they have taken this
-/// much for each instruction, the remaining calls save all registers instead. So do all the calls of
-/// a function with long-lived registers.
-const LISTED_PER_INST: usize = 64;
+/// By the number of arguments that the op copies itself.
+const CALLS: [Action; 4] = [Call0, Call1, Call2, Call3];
+const MAX_CALL_ARGS: usize = CALLS.len() - 1;
+/// By the number of registers, from one.
+const SAVES: [Action; 4] = [Save1, Save2, Save3, Save4];
+const RESTORES: [Action; 4] = [Restore1, Restore2, Restore3, Restore4];
 
-/// What the recursive calls of the block at hand must save.
-pub struct Saves {
-    /// For each call, from the last to the first. `None` is all registers.
-    lists: Vec<Option<Vec<Reg>>>,
-    budget: usize,
-    live: SparseSet<Reg>,
-}
-
-impl Saves {
-    pub fn new(function: &Function) -> Self {
-        let live = SparseSet::new(function.regs.len());
-        Self { lists: Vec::new(), budget: LISTED_PER_INST * function.size(), live }
-    }
-}
-
-impl Lowering<'_, '_> {
-    fn may_come_back(&self, callee: FuncId) -> bool {
-        self.layout.calls.components.together(self.id, callee)
-    }
-
-    fn is_recursive_call(&self, inst: &Inst) -> bool {
-        matches!(inst.kind, InstKind::Call(ref call) if call.callee.as_func().is_some_and(|callee| self.may_come_back(callee)))
+impl<'p> Lowering<'_, '_, 'p> {
+    /// What comes before the first block.
+    pub(super) fn prologue(&mut self) {
+        let function = self.function;
+        if let Some(label) = self.layout.indirect_entry(self.id) {
+            self.out.place(label);
+            for param in function.params() {
+                let carrier = self.carrier(param.index());
+                self.copy_cell(self.reg(param), carrier, function.regs[param].ty);
+            }
+        }
+        self.out.place(self.layout.entry(self.id));
+        // The cells hold what the last call left, which matters only where it may be read.
+        for reg in self
+            .liveness
+            .live_at_start()
+            .filter(|reg| reg.index() >= function.param_count)
+            .collect::<Vec<_>>()
+        {
+            self.copy(self.reg(reg), function.regs[reg].ty.zero().into());
+        }
     }
 
-    /// Finds what is live across each recursive call of `block`.
+    fn may_reenter(&self, inst: &Inst) -> bool {
+        inst.kind.as_call().is_some_and(|call| self.layout.calls.may_reenter(self.id, call.callee))
+    }
+
+    /// Finds what is live across each call of `block` that must save it. Liveness does not list a long-lived
+    /// register, so in a function that has any, such a call saves all.
     pub(super) fn plan_saves(&mut self, block: BlockId) {
         let Block { insts, terminator, .. } = &self.function.blocks[block];
-        let Some(first) = insts.iter().position(|inst| self.is_recursive_call(inst)) else { return };
+        let Some(first) = insts.iter().position(|inst| self.may_reenter(inst)) else { return };
         self.saves.live.clear();
-        let last_read = terminator.operands().first().copied().and_then(Operand::as_reg);
-        self.liveness
-            .short_lived_out(block)
-            .iter()
-            .chain(&last_read)
-            .for_each(|&reg| self.saves.live.insert(reg));
+        self.liveness.short_lived_out(block).iter().for_each(|&reg| self.saves.live.insert(reg));
+        terminator.for_each_use(|reg| self.saves.live.insert(reg));
         for inst in insts[first..].iter().rev() {
-            let is_recursive = self.is_recursive_call(inst);
+            let must_save = self.may_reenter(inst);
             let Saves { lists, budget, live } = &mut self.saves;
-            if let Some(dst) = inst.kind.sole_dst() {
-                live.remove(dst);
-            }
-            if is_recursive {
+            inst.kind.dsts().iter().for_each(|&dst| _ = live.remove(dst));
+            if must_save {
                 let is_listed = self.liveness.long_lived().is_empty();
                 let left = budget.checked_sub(live.members().len()).filter(|_| is_listed);
                 *budget = left.unwrap_or(*budget);
@@ -73,67 +74,126 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn call(&mut self, dst: Option<Reg>, callee: FuncId, args: &[Operand]) {
-        let spare = self.layout.spare;
-        let result = dst.map_or(spare, |dst| self.reg(dst));
-        let live = match self.may_come_back(callee) {
-            true => self.saves.lists.pop().expect("each recursive call has been planned"),
+    pub(super) fn call(&mut self, call: &'p Call) {
+        let dst = call.dsts.first().map_or(SPARE, |&dst| self.reg(dst));
+        let arrays = &call.arrays[..];
+        match call.callee {
+            Callee::Func(_) | Callee::Indirect => self.call_function(call, dst),
+            Callee::Extern(callee) => {
+                let (args, item) = (self.arg_cells(call), &self.layout.module.externs[callee]);
+                match item.is_portable().then(|| maths(&item.name)).flatten() {
+                    Some(function) => self.out.emit_maths(function, dst, &args),
+                    None => self.out.emit_rare(Rare::Foreign { callee, dst, args, arrays }),
+                }
+            }
+            Callee::Host(host) => {
+                let args = self.arg_cells(call);
+                self.out.emit_rare(Rare::Host { call: host, dst, args, arrays });
+            }
+        }
+    }
+
+    fn arg_cells(&mut self, call: &Call) -> Vec<Cell> {
+        call.args().iter().map(|&arg| self.cell(arg)).collect()
+    }
+
+    fn call_function(&mut self, call: &Call, dst: Cell) {
+        let live = match self.layout.calls.may_reenter(self.id, call.callee) {
+            true => self.saves.lists.pop().expect("each such call has been planned"),
             false => Some(Vec::new()),
         };
+        let mut carried = call.dsts.iter().enumerate();
         if let Some(live) = live {
             let cells: Vec<Cell> = live.iter().map(|&reg| self.reg(reg)).collect();
-            let groups = cells.chunks(SAVED_AT_ONCE);
-            groups.clone().for_each(|group| self.out.emit(Action::Save(group.len() as u8), 0, group));
-            self.enter(result, callee, args, cells.len());
-            groups.rev().for_each(|group| self.out.emit(Action::Restore(group.len() as u8), 0, group));
+            // The short group is saved last and restored first, next to the call, where it is fused.
+            let groups = cells.chunks(SAVES.len());
+            groups.clone().for_each(|group| self.out.emit(SAVES[group.len() - 1], SPARE, group));
+            self.enter(call, dst);
+            groups.rev().for_each(|group| self.out.emit(RESTORES[group.len() - 1], SPARE, group));
+            carried.next();
         } else {
-            let frame = [self.layout.frames[self.id], self.function.regs.len() as u32];
-            self.out.emit(Action::SaveAll, 0, &frame);
-            self.enter(spare, callee, args, self.function.regs.len());
-            self.out.emit(Action::RestoreAll, 0, &frame);
-            if let Some(dst) = dst {
-                self.out.emit(Action::Copy(self.function.regs[dst].ty), result, &[spare]);
-            }
+            let (frame, number) = ([self.layout.frames[self.id]], self.function.regs.len() as u32);
+            // Restoring would overwrite a result that was in its register already.
+            let first_result = self.carrier(0);
+            self.out.push(Draft { number, ..Draft::new(SaveAll, SPARE, &frame) });
+            self.enter(call, first_result);
+            self.out.push(Draft { number, ..Draft::new(RestoreAll, SPARE, &frame) });
+        }
+        for (index, &dst) in carried {
+            let carrier = self.carrier(index);
+            self.copy_cell(self.reg(dst), carrier, self.function.regs[dst].ty);
         }
     }
 
-    /// Passes the arguments and jumps, with `saved` words on the stack.
-    fn enter(&mut self, result: Cell, callee: FuncId, args: &[Operand], saved: usize) {
-        let params = self.layout.frames[callee];
-        // These are copied one by one before the call, so in a call of itself a function may
-        // overwrite a parameter that is still to be passed.
-        let copied = params + CALL_ARGS as u32..params + args.len() as u32;
-        let mut cells = Vec::with_capacity(args.len());
-        for (param, &arg) in (params..).zip(args) {
-            let mut cell = self.cell(arg);
-            if copied.contains(&cell) && cell != param {
-                cell = self.out.cells([0]);
-                self.copy(cell, arg);
-            }
-            cells.push(cell);
-        }
-        for ((param, &arg), &cell) in (params..).zip(args).zip(&cells).skip(CALL_ARGS) {
-            if cell != param {
-                self.out.emit(Action::Copy(self.function.type_of(arg)), param, &[cell]);
+    /// Passes the arguments and calls.
+    fn enter(&mut self, call: &Call, dst: Cell) {
+        let Callee::Func(callee) = call.callee else { return self.enter_indirectly(CallIndirect, call, dst) };
+        let (params, args) = (self.layout.frames[callee], call.args());
+        let (early, late) = args.split_at(args.len().min(MAX_CALL_ARGS));
+        // The op copies the first few last of all. In a call of itself, a function may have overwritten
+        // them by then, so those go by way of the carriers.
+        let overwritten = params + early.len() as u32..params + args.len() as u32;
+        let mut cells = [SPARE; 4];
+        for (index, &arg) in early.iter().enumerate() {
+            cells[index] = self.cell(arg);
+            if overwritten.contains(&cells[index]) {
+                cells[index] = self.carrier(index);
+                self.copy(cells[index], arg);
             }
         }
-        cells.resize(CALL_ARGS, 0);
-        cells.push(params);
-        self.out.site.saved = saved as u32;
-        let action = Action::Call(args.len().min(CALL_ARGS) as u8);
-        self.out.emit_jump(action, result, &cells, self.layout.entries + callee.index());
-        self.out.site.saved = 0;
+        self.pass(overwritten.start, late);
+        cells[MAX_CALL_ARGS] = if args.is_empty() { SPARE } else { params };
+        self.out.emit_jump(Draft::new(CALLS[early.len()], dst, &cells), self.layout.entry(callee));
     }
 
-    pub(super) fn call_c(&mut self, dst: Option<Reg>, callee: ExternId, args: &[Operand]) {
-        let result = dst.map_or(self.layout.spare, |dst| self.reg(dst));
-        if self.layout.module.externs[callee].is_portable() {
-            let [a, b] = [args[0], args[args.len() - 1]].map(|arg| self.cell(arg));
-            self.out.emit(Action::Maths, result, &[a, b, 0, callee.raw()]);
-        } else {
-            let first = self.out.cells(args.iter().map(|_| 0));
-            (first..).zip(args).for_each(|(cell, &arg)| self.copy(cell, arg));
-            self.out.emit(Action::Foreign, result, &[first, 0, args.len() as u32, callee.raw()]);
+    /// Copies `args` to the cells from `first` on, which they may themselves be among.
+    fn pass(&mut self, first: Cell, args: &[Operand]) {
+        let typed = |(param, &arg)| {
+            let ty = self.function.type_of(arg);
+            ((param, ty), (self.cell(arg), ty))
+        };
+        let moves: Vec<_> = (first..).zip(args).map(typed).collect();
+        for ((dst, ty), (src, _)) in sequence_moves(&moves, |(_, ty)| (SPARE, ty)) {
+            self.copy_cell(dst, src, ty);
         }
     }
+
+    fn enter_indirectly(&mut self, action: Action, call: &Call, dst: Cell) {
+        for (index, &arg) in call.args().iter().enumerate() {
+            let carrier = self.carrier(index);
+            self.copy(carrier, arg);
+        }
+        let (first, table) =
+            self.layout.table(&self.function.signature_of(call, action == JumpIndirect), self.out);
+        let args = self.cells([call.reference().expect("the call is indirect"), Operand::int(first.into())]);
+        self.out.push(Draft { wide: table, ..Draft::new(action, dst, &args) });
+    }
+
+    /// Nothing is live after it, so it saves nothing, and the callee returns to this function's caller.
+    pub(super) fn tail_call(&mut self, call: &Call) {
+        let Callee::Func(callee) = call.callee else {
+            return self.enter_indirectly(JumpIndirect, call, SPARE);
+        };
+        self.pass(self.layout.frames[callee], call.args());
+        self.out.jump(self.layout.entry(callee));
+    }
+
+    pub(super) fn give_back(&mut self, results: &[Operand]) {
+        for (index, &result) in results.iter().enumerate().skip(1) {
+            let carrier = self.carrier(index);
+            self.copy(carrier, result);
+        }
+        let first = results.first().map_or(SPARE, |&result| self.cell(result));
+        let is_float = self.function.results.first() == Some(&Type::F64);
+        self.out.emit(if is_float { ReturnFloat } else { ReturnWord }, SPARE, &[first]);
+    }
+}
+
+fn maths(name: &str) -> Option<fn(f64, f64) -> f64> {
+    Some(match name {
+        "sin" => |x, _| x.sin(),
+        "cos" => |x, _| x.cos(),
+        "exp" => |x, _| x.exp(),
+        _ => return None,
+    })
 }
