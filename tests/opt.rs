@@ -112,3 +112,27 @@ fn every_level_is_right_and_verifies() {
         }
     }
 }
+
+#[test]
+fn the_pass_and_the_module_in_the_manual_of_json_work() {
+    let (manual, folder) = (std::fs::read_to_string(common::repo("docs/json.md")).unwrap(), Folder::new());
+    let example = |language: &str| {
+        let (_, rest) = manual.split_once(&format!("```{language}\n")).unwrap();
+        rest.split_once("```").unwrap().0.to_owned()
+    };
+    let source = folder.write("hi.kal", example("sh").split('\'').nth(1).unwrap());
+    let json = kir().arg("opt").arg(source).args(["--emit", "json"]).succeeds();
+    let changed =
+        assert_cmd::Command::new("python3").arg("-c").arg(example("python")).write_stdin(json).succeeds();
+    let printed = kir().args(["run", "--from", "json"]).write_stdin(changed).succeeds();
+    assert_eq!(printed, "HIEVALUATED TO 0.000000\n");
+    assert!(example("sh").ends_with(&printed));
+
+    let module = folder.write("i.json", example("json"));
+    folder.write("i.out", "i");
+    kir().arg("check").arg(&module).args(["--targets", "interp"]).succeeds();
+    assert!(kir().arg("explain").arg(&module).succeeds().contains("putc"));
+    let broken =
+        folder.write("broken.json", example("json").replace("[\"byte\"], \"loc", "[\"bite\"], \"loc"));
+    kir().arg("run").arg(broken).fails(1, "broken.json:8:7: `bite` is not among");
+}

@@ -36,7 +36,12 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<u8> {
     let out = args.output.as_deref();
     output::ensure_distinct(args.input.path(), out)?;
-    let source = args.input.read(Language::Kal)?;
+    let mut source = args.input.read(Language::Kal)?;
+    // JSON has no lines that the page could link its stages to, so it shows the same program as text.
+    if source.language == Language::Json {
+        source.text = crate::source::compile_without_warnings(&source)?.to_string();
+        source.language = Language::Kir;
+    }
     let program = explain::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
     output::write(out, explain::page(&source, program, &args.functions, args.code.options())?)?;
     Ok(0)

@@ -17,6 +17,8 @@ use crate::{output, report};
 enum Emit {
     /// KIR text
     Kir,
+    /// KIR as JSON, which `--from json` reads back
+    Json,
     /// SSA form, where blocks have parameters for the values that merge there
     Ssa,
     /// The control-flow graphs, as DOT
@@ -105,6 +107,7 @@ pub fn execute(args: Args) -> Result<u8> {
         match args.emit {
             Emit::Cfg => output::write(out, dot::control_flow(&program, program.functions.indices())),
             Emit::Dom => output::write(out, dot::dominator_tree(&program, program.functions.indices())),
+            Emit::Json => output::write(out, kir::json::print(&program)),
             Emit::Kir | Emit::Ssa => output::write_with(out, |sink| kir::text::write(&program, sink)),
         }?;
     }

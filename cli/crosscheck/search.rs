@@ -29,7 +29,7 @@ pub fn find_cases(paths: &[PathBuf]) -> Result<Found> {
                 continue;
             } else if is_companion(entry.path()) {
                 strays.push(entry.into_path());
-            } else if entry.depth() == 0 || Language::of(entry.path()).is_some() {
+            } else if entry.depth() == 0 || is_program(entry.path()) {
                 programs.push(entry.into_path());
             }
         }
@@ -64,4 +64,9 @@ fn is_folder_of_a_program(path: &Path) -> bool {
 fn is_companion(path: &Path) -> bool {
     path.extension()
         .is_some_and(|found| COMPANION_SUFFIXES.iter().any(|suffix| found.eq_ignore_ascii_case(suffix)))
+}
+
+/// JSON is a program only where the user names the file, since a folder may hold any other.
+fn is_program(path: &Path) -> bool {
+    Language::of(path).is_some_and(|language| language != Language::Json)
 }

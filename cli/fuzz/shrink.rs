@@ -119,8 +119,11 @@ fn reduce(original: &Specimen, filter: Filter, keeps: &mut dyn FnMut(&Specimen) 
     let program = |specimen: &Specimen| if filter == Filter::Nothing { None } else { specimen.compile() };
     let text = match (original.language, program(original)) {
         (Language::Kal, _) => kfuzz::reduce::kaleidoscope(&original.text, &mut keeps_text),
-        (Language::Kir, Some(program)) => kfuzz::reduce::kir(&program, &mut keeps_text),
-        (Language::Kir | Language::Eir, _) => kfuzz::reduce::lines(&original.text, &mut keeps_text),
+        (Language::Kir, Some(program)) => kfuzz::reduce::kir(&program, kir::text::print, &mut keeps_text),
+        (Language::Json, Some(program)) => kfuzz::reduce::kir(&program, kir::json::print, &mut keeps_text),
+        (Language::Kir | Language::Json | Language::Eir, _) => {
+            kfuzz::reduce::lines(&original.text, &mut keeps_text)
+        }
     };
     let best = Specimen { text, ..original.clone() };
     let reads = match (filter, program(&best)) {

@@ -28,6 +28,7 @@ impl Specimen {
             Language::Kal => "kal",
             Language::Eir => "eir",
             Language::Kir => "kir",
+            Language::Json => "json",
         };
         format!("{stem}.{suffix}")
     }
@@ -38,6 +39,7 @@ impl Specimen {
             Language::Kal => kaleidoscope::compile(&self.text, &options).program,
             Language::Eir => kfront::eir::compile(&self.text, &options).program,
             Language::Kir => kir::parse(&self.text).ok(),
+            Language::Json => kir::json::parse(&self.text).ok(),
         }
     }
 

@@ -19,6 +19,8 @@ pub enum Language {
     Eir,
     /// KIR text
     Kir,
+    /// KIR as JSON
+    Json,
 }
 
 impl Language {
@@ -28,6 +30,7 @@ impl Language {
             "kal" | "ks" | "k" => Some(Self::Kal),
             "eir" => Some(Self::Eir),
             "kir" => Some(Self::Kir),
+            "json" => Some(Self::Json),
             _ => None,
         }
     }
@@ -69,13 +72,14 @@ impl Source {
         Ok(())
     }
 
-    /// KIR that names no source of its own gets locations in this one.
+    /// KIR text that names no source of its own gets locations in this one.
     pub fn compile(&self, options: Options) -> Compiled {
         let options = Options { path: Some(self.name.clone()), ..options };
         match self.language {
             Language::Kal => kfront::kaleidoscope::compile(&self.text, &options),
             Language::Eir => kfront::eir::compile(&self.text, &options),
             Language::Kir => parsed(kir::text::parse_file(&self.text, &self.name)),
+            Language::Json => parsed(kir::json::parse(&self.text)),
         }
     }
 

@@ -16,6 +16,8 @@ mod grants;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
+pub mod json;
+#[doc(hidden)]
 pub mod legalise;
 #[doc(hidden)]
 pub mod library;

@@ -12,8 +12,9 @@ use crate::renumber::{for_each_call, substitute};
 /// How many of the program's own constants are tried in place of a load or a call.
 const MOST_CONSTANTS: usize = 16;
 
-pub fn kir(program: &Program, keeps: Keeps) -> String {
-    let mut start = Candidate { module: Module::clone(program), tidies: true };
+/// `print` gives the text of each candidate.
+pub fn kir(program: &Program, print: fn(&Module) -> String, keeps: Keeps) -> String {
+    let mut start = Candidate { module: Module::clone(program), tidies: true, print };
     let plain = start.edited(&edit(forget_locations)).filter(|plain| keeps(&plain.text()));
     // Otherwise the failure needs a location or something unreachable.
     start.tidies = plain.is_some();
@@ -25,6 +26,7 @@ pub fn kir(program: &Program, keeps: Keeps) -> String {
 struct Candidate {
     module: Module,
     tidies: bool,
+    print: fn(&Module) -> String,
 }
 
 type Edit = Box<dyn Fn(&mut Module)>;
@@ -74,7 +76,7 @@ impl Subject for Candidate {
         if self.tidies {
             tidy(&mut module);
         }
-        Some(Self { module: Program::new(module).ok()?.into_module(), tidies: self.tidies })
+        Some(Self { module: Program::new(module).ok()?.into_module(), ..*self })
     }
 
     fn weight(&self) -> usize {
@@ -103,7 +105,7 @@ impl Subject for Candidate {
     }
 
     fn text(&self) -> String {
-        kir::text::print(&self.module)
+        (self.print)(&self.module)
     }
 }
 
