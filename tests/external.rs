@@ -85,6 +85,75 @@ impl Fake {
     }
 }
 
+/// It is the example of the last release, and must not be changed.
+#[test]
+fn a_backend_of_protocol_1_gets_kir_1_and_skips_the_rest() {
+    let path = format!("{}:{}", repo("tests/protocol1").display(), env!("PATH"));
+    let folder = Folder::new();
+    let newer =
+        folder.write("newer.kir", "kir 2\nentry @main\nfunc @main() {\n %1 = clz 1\n putc %1\n return\n}\n");
+    let cases = ["ops_integer", "ops_float", "portable_externs", "switch", "trap_with_reason"];
+    let mut check = kir();
+    check
+        .env("PATH", &path)
+        .arg("check")
+        .arg(&newer)
+        .args(cases.map(|name| format!("tests/cases/kir/{name}.kir")));
+    let report = check.args(["--targets", "python", "--levels", "0,2", "--timeout", "200"]).succeeds();
+    assert!(report.contains("the python target reads only `kir 1`, and cannot take `clz`"), "{report}");
+    assert_eq!(report.matches("skipped ").count(), 1, "{report}");
+
+    let echo = Fake::new(&format!("[ $1 = emit ] || exec {GREETING}\ncp $2 $3"));
+    echo.0.write("sin.kal", "extern sin(x); sin(1);");
+    let sent = echo.kir("backend sin.kal --target fake").succeeds();
+    assert!(
+        sent.starts_with("kir 1\n") && sent.contains("extern @sin(f64)") && sent.contains("putf"),
+        "{sent}"
+    );
+}
+
+/// A backend of protocol 2 that emits what it is sent.
+fn echo(keys: &str) -> Fake {
+    let greeting = format!(r#"{{"protocol": 2, "kir": [2], "emit": ["kir"], {keys}}}"#);
+    Fake::new(&format!("[ $1 = emit ] || exec echo '{greeting}'\ncp $2 $3"))
+}
+
+#[test]
+fn a_backend_of_protocol_2_gets_what_it_lists() {
+    let body =
+        " %a = getc\n %b = wrap %a\n %c = clz %a\n %d = clz %b\n %e = ctz %d\n putc %c\n putc %e\n return";
+    let sent = |keys| {
+        let fake = echo(keys);
+        fake.0.write("a.kir", format!("kir 2\nentry @main\nfunc @main() {{\n{body}\n}}\n"));
+        fake.kir("backend a.kir --target fake").succeeds()
+    };
+    let counts = |text: &str| ["= wrap ", "= clz ", "= ctz "].map(|op| text.matches(op).count());
+    assert_eq!(counts(&sent(r#""takes": []"#)), [0, 0, 0]);
+    assert_eq!(counts(&sent(r#""takes": ["clz", "mov"]"#)), [0, 2, 0]);
+    assert_eq!(counts(&sent(r#""takes": ["i32", "clz", "ctz.i32"]"#)), [1, 2, 1]);
+    let json = sent(r#""takes": ["i32", "clz", "ctz"], "input": "json""#);
+    assert_eq!(counts(&kir::json::parse(&json).unwrap().to_string()), [1, 2, 1]);
+}
+
+#[test]
+fn a_fault_in_a_description_is_named() {
+    for (keys, fault) in [
+        (
+            r#""takes": ["tailcal"]"#,
+            "in `takes`: `tailcal` is no op or form of KIR; did you mean `tailcall`?",
+        ),
+        (r#""takes": ["everything"]"#, "the forms are select, switch"),
+        (r#""takes": ["f32"]"#, "`f32` needs `i32`"),
+        (r#""limits": {"size": 10}"#, "`size` must be at least 400"),
+        (r#""limits": {"locals": 10}"#, "unknown field `locals`, expected one of `params`"),
+        (r#""input": "xml""#, "expected `text` or `json`"),
+    ] {
+        echo(keys).kir("backend a.kal --target fake").fails(1, fault);
+    }
+    let newer = Fake::new(r#"echo '{"protocol": 3, "kir": [3]}'"#);
+    newer.kir("backend a.kal --target fake").fails(1, "it speaks protocol 3, and this release speaks 1 to 2");
+}
+
 #[test]
 fn a_backend_that_does_not_describe_itself_is_given_up() {
     let fake = Fake::new("linger; wait");

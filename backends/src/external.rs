@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! kbackend-NAME --describe
-//! kbackend-NAME emit  IN.kir OUT KIND [OPTION...]
-//! kbackend-NAME build IN.kir OUT      [OPTION...]
-//! kbackend-NAME run   IN.kir          [OPTION...]
+//! kbackend-NAME emit  IN OUT KIND [OPTION...]
+//! kbackend-NAME build IN OUT      [OPTION...]
+//! kbackend-NAME run   IN          [OPTION...]
 //! ```
 
 use std::collections::BTreeSet;
@@ -19,6 +19,7 @@ use kir::Program;
 use kir::legalise::Takes;
 
 pub use crate::greeting::Greeting;
+use crate::greeting::Input;
 use crate::host::{self, Scratch};
 use crate::{Backend, Cpu, Description, Hosted, Options};
 
@@ -74,6 +75,16 @@ impl External {
         Ok(self.found.get_or_init(|| (path, greeting)))
     }
 
+    fn write_program(&self, program: &Program, scratch: &Scratch) -> Result<PathBuf> {
+        let input = self.found()?.1.input;
+        let path = scratch.join(if input == Input::Json { "program.json" } else { "program.kir" });
+        let written = match input {
+            Input::Text => File::create(&path).and_then(|mut file| kir::text::write(program, &mut file)),
+            Input::Json => fs::write(&path, kir::json::print(program)),
+        };
+        written.with_context(|| host::cannot_write(&path)).map(|()| path)
+    }
+
     /// Writes the program into `scratch`, and gives the command that does `action` with it.
     fn command(
         &self,
@@ -84,10 +95,7 @@ impl External {
         scratch: &Scratch,
     ) -> Result<Command> {
         let (path, Greeting { description, .. }) = self.found()?;
-        let input = scratch.join("program.kir");
-        File::create(&input)
-            .and_then(|mut file| kir::text::write(program, &mut file))
-            .with_context(|| host::cannot_write(&input))?;
+        let input = self.write_program(program, scratch)?;
 
         let cpu = match options.cpu {
             Cpu::Native => "native",

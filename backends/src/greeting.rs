@@ -30,7 +30,7 @@ struct Wishes {
 }
 
 /// How a backend gets the program.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Input {
     #[default]

@@ -2,16 +2,13 @@
 //!
 //! The files share one namespace, and the build script cuts them into items. A module gets only the items that
 //! it asks for and those that they mention, and only those are parsed. They have no locations, and their
-//! names start with [`PREFIX`] and differ from all of the module's.
+//! names start with [`ADDED_PREFIX`] and differ from all of the module's.
 
 use compact_str::format_compact;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Program;
 use crate::ir::*;
-
-/// Starts the name of each item that the toolchain adds to a module.
-pub const PREFIX: &str = "kir.";
 
 /// The name and the text of each item, in the order of the names.
 static ITEMS: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/library.rs"));
@@ -26,13 +23,13 @@ impl Library {
     pub fn new(module: &Module) -> Self {
         let mut names = Uniquer::new('.');
         let taken = items(module).map(|item| module.item_name(item));
-        taken.filter(|name| name.starts_with(PREFIX)).for_each(|name| _ = names.claim(name));
+        taken.filter(|name| name.starts_with(ADDED_PREFIX)).for_each(|name| _ = names.claim(name));
         Self { added: FxHashMap::default(), names }
     }
 
     /// A name like `wanted` that no item of the module has.
     pub fn claim(&mut self, wanted: &str) -> Name {
-        self.names.claim(&format_compact!("{PREFIX}{wanted}"))
+        self.names.claim(&format_compact!("{ADDED_PREFIX}{wanted}"))
     }
 
     /// Gives the functions called `names`, and adds those that the module does not have yet.

@@ -28,7 +28,7 @@ pub use local_names::LocalNames;
 pub use mentions::Mentions;
 pub(crate) use module::roots;
 pub use module::{Extern, Module};
-pub use names::{Name, Uniquer, is_name_char};
+pub use names::{ADDED_PREFIX, Name, Uniquer, is_name_char};
 pub use source::{Loc, Source};
 pub use terminator::{Results, Switch, Terminator};
 pub use types::{Element, Param, Signature, Type, Types};

@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 
 pub type Name = CompactString;
 
+/// Starts the name of each item that the library or the legaliser adds to a module.
+pub const ADDED_PREFIX: &str = "kir.";
+
 pub const fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '.'
 }

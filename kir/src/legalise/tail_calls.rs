@@ -60,6 +60,10 @@ fn make_ordinary(module: &mut Module) {
                 block.terminator = Terminator::ret(dsts.into_iter().map(Operand::Reg));
             }
         }
+        // An ordinary call of it would need a loop, and those of a long chain would nest.
+        if tail_calls(function).next().is_some() {
+            chains[id] = MAX_ORDINARY_CHAIN;
+        }
     }
 }
 

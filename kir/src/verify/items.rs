@@ -101,7 +101,7 @@ impl<'m> Items<'m> {
         self.declare(&array.name)?;
         let (size, values) = (array.element.size() as u64, array.initial_values());
         let mut bytes = array.len.saturating_mul(size);
-        if array.name.starts_with(crate::library::PREFIX) && bytes <= ADDED_BYTES - self.added_bytes {
+        if array.name.starts_with(ADDED_PREFIX) && bytes <= ADDED_BYTES - self.added_bytes {
             self.added_bytes += std::mem::take(&mut bytes);
         }
         self.initial_bytes = self.initial_bytes.saturating_add(bytes);
