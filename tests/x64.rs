@@ -10,6 +10,10 @@ use std::path::Path;
 use assert_cmd::Command;
 use common::*;
 
+/// Cases that need every kind of instruction and of data between them.
+const SAMPLES: [&str; 5] =
+    ["kir/ops_float", "kir/ops_integer", "kir/ops_comparisons", "kir/memory", "kir/switch"];
+
 fn emit(file: &Path, arguments: &[&str]) -> String {
     kbackend().arg(file).args(["--target", "x64"]).args(arguments).succeeds()
 }
@@ -19,7 +23,7 @@ fn check(path: &Path, options: &[&str]) {
 }
 
 fn program(folder: &Folder, items: &str) -> std::path::PathBuf {
-    folder.write("prog.kir", format!("kir 1\nentry @main\n{items}"))
+    folder.write("prog.kir", format!("kir 2\nentry @main\n{items}"))
 }
 
 fn cc(folder: &Folder, arguments: &[&str]) {
@@ -29,14 +33,16 @@ fn cc(folder: &Folder, arguments: &[&str]) {
 
 #[test]
 fn the_cases_pass_with_three_registers_and_with_sse2_alone() {
-    check(&repo("tests/cases/kir"), &["--regs", "3"]);
-    check(&repo("tests/cases/kir"), &["--cpu", "baseline"]);
+    for cases in ["tests/cases/kir", "tests/cases/core"] {
+        check(&repo(cases), &["--regs", "3"]);
+        check(&repo(cases), &["--cpu", "baseline"]);
+    }
 }
 
 #[test]
 fn baseline_code_has_nothing_beyond_sse2() {
-    for case in ["ops_float", "ops_integer"] {
-        let assembly = emit(&repo(&format!("tests/cases/kir/{case}.kir")), &["-O0", "--cpu", "baseline"]);
+    for case in ["kir/ops_float", "kir/ops_integer"] {
+        let assembly = emit(&repo(&format!("tests/cases/{case}.kir")), &["-O0", "--cpu", "baseline"]);
         let folder = Folder::new();
         folder.write("prog.s", assembly);
         cc(&folder, &["-Wa,-march=generic64", "prog.s"]);
@@ -45,8 +51,8 @@ fn baseline_code_has_nothing_beyond_sse2() {
 
 #[test]
 fn each_step_can_be_left_out() {
-    for case in ["ops_float", "ops_integer", "ops_comparisons", "memory", "switch"] {
-        let file = repo(&format!("tests/cases/kir/{case}.kir"));
+    for case in SAMPLES {
+        let file = repo(&format!("tests/cases/{case}.kir"));
         let mut run = kir();
         run.env("KIR_VERIFY", "1").arg("run").arg(&file).args(["--target", "x64", "-O0"]);
         let output = run.args(["--disable", "tiling,scheduling,coalescing"]).succeeds();
@@ -57,8 +63,8 @@ fn each_step_can_be_left_out() {
 
 #[test]
 fn assembly_and_objects_link_and_run() {
-    for case in ["ops_float", "ops_integer", "ops_comparisons", "memory", "switch", "trap_with_reason"] {
-        let (folder, file) = (Folder::new(), repo(&format!("tests/cases/kir/{case}.kir")));
+    for case in SAMPLES.into_iter().chain(["kir/trap_with_reason"]) {
+        let (folder, file) = (Folder::new(), repo(&format!("tests/cases/{case}.kir")));
         let expected = kir().arg("run").arg(&file).args(["--target", "x64"]).ran();
         for (kind, name) in [("asm", "prog.s"), ("obj", "prog.o")] {
             emit(&file, &["-O0", "--emit", kind, "-o", folder.join(name).to_str().unwrap()]);
@@ -79,30 +85,93 @@ fn the_users_text_stays_text() {
     Command::new(folder.join("prog")).fails(70, "trap: %s \" \\ ; # é\n");
 }
 
-#[test]
-fn constants_divide_as_the_reference_does() {
-    let (min, max) = (i64::MIN, i64::MAX);
-    let divisors = [1, -1, 2, -2, 3, 7, -7, 10, 15, 641, 4096, 1 << 32, 1_000_000_007, max, min, min + 1];
-    let mut items = String::from("func @show(%n: i64) {\n");
+/// `divisors` and their neighbours and multiples are also the dividends.
+fn check_division(ty: &str, divisors: &[i64], wrap: fn(i64) -> i64) {
+    let widen = if ty == "i32" { "zext" } else { "mov" };
+    let mut items = format!("func @show(%narrow: {ty}) {{\n%n = {widen} %narrow\n");
     for shift in (0..64).step_by(8) {
         writeln!(items, "%byte = shr %n, {shift}\nputc %byte").unwrap();
     }
-    items +=
-        "return\n}\nfunc @try(%n: i64) {\n%natural = shr %n, 1\n%whole = itof %n\n%x = fdiv %whole, 8.0\n";
+    writeln!(items, "return\n}}\nfunc @try(%n: {ty}) {{\n%natural = shr %n, 1").unwrap();
     for divisor in divisors {
-        for operation in ["div %n", "rem %n", "div %natural", "rem %natural"] {
+        for operation in ["div %n", "rem %n", "div %natural", "rem %natural", "udiv %n", "urem %n"] {
             writeln!(items, "%r = {operation}, {divisor}\ncall @show(%r)").unwrap();
         }
     }
+    items += "%whole = itof %n\n%x = fdiv %whole, 8.0\n";
     for divisor in ["1.0", "2.0", "4294967296.0", "0.5", "3.0", "-2.0"] {
         writeln!(items, "%f = fmod %x, {divisor}\nputf %f").unwrap();
     }
     items += "return\n}\nfunc @main() {\n";
-    for dividend in divisors.into_iter().flat_map(|n| [n.wrapping_sub(1), n, n.wrapping_mul(-16)]) {
-        writeln!(items, "call @try({dividend})").unwrap();
+    for dividend in divisors.iter().flat_map(|&n| [n.wrapping_sub(1), n, n.wrapping_mul(-16)]) {
+        writeln!(items, "call @try({})", wrap(dividend)).unwrap();
     }
     let folder = Folder::new();
     check(&program(&folder, &(items + "return\n}")), &[]);
+}
+
+#[test]
+fn constants_divide_as_the_reference_does() {
+    let small = [1, -1, 2, -2, 3, 7, -7, 10, 15, 641, 4096, 1_000_000_007];
+    let extremes = |min: i64| [min, min + 1, !min, min / -2 + 1];
+    check_division("i64", &[&small[..], &extremes(i64::MIN), &[1 << 32]].concat(), |n| n);
+    check_division("i32", &[&small[..], &extremes(i32::MIN.into())].concat(), |n| (n as i32).into());
+}
+
+#[test]
+fn integers_of_32_bits_and_byte_accesses_take_no_instructions_to_widen() {
+    let items = "kir 2\narray @m: [u8; 64..4294967296]\nfunc @f(%p: i32, %k: i32) -> i32 {
+        %x = load.i32 @m[%p + 8]\n%y = mul %x, %k\nreturn %y\n}";
+    let folder = Folder::new();
+    let assembly = emit(&folder.write("prog.kir", items), &[]);
+    let body = assembly.split("k.f:").nth(1).unwrap().split("\tret").next().unwrap();
+    let code = body.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
+    let code: Vec<_> = code.filter(|word| !word.starts_with('.')).collect();
+    assert_eq!(code, ["lea", "cmp", "ja", "mov", "imul"], "{body}");
+    assert!(body.contains("imul 8(%r15,%rdi), %eax"), "{body}");
+}
+
+#[test]
+fn externs_take_every_kind_of_argument_after_the_program_has_printed() {
+    let folder = Folder::new();
+    let library = "#include <stdio.h>
+        long dirty(void) { return -2; }
+        float halve(float x) { return x / 2; }
+        void many(int a, long b, float c, char *d, int e, int f, int g, long h, char *i, double j) {
+          printf(\"%d %ld %g %s %d %d %d %ld %s %g|\", a, b, c, d, e, f, g, h, i, j), *i = 'X';
+        }";
+    folder.write("probe.c", library);
+    cc(&folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
+    let items = r#"extern @dirty() -> i32
+        extern @halve(f32) -> f32
+        extern @many(i32, i64, f32, ptr, i32, i32, i32, i64, ptr, f64)
+        extern @printf(ptr, f64, i64, f64) -> i32
+        array @text: [u8; 16] = "ab\x00%g %ld %g|"
+        array @far: [u8; 4..4000000000] = "cd"
+        func @main() {
+          putc 62
+          %c = call @halve(5.0)
+          call @many(-1, 2, %c, @text[1], 5, 6, 7, 8, @far[0], 0.5)
+          %written = load @far[0]
+          putc %written
+          call @printf(@text[3], 1.5, 7, 2.5)
+          %narrow = call @dirty()
+          %wide = zext %narrow
+          %shown = itof %wide
+          putf %shown
+          call @printf(@text[17], 0.0, 0, 0.0)
+          return
+        }"#;
+    let mut run = kir();
+    run.arg("run")
+        .arg(program(&folder, items))
+        .args(["--target", "x64", "--link"])
+        .arg(folder.join("probe.so"));
+    let ran = run.ran();
+    assert_eq!(
+        (ran.status, ran.stdout.as_str()),
+        (70, ">-1 2 2.5 b 5 6 7 8 cd 0.5|X1.5 7 2.5|4294967294.000000")
+    );
 }
 
 /// A function that keeps `count` values over its call of itself, to a depth that the input gives.
@@ -151,6 +220,50 @@ fn a_big_array_takes_no_room_in_the_object_and_is_an_error_where_memory_is_short
         assert_eq!(
             (ran.status, ran.stderr.as_str()),
             (1, "error: not enough memory for the program's arrays\n")
+        );
+    }
+}
+
+#[test]
+fn arrays_grow_as_far_as_the_address_space_allows_and_then_report_failure() {
+    let items = r#"array @fixed: [u8; 3] = "abc"
+        array @a: [u8; 1..4294967296] = "A"
+        array @b: [i64; 1..500000000] = [0x100000000042]
+        func @try(%old: i64) {
+          %failed = eq %old, -1
+          %digit = add %failed, 48
+          putc %digit
+          return
+        }
+        func @main() {
+          %old = grow @a, 1000000000
+          call @try(%old)
+          %old = grow @a, 100000000
+          call @try(%old)
+          %old = grow @b, 12000000
+          call @try(%old)
+          %old = grow @b, 100000000
+          call @try(%old)
+          store @a[100000000], 33
+          copy @a[1], @fixed[2], 1
+          fill @b[11999999], 63, 2
+          %1 = load @a[0]
+          %2 = load @a[1]
+          %3 = load @a[100000000]
+          %4 = load @b[0]
+          %5 = load @b[12000000]
+          putc %1
+          putc %2
+          putc %3
+          putc %4
+          putc %5
+          %6 = load @b[12000001]
+          return
+        }"#;
+    for ran in with_little_memory(items, 500_000) {
+        assert_eq!(
+            ran,
+            Ran { status: 70, stdout: "1001Ac!B?".into(), stderr: "trap: index out of range\n".into() }
         );
     }
 }

@@ -64,6 +64,49 @@ fn remainders_are_exact() {
 }
 
 #[test]
+fn the_arrays_of_two_libraries_grow_side_by_side() {
+    let library = |name: &str, first: u8| {
+        format!(
+            "kir 2\narray @m: [u8; 1..4294967296] = [{first}]\nfunc @add(%n: i64) -> i64 export {name} {{
+               %old = grow @m, %n\n%failed = lt %old, 0\nbranch %failed, no, yes\nno:\nreturn -1
+             yes:\n%first = load @m[0]\nfill @m[%old], %first, %n\n%end = len @m\n%end = sub %end, 1
+               %last = load @m[%end]\nreturn %last\n}}"
+        )
+    };
+    let caller = r#"#include <stdio.h>
+        long one(long), two(long);
+        int main(void) { for (long n = 1; n < 1e7; n *= 999) printf("%ld ", one(n)), printf("%ld ", two(n));
+          printf("%ld", one(2e9)); }"#;
+    let (one, two) = (library("one", 1), library("two", 2));
+    let files =
+        [("one.kir", &one[..]), ("two.kir", &two), ("main.c", caller), ("run", "ulimit -v 300000; ./a.out")];
+    let builds = ["one", "two"].map(|name| format!("kir build {name}.kir --lib --target x64 -o {name}.o"));
+    assert_eq!(
+        script(&files, &[&builds[0], &builds[1], "cc main.c one.o two.o", "sh run"]),
+        "1 2 1 2 1 2 -1"
+    );
+}
+
+/// The caller passes words with rubbish above the 32 bits, and keeps a value just above its arguments.
+#[test]
+fn an_export_takes_narrow_arguments_and_leaves_room_for_its_tail_calls() {
+    let params = |count| (0..count).map(|n| format!("%p{n}: i32")).collect::<Vec<_>>().join(", ");
+    let library = format!(
+        "kir 2\nfunc @f({}) -> i64 export f {{\ntailcall @g({}%p0, %p6)\n}}
+         func @g({}) -> i64 {{\n%1 = zext %p38\n%2 = zext %p39\n%3 = add %1, %2\nreturn %3\n}}",
+        params(7),
+        "0, ".repeat(38),
+        params(40)
+    );
+    let caller = r#"#include <stdio.h>
+        long f(long, long, long, long, long, long, long);
+        int main(void) { volatile long kept = 5; long sum = f(-1L << 32 | 1, 0, 0, 0, 0, 0, -1L << 32 | 2);
+          printf("%ld %ld", sum, kept); }"#;
+    let lines = ["kbackend f.kir -O0 --target x64 --emit obj -o f.o", "cc main.c f.o", "./a.out"];
+    assert_eq!(script(&[("f.kir", &library), ("main.c", caller)], &lines), "3 5");
+}
+
+#[test]
 fn arrays_are_right_before_any_constructor() {
     let table = "kir 1\narray @table: [f64; 5000] = [42.0]\n\
         func @get(%i: i64) -> f64 export get {\n%1 = load @table[%i]\nreturn %1\n}\n\

@@ -62,6 +62,8 @@ pub mod interp;
 mod listing;
 mod lua;
 #[doc(hidden)]
+pub mod machine;
+#[doc(hidden)]
 pub mod native;
 #[doc(hidden)]
 pub mod registry;

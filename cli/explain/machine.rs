@@ -8,10 +8,9 @@ use html_escape::encode_text;
 use kir::Program;
 use kir::ir::FuncId;
 use kir_backends::Options;
-use kir_backends::x64::{self, FunctionView, RegionSchedule, Schedule};
+use kir_backends::machine::views::{FunctionView, Interference, RegionSchedule, Schedule};
+use kir_backends::{registry, x64};
 use layout::core::geometry::Point;
-use layout::gv::DotParser;
-use layout::gv::parser::ast::{AttributeList, Stmt};
 
 use super::layers::{CHAR_WIDTH, LINE_HEIGHT, svg};
 use super::listing::{self, Line, shorten};
@@ -30,10 +29,17 @@ pub fn panes(
     options: &Options,
     draw: impl Fn(&dyn Fn(FuncId) -> String) -> String,
 ) -> Vec<Pane> {
-    let views = x64::views(program, options);
+    let legalised = registry::find("x64").and_then(|target| target.legalise(program.clone(), options));
+    let views = legalised.and_then(|program| x64::views(&program, options));
     let pane = |id, title, about, picture: fn(&FunctionView) -> String| {
         let html = match &views {
-            Ok(views) => draw(&|id| picture(&views[id.index()])),
+            Ok(views) => draw(&|id| {
+                views
+                    .iter()
+                    .find(|view| view.name == program.functions[id].name)
+                    .map(picture)
+                    .unwrap_or_default()
+            }),
             Err(error) => note(format!("{error:#}")),
         };
         Pane::new(id, title, about, html)
@@ -61,7 +67,10 @@ pub fn panes(
 }
 
 fn tiles(view: &FunctionView) -> String {
-    listing::render("asm", &view.tiles.lines().map(|line| Line::new(line, 0)).collect::<Vec<_>>())
+    listing::render(
+        "asm",
+        &view.tile_lines().map(|(line, loc)| Line::new(&line, loc.line)).collect::<Vec<_>>(),
+    )
 }
 
 fn schedules(view: &FunctionView) -> String {
@@ -125,99 +134,64 @@ fn timeline(title: &str, schedule: &Schedule, scale: f64, class: &str) -> String
 }
 
 fn interference(view: &FunctionView) -> String {
-    let round = |(index, dot): (usize, &String)| {
+    let round = |(index, graph): (usize, &Interference)| {
         let caption = note(format!("Round {}{}", index + 1, if index > 0 { ", after spilling" } else { "" }));
-        if view.interference.len() > 1 { caption + &Graph::read(dot).draw() } else { Graph::read(dot).draw() }
+        if view.interference.len() > 1 { caption + &draw(graph) } else { draw(graph) }
     };
     view.interference.iter().enumerate().map(round).collect()
 }
 
-#[derive(Default)]
-struct Graph {
-    /// Each value's name and its register, or `spilled`.
-    values: Vec<(String, String)>,
-    /// Two values, and whether one is a copy of the other.
-    edges: Vec<(usize, usize, bool)>,
-}
-
-impl Graph {
-    fn read(dot: &str) -> Self {
-        fn attribute<'a>(list: &'a AttributeList, key: &str) -> &'a str {
-            list.iter().find(|(known, _)| known == key).map_or("", |(_, value)| value)
+/// On a circle, since layers suit only edges that have a direction.
+fn draw(graph: &Interference) -> String {
+    let count = graph.values.len();
+    match count {
+        0 => return note("No value needs a register."),
+        1..=MAX_VALUES => {}
+        _ => {
+            return note(format!(
+                "With {count} values, this is too large to draw. `kbackend --target x64 --emit interference` writes it for Graphviz."
+            ));
         }
-        let parsed = DotParser::new(dot).process().expect("the backend writes valid DOT");
-        let (mut graph, mut numbers) = (Self::default(), HashMap::new());
-        for statement in &parsed.list.list {
-            match statement {
-                Stmt::Node(node) => {
-                    let (name, place) = attribute(&node.list, "label").split_once('\n').unwrap_or_default();
-                    numbers.insert(&node.id.name, graph.values.len());
-                    graph.values.push((name.into(), place.into()));
-                }
-                Stmt::Edge(edge) => {
-                    if let (Some(&a), Some(&b)) =
-                        (numbers.get(&edge.from.name), numbers.get(&edge.to[0].0.name))
-                    {
-                        graph.edges.push((a, b, attribute(&edge.list, "style") == "dashed"));
-                    }
-                }
-                Stmt::Attribute(_) | Stmt::SubGraph(_) => {}
-            }
-        }
-        graph
     }
+    let columns = graph
+        .values
+        .iter()
+        .map(|value| value.name.len().max(value.place().len() * 5 / 6).min(MAX_NAME_CHARS))
+        .max();
+    let size = Point::new(columns.unwrap_or(0) as f64 * CHAR_WIDTH + 10.0, 30.0);
+    let radius = (count as f64 * (size.x + 14.0) / TAU).max(size.x);
+    let centre = |index: usize| {
+        let (sin, cos) = (TAU * index as f64 / count as f64).sin_cos();
+        format!("{:.1} {:.1}", radius * sin, -radius * cos)
+    };
 
-    /// On a circle, since layers suit only edges that have a direction.
-    fn draw(&self) -> String {
-        let count = self.values.len();
-        match count {
-            0 => return note("No value needs a register."),
-            1..=MAX_VALUES => {}
-            _ => {
-                return note(format!(
-                    "With {count} values, this is too large to draw. `kbackend --target x64 --emit interference` writes it for Graphviz."
-                ));
-            }
-        }
-        let columns = self
-            .values
-            .iter()
-            .map(|(name, place)| name.len().max(place.len() * 5 / 6).min(MAX_NAME_CHARS))
-            .max();
-        let size = Point::new(columns.unwrap_or(0) as f64 * CHAR_WIDTH + 10.0, 30.0);
-        let radius = (count as f64 * (size.x + 14.0) / TAU).max(size.x);
-        let centre = |index: usize| {
-            let (sin, cos) = (TAU * index as f64 / count as f64).sin_cos();
-            format!("{:.1} {:.1}", radius * sin, -radius * cos)
-        };
-
-        let mut content = String::new();
-        for &(a, b, is_copy) in &self.edges {
-            let class = if is_copy { "true back" } else { "faint" };
-            _ = write!(
-                content,
-                r#"<path class="edge {class}" data-ends="{a} {b}" d="M {} L {}"/>"#,
-                centre(a),
-                centre(b)
-            );
-        }
-        let mut hues = HashMap::new();
-        for (index, (name, place)) in self.values.iter().enumerate() {
-            // Steps of the golden angle keep any number of hues apart.
-            let next_hue = 200 + hues.len() * 137;
-            let (hue, class) =
-                (*hues.entry(place).or_insert(next_hue), if place == "spilled" { "spilled" } else { "" });
-            _ = write!(
-                content,
-                r#"<g class="vertex {class}" data-vertex="{index}" style="--hue: {hue}" transform="translate({})"><rect x="{}" y="-15" width="{}" height="30" rx="8"/><text y="-1">{}</text><text class="faint" y="10">{}</text></g>"#,
-                centre(index),
-                -size.x / 2.0,
-                size.x,
-                encode_text(&shorten(name, MAX_NAME_CHARS)),
-                encode_text(place),
-            );
-        }
-        let extent = size.add(Point::splat(2.0 * radius + 8.0));
-        svg(extent.scale(-0.5), extent, &content)
+    let mut content = String::new();
+    let edges = graph.edges.iter().map(|edge| (edge, "faint"));
+    for ((a, b), class) in edges.chain(graph.copies.iter().map(|copy| (copy, "true back"))) {
+        _ = write!(
+            content,
+            r#"<path class="edge {class}" data-ends="{a} {b}" d="M {} L {}"/>"#,
+            centre(*a),
+            centre(*b)
+        );
     }
+    let mut hues = HashMap::new();
+    for (index, value) in graph.values.iter().enumerate() {
+        let (name, place) = (&value.name, value.place());
+        // Steps of the golden angle keep any number of hues apart.
+        let next_hue = 200 + hues.len() * 137;
+        let (hue, class) =
+            (*hues.entry(place).or_insert(next_hue), if value.register.is_none() { "spilled" } else { "" });
+        _ = write!(
+            content,
+            r#"<g class="vertex {class}" data-vertex="{index}" style="--hue: {hue}" transform="translate({})"><rect x="{}" y="-15" width="{}" height="30" rx="8"/><text y="-1">{}</text><text class="faint" y="10">{}</text></g>"#,
+            centre(index),
+            -size.x / 2.0,
+            size.x,
+            encode_text(&shorten(name, MAX_NAME_CHARS)),
+            encode_text(place),
+        );
+    }
+    let extent = size.add(Point::splat(2.0 * radius + 8.0));
+    svg(extent.scale(-0.5), extent, &content)
 }

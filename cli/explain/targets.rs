@@ -100,7 +100,11 @@ fn pane(name: &str, program: &Program, selection: &Selection, options: &Options)
         kind == "ll" && program.functions.iter().map(Function::size).sum::<usize>() > MAX_SIZE_FOR_LLVM;
     let options = Options { debug: true, level: if is_slow { 0 } else { options.level }, ..options.clone() };
     target.accepts(program)?;
-    let code = String::from_utf8(target.emit_prepared(program, &options, kind)?);
+    let code = String::from_utf8(target.emit_prepared(
+        &target.legalise(program.clone(), &options)?,
+        &options,
+        kind,
+    )?);
     let code = code.ok().with_context(|| format!("the {name} target emits {kind}, which is not text"))?;
 
     let shown = selection.functions(program).map(|id| spelling(&program.functions[id].name)).collect();

@@ -2,28 +2,34 @@
 
 use index_vec::{IndexVec, index_vec};
 use kir::eval::Trap;
-use kir::ir::{ExternId, FuncId, GlobalId, Module};
+use kir::ir::{ArrayId, Extern, ExternId, FuncId, GlobalId};
 use rustc_hash::FxHashMap;
 
-use super::assemble::{Assembler, Import, Label, Linkage, Section};
+use super::assemble::{Assembler, Memory};
+use crate::machine::facts::Facts;
+use crate::machine::object::{Import, Label, Linkage, PREFIX, Section};
 
-/// Keeps the names of the module's functions and globals apart from C's.
-pub const PREFIX: &str = "k.";
+/// The line that tells of a trap.
+pub fn trap_line(reason: &str) -> String {
+    format!("trap: {reason}\n")
+}
 
 /// A piece of the runtime. Only those that are asked for are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
     GetC,
     PutC,
-    PutText,
     Flush,
     Drain,
     HandOver,
     WriteAll,
     Wait,
-    PutF,
     FMod,
-    FillArrays,
+    SetUpArrays,
+    MapArray,
+    Grow,
+    /// For elements of so many bytes.
+    Fill(u8),
     Exit,
     Trap,
     Raise(Trap),
@@ -38,6 +44,27 @@ pub enum Routine {
     Resume,
     DrainAndDie,
     Die,
+    SystemCall,
+    Argument,
+    Identity,
+}
+
+impl Routine {
+    /// The one that stands for an extern, if the library's host calls are written over that.
+    pub fn of_extern(item: &Extern) -> Option<Self> {
+        match item.name.as_str() {
+            "system.flush" => Some(Self::Flush),
+            "system.call" => Some(Self::SystemCall),
+            "system.argument" => Some(Self::Argument),
+            "system.address" => Some(Self::Identity),
+            _ => None,
+        }
+    }
+}
+
+/// Whether the extern is C's, and may print.
+pub fn is_foreign(item: &Extern) -> bool {
+    !item.is_portable() && Routine::of_extern(item).is_none()
 }
 
 /// The runtime's data, which starts as zeros. The two buffers aside, each is a word.
@@ -56,9 +83,14 @@ pub enum Variable {
     IsWriting,
     /// The signal to die of, or 0.
     Signal,
-    IsFillBegun,
-    AreFilled,
+    IsSetUpBegun,
+    AreArraysReady,
+    /// How many of the places for arrays that grow have been tried.
+    PlacesTried,
     CallersStack,
+    /// The two parameters of `main`.
+    ArgumentCount,
+    Arguments,
     /// A program's stack and arrays.
     Mapping,
     MappingSize,
@@ -66,11 +98,43 @@ pub enum Variable {
     StackLimit,
 }
 
+/// The words that describe an array that can grow.
+#[derive(Clone, Copy)]
+pub enum Header {
+    Length,
+    MaxLength,
+    /// The logarithm of the size of an element.
+    Shift,
+    /// The address of the first element, if the array has a mapping of its own or ends the block.
+    Start,
+    /// The bytes of its mapping that come before it.
+    Lead,
+    /// The size of its mapping. It is all ones if the array has all the room that it can need.
+    Mapped,
+}
+
+impl Header {
+    /// In the header at `label`.
+    pub fn of(self, label: Label) -> Memory {
+        Memory::Symbol(label, 8 * self as i32)
+    }
+
+    /// In the header that `reg` points at.
+    pub fn at(self, reg: iced_x86::Register) -> Memory {
+        Memory::at(reg, 8 * self as i32)
+    }
+}
+
 pub struct Symbols {
     pub functions: IndexVec<FuncId, Label>,
     pub globals: IndexVec<GlobalId, Label>,
     pub externs: IndexVec<ExternId, Label>,
+    /// The block of arrays, or the word that has its address.
     pub arrays: Label,
+    /// Only those of the arrays that can grow are bound.
+    pub headers: IndexVec<ArrayId, Label>,
+    /// The table of the functions that are referred to.
+    pub references: Label,
     pub routines: Vec<(Routine, Label)>,
     variables: FxHashMap<Variable, Label>,
     imports: FxHashMap<&'static str, Label>,
@@ -90,21 +154,45 @@ fn runtime_name(variant: impl std::fmt::Debug) -> String {
 }
 
 impl Symbols {
-    pub fn new(module: &Module, asm: &mut Assembler) -> Self {
+    pub fn new(facts: &Facts, asm: &mut Assembler) -> Self {
+        let module = facts.module;
         let mut local = |name: &str| asm.symbol([PREFIX, name].concat(), Linkage::Local);
-        let functions = module.functions.iter().map(|function| local(&function.name)).collect();
+        let functions: IndexVec<_, _> =
+            module.functions.iter().map(|function| local(&function.name)).collect();
         let globals: IndexVec<_, _> = module.globals.iter().map(|global| local(&global.name)).collect();
+        let headers = module.arrays.iter().map(|array| local(&array.name)).collect();
         for (&label, global) in globals.iter().zip(&module.globals) {
             asm.begin_data(Section::Data, label, 8);
-            asm.numbers(Section::Data, 8, &[global.initial.bits()]);
+            asm.words(Section::Data, [facts.held(global.initial).bits()]);
         }
-        let mut imports = index_vec![Import::UnreachableExtern; module.externs.len()];
-        module.reachable_externs().into_iter().for_each(|id| imports[id] = Import::Extern);
-        let externs = module.externs.iter().zip(imports);
-        let externs = externs.map(|(item, import)| asm.import(&item.name, import)).collect();
+        let mut kinds = index_vec![Import::UnreachableExtern; module.externs.len()];
+        module.reachable_externs().into_iter().for_each(|id| kinds[id] = Import::Extern);
         let arrays = asm.symbol("kir.arrays", Linkage::Local);
-        let (routines, variables, imports, constants) = Default::default();
-        Self { functions, globals, externs, arrays, routines, variables, imports, constants }
+        // A call through a reference names the table even if nothing can pass its check.
+        let references = asm.label("references");
+        asm.begin_data(Section::ReadOnly, references, 8);
+        facts.references.table.iter().for_each(|&id| asm.distance_to(functions[id]));
+        let (externs, routines, variables, imports, constants) = Default::default();
+        let mut symbols = Self {
+            functions,
+            globals,
+            externs,
+            arrays,
+            headers,
+            references,
+            routines,
+            variables,
+            imports,
+            constants,
+        };
+        for (item, import) in module.externs.iter().zip(kinds) {
+            let label = match Routine::of_extern(item) {
+                Some(routine) => symbols.routine(asm, routine),
+                None => asm.import(&item.name, import),
+            };
+            symbols.externs.push(label);
+        }
+        symbols
     }
 
     pub fn routine(&mut self, asm: &mut Assembler, routine: Routine) -> Label {
@@ -113,6 +201,7 @@ impl Symbols {
         }
         let name = match routine {
             Routine::Raise(trap) => format!("kir.{}", trap.reason().replace(' ', "_")),
+            Routine::Fill(size) => format!("kir.fill_{size}"),
             _ => runtime_name(routine),
         };
         let label = asm.symbol(name, Linkage::Local);
@@ -141,7 +230,7 @@ impl Symbols {
         *self.constants.entry(bits ^ (bits >> 32)).or_insert_with(|| {
             let label = asm.label("constant");
             asm.begin_data(Section::ReadOnly, label, 16);
-            asm.numbers(Section::ReadOnly, 8, &[bits, 0]);
+            asm.words(Section::ReadOnly, [bits, 0]);
             label
         })
     }

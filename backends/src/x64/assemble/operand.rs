@@ -2,8 +2,8 @@
 
 use iced_x86::{Code, Instruction, MemoryOperand, Register};
 
-use super::Label;
-use crate::x64::registers::{Phys, XMM0};
+use crate::machine::object::Label;
+use crate::machine::registers::{Class, Phys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
@@ -29,16 +29,17 @@ impl Memory {
 }
 
 impl Operand {
-    pub(super) fn symbol(&self) -> Option<(Label, i64)> {
-        if let Operand::Mem(Memory::Symbol(label, offset)) = *self {
-            Some((label, offset.into()))
-        } else {
-            None
-        }
+    pub(super) fn symbol(&self) -> Option<(Label, i32)> {
+        if let Operand::Mem(Memory::Symbol(label, offset)) = *self { Some((label, offset)) } else { None }
     }
 
     pub fn is_reg(self) -> bool {
         matches!(self, Operand::Reg(_))
+    }
+
+    /// Some low bytes of a general register. Memory has no size of its own, so it stays as it is.
+    pub fn part(self, low: fn(Register) -> Register) -> Self {
+        if let Operand::Reg(reg) = self { low(reg).into() } else { self }
     }
 
     /// Whether it is `reg`, or has it in its address.
@@ -68,11 +69,8 @@ pub fn byte(reg: Register) -> Register {
 
 impl From<Phys> for Register {
     fn from(reg: Phys) -> Self {
-        if reg.is_float() {
-            Register::XMM0 + u32::from(reg.0 - XMM0.0)
-        } else {
-            Register::RAX + u32::from(reg.0)
-        }
+        let first = if reg.class() == Class::Float { Register::XMM0 } else { Register::RAX };
+        first + u32::from(reg.number())
     }
 }
 

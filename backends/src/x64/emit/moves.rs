@@ -2,40 +2,63 @@
 
 use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, RSP};
-use kir::analysis::sequence_moves;
+use kir::ir::Element;
 
-use super::Emitter;
+use super::emitter::{Emitter, Inst};
+use crate::machine::mir::{self, Arg, Place};
+use crate::machine::moves::{Location, Move};
 use crate::x64::assemble::{Memory, Operand, byte, dword, word, x86};
-use crate::x64::mir::{Arg, Inst};
+use crate::x64::op::Size;
 use crate::x64::registers::{ARRAYS, FLOAT_SCRATCH, SCRATCH};
+use crate::x64::symbols::Header;
+
+/// The encodings of a scalar instruction: SSE's for 32 and 64 bits, and then AVX's.
+pub type Scalar = [Code; 4];
+
+const LOAD_FLOAT: Scalar = [Movss_xmm_xmmm32, Movsd_xmm_xmmm64, VEX_Vmovss_xmm_m32, VEX_Vmovsd_xmm_m64];
+const STORE_FLOAT: Scalar = [Movss_xmmm32_xmm, Movsd_xmmm64_xmm, VEX_Vmovss_m32_xmm, VEX_Vmovsd_m64_xmm];
 
 pub fn is_float(reg: Register) -> bool {
     reg >= Register::XMM0
 }
 
-pub fn scratch_like(reg: Register) -> Register {
-    if is_float(reg) { FLOAT_SCRATCH.into() } else { SCRATCH.into() }
+/// The part of a general register that has this size.
+pub fn sized(size: Size, operand: impl std::convert::Into<Operand>) -> Operand {
+    if size == Size::Dword { operand.into().part(dword) } else { operand.into() }
 }
 
 impl Emitter<'_> {
+    #[inline]
     pub(super) fn operand(&mut self, arg: Arg) -> Operand {
+        if let Arg::Reg(reg) = arg { self.colours[reg].into() } else { self.other_operand(arg) }
+    }
+
+    fn other_operand(&mut self, arg: Arg) -> Operand {
+        let tables = &self.function.tables;
         match arg {
             Arg::Reg(reg) => self.colours[reg].into(),
-            Arg::Imm(value) => value.into(),
-            Arg::Const(bits) => self.symbols.constant(self.asm, bits).into(),
-            Arg::Global(global) => self.symbols.globals[global].into(),
-            Arg::Element { array, index, offset } => {
-                let width = self.context.arrays.width(array) as u8;
-                let offset = self.context.arrays.offset(array) + offset * i32::from(width);
-                index
-                    .map_or(Memory::at(ARRAYS, offset), |index| {
-                        Memory::indexed(ARRAYS, self.colours[index], width, offset)
-                    })
-                    .into()
+            Arg::Indexed(place, index) => {
+                self.element(tables.place(place), self.colours[index].into()).into()
             }
-            Arg::Slot(slot) => Memory::at(RSP, self.frame.slot_offset(slot)).into(),
-            Arg::Incoming(word) => Memory::at(RSP, self.frame.incoming_offset(self.block, word)).into(),
-            Arg::Outgoing(word) => Memory::at(RSP, 8 * word as i32).into(),
+            Arg::Element(place) => self.element(tables.place(place), Register::None).into(),
+            Arg::Imm(value) => value.into(),
+            Arg::Const(id) => self.symbols.constant(self.asm, tables.constants[id].bits()).into(),
+            Arg::Global(global) => self.symbols.globals[global].into(),
+            Arg::Length(array) => Header::Length.of(self.symbols.headers[array]).into(),
+            Arg::Start(array) => Header::Start.of(self.symbols.headers[array]).into(),
+            Arg::Slot(_) | Arg::Incoming(_) | Arg::Outgoing(_) => {
+                Memory::at(RSP, self.layout.frame.offset(arg, self.has_frame())).into()
+            }
+        }
+    }
+
+    fn element(&self, Place { array, offset }: Place, index: Register) -> Memory {
+        let facts = self.context.facts;
+        let size = facts.module.arrays[array].element.size() as i32;
+        match facts.storage.offset(array) {
+            Some(start) if index == Register::None => Memory::at(ARRAYS, start + offset * size),
+            Some(start) => Memory::indexed(ARRAYS, index, size as u8, start + offset * size),
+            None => Memory::at(index, offset * size),
         }
     }
 
@@ -52,116 +75,161 @@ impl Emitter<'_> {
         (self.dst(inst), self.operand(inst.args[0]), self.operand(inst.args[1]))
     }
 
+    /// The bits of a constant that is in memory.
+    pub(super) fn bits_of(&self, arg: Arg) -> Option<u64> {
+        if let Arg::Const(id) = arg { Some(self.function.tables.constants[id].bits()) } else { None }
+    }
+
     /// The encoding for this processor.
-    pub(super) fn sse_or_avx(&self, sse: Code, avx: Code) -> Code {
-        if self.context.config.has_avx { avx } else { sse }
+    pub(super) fn scalar(&self, size: Size, codes: Scalar) -> Code {
+        codes[size as usize + if self.context.processor.has_avx { 2 } else { 0 }]
     }
 
     /// Copies a word, and leaves the flags alone.
     pub(super) fn copy(&mut self, dst: Operand, src: Operand) {
-        use Operand::{Imm, Mem, Reg};
-        let code = match (dst, src) {
-            _ if dst == src => return,
-            (Reg(reg), Reg(_)) if is_float(reg) => {
-                self.sse_or_avx(Movaps_xmm_xmmm128, VEX_Vmovaps_xmm_xmmm128)
+        match (dst, src) {
+            _ if dst == src => {}
+            (Operand::Reg(reg), _) => self.fetch(Size::Qword, reg, src),
+            (_, Operand::Reg(reg)) if is_float(reg) => {
+                x86!(self.asm, self.scalar(Size::Qword, STORE_FLOAT), dst, src)
             }
-            (Reg(reg), Mem(_)) if is_float(reg) => self.sse_or_avx(Movsd_xmm_xmmm64, VEX_Vmovsd_xmm_m64),
-            (Mem(_), Reg(reg)) if is_float(reg) => self.sse_or_avx(Movsd_xmmm64_xmm, VEX_Vmovsd_m64_xmm),
-            (Reg(reg), Imm(value)) if value >= 0 => return x86!(self.asm, Mov_r32_imm32, dword(reg), value),
-            (_, Imm(_)) => Mov_rm64_imm32,
-            (Reg(_), _) => Mov_r64_rm64,
-            (Mem(_), Reg(_)) => Mov_rm64_r64,
-            _ => {
-                self.copy(SCRATCH.into(), src);
-                return self.copy(dst, SCRATCH.into());
+            (_, Operand::Reg(_)) => x86!(self.asm, Mov_rm64_r64, dst, src),
+            (_, Operand::Imm(_)) => x86!(self.asm, Mov_rm64_imm32, dst, src),
+            (_, Operand::Mem(_)) => {
+                self.fetch(Size::Qword, SCRATCH.into(), src);
+                self.copy(dst, SCRATCH.into());
             }
-        };
-        x86!(self.asm, code, dst, src);
-    }
-
-    /// Makes the copies as if all at once. None is from memory to memory.
-    pub(super) fn copy_all(&mut self, moves: &[(Operand, Operand)]) {
-        let spare = |member| match member {
-            Operand::Reg(reg) => scratch_like(reg).into(),
-            _ => unreachable!("only registers form cycles"),
-        };
-        sequence_moves(moves, spare).into_iter().for_each(|(dst, src)| self.copy(dst, src));
-    }
-
-    pub(super) fn params(&mut self, params: &[Inst]) {
-        let arrival = |inst: &Inst| Some((self.operand(inst.dst?), inst.op.fixed_result()?.into()));
-        let mut moves: Vec<(Operand, Operand)> = Vec::new();
-        for (dst, src) in params.iter().filter_map(arrival) {
-            // The allocator takes them in order, so one that nobody reads may share a later one's place.
-            moves.retain(|&(earlier, _)| earlier != dst);
-            moves.push((dst, src));
         }
-        self.copy_all(&moves);
+    }
+
+    /// Puts `src` into `dst`, reading no more memory than `size` says. It leaves the flags alone.
+    pub(super) fn fetch(&mut self, size: Size, dst: Register, src: Operand) {
+        match src {
+            _ if src == dst.into() => {}
+            Operand::Reg(_) if is_float(dst) => {
+                let code =
+                    if self.context.processor.has_avx { VEX_Vmovaps_xmm_xmmm128 } else { Movaps_xmm_xmmm128 };
+                x86!(self.asm, code, dst, src)
+            }
+            Operand::Mem(_) if is_float(dst) => x86!(self.asm, self.scalar(size, LOAD_FLOAT), dst, src),
+            Operand::Imm(value) if value >= 0 || size == Size::Dword => {
+                x86!(self.asm, Mov_r32_imm32, dword(dst), src)
+            }
+            Operand::Imm(_) => x86!(self.asm, Mov_rm64_imm32, dst, src),
+            _ => x86!(
+                self.asm,
+                [Mov_r32_rm32, Mov_r64_rm64][size as usize],
+                sized(size, dst),
+                sized(size, src)
+            ),
+        }
+    }
+
+    pub(super) fn copy_all(&mut self, moves: Vec<Move>) {
+        for (dst, src) in moves {
+            let dst = match dst {
+                Location::Machine(reg) => reg.into(),
+                Location::Other(word) => self.operand(word),
+            };
+            match src {
+                Location::Machine(reg) => self.copy(dst, reg.into()),
+                Location::Other(arg) => self.copy_arg(dst, arg),
+            }
+        }
     }
 
     /// Also sets the flags, if it is a general register.
     pub(super) fn clear(&mut self, reg: Register) {
-        match (is_float(reg), self.context.config.has_avx) {
+        match (is_float(reg), self.context.processor.has_avx) {
             (false, _) => x86!(self.asm, Xor_r32_rm32, dword(reg), dword(reg)),
             (true, false) => x86!(self.asm, Xorps_xmm_xmmm128, reg, reg),
             (true, true) => x86!(self.asm, VEX_Vxorps_xmm_xmm_xmmm128, reg, reg, reg),
         }
     }
 
-    fn width(&self, arg: Arg) -> usize {
-        if let Arg::Element { array, .. } = arg { self.context.arrays.width(array) } else { 8 }
-    }
-
     pub(super) fn mov(&mut self, inst: &Inst) {
-        let (to, from) = (inst.dst.expect("a copy has a destination"), inst.args[0]);
-        let dst = self.operand(to);
-        if let (Operand::Reg(reg), Arg::Imm(0) | Arg::Const(0)) = (dst, from) {
-            return self.clear(reg);
-        }
-        let src = self.operand(from);
-        match (self.width(to), self.width(from)) {
-            (8, 8) => self.copy(dst, src),
-            (8, width) => {
-                let reg = if let Operand::Reg(reg) = dst { reg } else { SCRATCH.into() };
-                let code = [Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32][width.ilog2() as usize];
-                x86!(self.asm, code, dword(reg), src);
-                self.copy(dst, reg.into());
+        let dst = self.operand(inst.dst.expect("a copy has a destination"));
+        self.copy_arg(dst, inst.args[0]);
+    }
+
+    /// It may set the flags.
+    fn copy_arg(&mut self, dst: Operand, src: Arg) {
+        match (dst, if src == Arg::Imm(0) { Some(0) } else { self.bits_of(src) }) {
+            (Operand::Reg(reg), Some(0)) => self.clear(reg),
+            (Operand::Reg(reg), Some(bits @ ..=0xffff_ffff)) if !is_float(reg) => {
+                self.fetch(Size::Dword, reg, (bits as i32).into())
             }
-            (width, _) => self.store_narrow(dst, src, width.ilog2() as usize),
+            _ => {
+                let src = self.operand(src);
+                self.copy(dst, src);
+            }
         }
     }
 
-    fn store_narrow(&mut self, dst: Operand, src: Operand, log_width: usize) {
-        if let Operand::Imm(_) = src {
-            return x86!(self.asm, [Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32][log_width], dst, src);
+    pub(super) fn load(&mut self, element: Element, size: Size, inst: &Inst) {
+        let (dst, src) = (self.dst(inst), self.operand(inst.args[0]));
+        let pick = |codes: [Code; 2]| codes[size as usize];
+        match element {
+            Element::U8 => x86!(self.asm, Movzx_r32_rm8, dword(dst), src.part(byte)),
+            Element::U16 => x86!(self.asm, Movzx_r32_rm16, dword(dst), src.part(word)),
+            Element::I8 => {
+                x86!(self.asm, pick([Movsx_r32_rm8, Movsx_r64_rm8]), sized(size, dst), src.part(byte))
+            }
+            Element::I16 => {
+                x86!(self.asm, pick([Movsx_r32_rm16, Movsx_r64_rm16]), sized(size, dst), src.part(word))
+            }
+            Element::I32 => {
+                x86!(self.asm, pick([Mov_r32_rm32, Movsxd_r64_rm32]), sized(size, dst), src.part(dword))
+            }
+            Element::I64 | Element::Func | Element::F32 | Element::F64 => self.fetch(size, dst, src),
         }
-        let reg = self.in_register(src, SCRATCH.into());
-        x86!(
-            self.asm,
-            [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32][log_width],
-            dst,
-            [byte, word, dword][log_width](reg)
-        );
+    }
+
+    pub(super) fn store(&mut self, element: Element, inst: &Inst) {
+        let (dst, src) = (self.operand(inst.args[0]), self.operand(inst.args[1]));
+        let log = element.size().ilog2() as usize;
+        let reg = match src {
+            _ if element.size() == 8 => return self.copy(dst, src),
+            Operand::Imm(value) => {
+                let low = [(value as i8).into(), (value as i16).into(), value][log];
+                return x86!(self.asm, [Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32][log], dst, low);
+            }
+            Operand::Reg(reg) if is_float(reg) => {
+                return x86!(self.asm, self.scalar(Size::Dword, STORE_FLOAT), dst, reg);
+            }
+            _ => self.in_register(Size::Dword, src, SCRATCH.into()),
+        };
+        x86!(self.asm, [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32][log], dst, [byte, word, dword][log](reg));
     }
 
     /// The operand's own register, or else `spare` with the operand loaded into it.
-    pub(super) fn in_register(&mut self, operand: Operand, spare: Register) -> Register {
+    pub(super) fn in_register(&mut self, size: Size, operand: Operand, spare: Register) -> Register {
         if let Operand::Reg(reg) = operand {
             return reg;
         }
-        self.copy(spare.into(), operand);
+        self.fetch(size, spare, operand);
         spare
     }
 
     /// Computes `dst = lhs op rhs` with `apply`, which overwrites its first operand.
-    pub(super) fn two_address(&mut self, inst: &Inst, apply: impl FnOnce(&mut Self, Register, Operand)) {
+    pub(super) fn two_address(
+        &mut self,
+        size: Size,
+        inst: &Inst,
+        apply: impl FnOnce(&mut Self, Register, Operand),
+    ) {
         let (dst, mut lhs, mut rhs) = self.binary(inst);
-        if inst.op.is_commutative() && rhs.reads(dst) && lhs != dst.into() {
+        if is_commutative(inst) && rhs.reads(dst) && lhs != dst.into() {
             (lhs, rhs) = (rhs, lhs);
         }
-        let working = if rhs.reads(dst) && lhs != dst.into() { scratch_like(dst) } else { dst };
-        self.copy(working.into(), lhs);
+        let scratch = if is_float(dst) { FLOAT_SCRATCH } else { SCRATCH };
+        let working = if rhs.reads(dst) && lhs != dst.into() { scratch.into() } else { dst };
+        self.fetch(size, working, lhs);
         apply(self, working, rhs);
-        self.copy(dst.into(), working.into());
+        self.fetch(size, dst, working.into());
     }
+}
+
+pub fn is_commutative(inst: &Inst) -> bool {
+    matches!(inst.op, mir::Op::Compute(op) if op.is_commutative())
 }

@@ -4,19 +4,14 @@ use iced_x86::Code::*;
 use iced_x86::Register::*;
 use kir_runtime::{FAILURE_STATUS, TRAP_STATUS};
 
-use super::Runtime;
 use super::system::STDERR;
+use super::writing::Runtime;
 use crate::x64::assemble::{Memory, When, x86};
 use crate::x64::registers;
 use crate::x64::symbols::Routine;
 
 const EPIPE: i32 = 32;
 const ECONNRESET: i32 = 104;
-
-/// The line that tells of a trap.
-pub fn trap_line(reason: &str) -> String {
-    format!("trap: {reason}\n")
-}
 
 impl Runtime<'_> {
     /// Ends if `rax` is negative, as it is after a write that failed.
@@ -93,7 +88,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn out_of_memory(&mut self) {
-        let what = if self.context.module.arrays.is_empty() { "stack" } else { "arrays" };
+        let what = if self.facts.module.arrays.is_empty() { "stack" } else { "arrays" };
         self.complain_of(&format!("error: not enough memory for the program's {what}\n"));
         self.leave_with(FAILURE_STATUS);
     }

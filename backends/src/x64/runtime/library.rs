@@ -3,9 +3,10 @@
 use iced_x86::Code::*;
 use iced_x86::Register::*;
 
-use super::Runtime;
 use super::system::STDIN;
-use crate::x64::assemble::{Label, When, x86};
+use super::writing::Runtime;
+use crate::machine::object::Label;
+use crate::x64::assemble::{When, x86};
 use crate::x64::symbols::Routine;
 
 impl Runtime<'_> {

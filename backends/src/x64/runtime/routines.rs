@@ -1,34 +1,29 @@
 //! The list of the runtime's routines. Unless it says otherwise, each may change what a C function may,
 //! and needs no alignment of the stack.
 
-use iced_x86::Register::{RDI, RSI};
+use iced_x86::Register::RDI;
 
-use super::Runtime;
-use super::endings::trap_line;
-use crate::x64::assemble::Label;
-use crate::x64::symbols::Routine;
+use super::writing::Runtime;
+use crate::machine::object::Label;
+use crate::x64::symbols::{Routine, trap_line};
 
 impl Runtime<'_> {
     /// Writes those that have been asked for, and those that these ask for.
-    pub(super) fn routines(&mut self) {
+    pub fn routines(&mut self) {
         let mut written = 0;
         while let Some(&(routine, label)) = self.symbols.routines.get(written) {
             written += 1;
-            self.asm.begin_function(label, || about(routine).into());
+            self.asm.begin_function(label, None, || about(routine).into());
             self.write_routine(routine, label);
             self.asm.end_function(label);
         }
     }
 
     fn write_routine(&mut self, routine: Routine, label: Label) {
-        let is_library = self.context.module.entry.is_none();
+        let is_library = self.facts.module.entry.is_none();
         match routine {
             Routine::GetC if is_library => self.get_byte_from_c(label),
             Routine::PutC if is_library => self.print_by_c("putchar"),
-            Routine::PutText if is_library => {
-                self.load_stream(RSI, "stdout");
-                self.print_by_c("fputs");
-            }
             Routine::Flush if is_library => {
                 self.load_stream(RDI, "stdout");
                 self.print_by_c("fflush");
@@ -37,15 +32,16 @@ impl Runtime<'_> {
 
             Routine::GetC => self.get_byte(label),
             Routine::PutC => self.put_byte(),
-            Routine::PutText => self.put_text(),
             Routine::Flush => self.flush(),
             Routine::Drain => self.drain(),
             Routine::HandOver => self.hand_over(),
             Routine::WriteAll => self.write_all(),
             Routine::Wait => self.wait(),
-            Routine::PutF => self.put_float(),
             Routine::FMod => self.fmod(),
-            Routine::FillArrays => self.fill_arrays(),
+            Routine::SetUpArrays => self.set_up_arrays(),
+            Routine::MapArray => self.map_array(),
+            Routine::Grow => self.grow(),
+            Routine::Fill(size) => self.fill(size),
             Routine::Exit => self.exit(),
             Routine::Trap => self.trap(),
             Routine::Raise(trap) => {
@@ -63,6 +59,9 @@ impl Runtime<'_> {
             Routine::Resume => self.resume(),
             Routine::DrainAndDie => self.drain_and_die(),
             Routine::Die => self.die(),
+            Routine::SystemCall => self.any_system_call(),
+            Routine::Argument => self.argument(),
+            Routine::Identity => self.identity(),
         }
     }
 }
@@ -71,15 +70,20 @@ fn about(routine: Routine) -> &'static str {
     match routine {
         Routine::GetC => "gives the next byte of the input, or -1",
         Routine::PutC => "prints the byte in dil",
-        Routine::PutText => "prints the string at rdi",
         Routine::Flush => "flushes the output",
         Routine::Drain => "writes what C's stdout holds and then the buffer, and gives 0 or minus the errno",
         Routine::HandOver => "lets a foreign function's output follow ours, and keeps its arguments",
         Routine::WriteAll => "writes rdx bytes at rsi to descriptor edi, and gives 0 or minus the errno",
         Routine::Wait => "waits until descriptor edi is ready, and keeps rdi, rsi and rdx",
-        Routine::PutF => "prints xmm0",
         Routine::FMod => "gives xmm0 modulo xmm1, and keeps most registers",
-        Routine::FillArrays => "copies the initial values into the arrays at r15, and keeps the arguments",
+        Routine::SetUpArrays => {
+            "maps the arrays that grow, copies in the initial values, and keeps the arguments"
+        }
+        Routine::MapArray => "maps the array with the header at rdi, and gives the mapping",
+        Routine::Grow => {
+            "adds rdi elements to the array with the header at rsi, and gives its old length or -1"
+        }
+        Routine::Fill(_) => "stores rsi in rdx elements at rdi",
         Routine::Exit => "ends with the status in dil",
         Routine::Trap => "traps with the line at rdi",
         Routine::Raise(_) => "traps",
@@ -94,5 +98,12 @@ fn about(routine: Routine) -> &'static str {
         Routine::Resume => "is where a handler returns to",
         Routine::DrainAndDie => "writes the buffer and dies, or returns if a write is under way",
         Routine::Die => "dies of the signal that came",
+        Routine::SystemCall => {
+            "makes the system call rdi with five arguments, and gives its result or minus the errno"
+        }
+        Routine::Argument => {
+            "gives byte rsi of the argument rdi after the program's name, or -1 if there is none"
+        }
+        Routine::Identity => "gives rdi",
     }
 }

@@ -4,9 +4,9 @@ use iced_x86::Code::*;
 use iced_x86::Register::{self, *};
 use kir_runtime::GRACE_SECONDS;
 
-use super::Runtime;
 use super::system::Call;
-use crate::x64::assemble::{Memory, Unwind, When, x86};
+use super::writing::Runtime;
+use crate::x64::assemble::{Memory, When, x86};
 use crate::x64::symbols::{Routine, Variable};
 
 const SIGHUP: i32 = 1;
@@ -77,7 +77,7 @@ impl Runtime<'_> {
     }
 
     pub(super) fn resume(&mut self) {
-        self.asm.unwind(Unwind::Outermost);
+        self.asm.end_backtraces();
         self.system_call(Call::Sigreturn, &[]);
     }
 

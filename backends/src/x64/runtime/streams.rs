@@ -5,11 +5,12 @@ use iced_x86::Code::*;
 use iced_x86::Register::*;
 use kir_runtime::{BUFFER_BYTES, MAX_HANDED_OVER};
 
-use super::Runtime;
 use super::system::{Call, STDIN, STDOUT};
-use crate::x64::assemble::{Label, Memory, When, x86};
-use crate::x64::registers::{self, xmm};
-use crate::x64::symbols::{Routine, Variable};
+use super::writing::Runtime;
+use crate::machine::object::Label;
+use crate::x64::assemble::{Memory, When, x86};
+use crate::x64::registers::ABI;
+use crate::x64::symbols::{Routine, Variable, is_foreign};
 
 const TCGETS: i32 = 0x5401;
 const NEWLINE: i32 = b'\n' as i32;
@@ -40,22 +41,6 @@ impl Runtime<'_> {
         self.asm.jump_if(When::E, flush);
         x86!(self.asm, Cmp_r32_rm32, EDI, flush_at);
         self.asm.jump_if(When::E, flush);
-        x86!(self.asm, Retnq);
-    }
-
-    pub(super) fn put_text(&mut self) {
-        let [more, done] = ["more", "done"].map(|name| self.asm.label(name));
-        self.asm.push(registers::RBX);
-        x86!(self.asm, Mov_r64_rm64, RBX, RDI);
-        self.asm.bind(more);
-        x86!(self.asm, Movzx_r32_rm8, EDI, Memory::at(RBX, 0));
-        x86!(self.asm, Test_rm32_r32, EDI, EDI);
-        self.asm.jump_if(When::E, done);
-        self.call(Routine::PutC);
-        x86!(self.asm, Inc_rm64, RBX);
-        self.asm.jump(more);
-        self.asm.bind(done);
-        self.asm.pop(registers::RBX);
         x86!(self.asm, Retnq);
     }
 
@@ -100,7 +85,7 @@ impl Runtime<'_> {
 
     pub(super) fn drain(&mut self) {
         let [buffer, length] = self.variables([Variable::Output, Variable::Length]);
-        if self.context.module.externs.iter().any(|item| !item.is_portable()) {
+        if self.facts.module.externs.iter().any(is_foreign) {
             let ours = self.asm.label("ours");
             self.held_by_c();
             x86!(self.asm, Test_rm64_r64, RAX, RAX);
@@ -125,10 +110,11 @@ impl Runtime<'_> {
         let [buffer, length, flush_at] =
             self.variables([Variable::Output, Variable::Length, Variable::FlushAt]);
         let [flush, done] = ["flush", "done"].map(|name| self.asm.label(name));
-        let count =
-            self.context.module.externs.iter().map(|item| item.params.len().min(8)).max().unwrap_or(0);
-        let arguments = || (0..count as u8).map(|index| (xmm(index), Memory::at(RSP, 8 * i32::from(index))));
-        self.asm.grow_stack(8 * count as i32);
+        let count = self.facts.module.externs.iter().map(|item| item.params.len()).max().unwrap_or(0);
+        let [ints, floats] = ABI.arguments.map(|registers| &registers[..count.min(registers.len())]);
+        let arguments = || floats.iter().zip(0..).map(|(&reg, index)| (reg, Memory::at(RSP, 8 * index)));
+        ints.iter().for_each(|&reg| self.asm.push(reg));
+        self.asm.grow_stack(8 * floats.len() as i32);
         arguments().for_each(|(reg, place)| x86!(self.asm, Movsd_xmmm64_xmm, place, reg));
         x86!(self.asm, Cmp_rm32_imm8, flush_at, NEWLINE);
         self.asm.jump_if(When::E, flush);
@@ -153,7 +139,8 @@ impl Runtime<'_> {
         self.call(Routine::Flush);
         self.asm.bind(done);
         arguments().for_each(|(reg, place)| x86!(self.asm, Movsd_xmm_xmmm64, reg, place));
-        self.asm.grow_stack(-8 * count as i32);
+        self.asm.grow_stack(-8 * floats.len() as i32);
+        ints.iter().rev().for_each(|&reg| self.asm.pop(reg));
         x86!(self.asm, Retnq);
     }
 

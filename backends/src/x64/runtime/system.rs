@@ -3,10 +3,12 @@
 use iced_x86::Code::*;
 use iced_x86::Register::{self, *};
 
-use super::Runtime;
-use crate::x64::assemble::{Label, Memory, When, x86};
+use super::writing::Runtime;
+use crate::machine::object::Label;
+use crate::machine::registers::Phys;
+use crate::x64::assemble::{Memory, When, x86};
 use crate::x64::registers;
-use crate::x64::symbols::Routine;
+use crate::x64::symbols::{Routine, Variable};
 
 /// The numbers are Linux's, whatever the host is. A call that fails gives minus its `errno`.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,7 @@ pub enum Call {
     Sigaction = 13,
     Sigreturn = 15,
     Ioctl = 16,
+    Mremap = 25,
     Alarm = 37,
     Getpid = 39,
     Kill = 62,
@@ -29,6 +32,8 @@ pub enum Call {
 pub const STDIN: i32 = 0;
 pub const STDOUT: i32 = 1;
 pub const STDERR: i32 = 2;
+
+pub const PROT_READ_WRITE: i32 = 3;
 
 const EINTR: i32 = 4;
 const EAGAIN: i32 = 11;
@@ -44,8 +49,35 @@ impl Runtime<'_> {
         x86!(self.asm, Syscall);
     }
 
+    pub(super) fn any_system_call(&mut self) {
+        for (dst, src) in [(RAX, RDI), (RDI, RSI), (RSI, RDX), (RDX, RCX), (R10, R8), (R8, R9)] {
+            x86!(self.asm, Mov_r64_rm64, dst, src);
+        }
+        x86!(self.asm, Syscall);
+        x86!(self.asm, Retnq);
+    }
+
+    pub(super) fn argument(&mut self) {
+        let ([count, arguments], none) =
+            (self.variables([Variable::ArgumentCount, Variable::Arguments]), self.asm.label("none"));
+        x86!(self.asm, Mov_rm64_imm32, RAX, -1);
+        x86!(self.asm, Inc_rm64, RDI);
+        x86!(self.asm, Cmp_r64_rm64, RDI, count);
+        self.asm.jump_if(When::Ae, none);
+        x86!(self.asm, Mov_r64_rm64, RAX, arguments);
+        x86!(self.asm, Mov_r64_rm64, RAX, Memory::indexed(RAX, RDI, 8, 0));
+        x86!(self.asm, Movzx_r32_rm8, EAX, Memory::indexed(RAX, RSI, 1, 0));
+        self.asm.bind(none);
+        x86!(self.asm, Retnq);
+    }
+
+    pub(super) fn identity(&mut self) {
+        x86!(self.asm, Mov_r64_rm64, RAX, RDI);
+        x86!(self.asm, Retnq);
+    }
+
     pub(super) fn wait(&mut self) {
-        const KEPT: [registers::Phys; 3] = [registers::RDI, registers::RSI, registers::RDX];
+        const KEPT: [Phys; 3] = [registers::RDI, registers::RSI, registers::RDX];
         KEPT.into_iter().for_each(|reg| self.asm.push(reg));
         self.set(&[(EAX, POLLOUT), (ECX, POLLIN)]);
         x86!(self.asm, Cmp_rm32_imm8, EDI, STDIN);

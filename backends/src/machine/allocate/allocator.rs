@@ -1,0 +1,126 @@
+//! The rounds of allocation.
+
+use index_vec::{IndexVec, index_vec};
+use kir::analysis::Cfg;
+
+use super::colour::{Colouring, colour};
+use super::graph::Graph;
+use super::liveness::{LiveSet, Liveness};
+use super::{calls, spill, webs};
+use crate::machine::description::Machine;
+use crate::machine::mir::{BlockId, Colours, Function, Operation, Reg};
+use crate::machine::settings::Settings;
+
+/// Where more values than this are live, the cheapest are spilled without a graph.
+const MAX_PRESSURE: usize = 40;
+
+/// After this many rounds, all that can be spilled is, which leaves a graph that is sure to colour.
+const MAX_ROUNDS: usize = 12;
+
+/// For how many instructions a value that the first round spills stays in a register too.
+const LINGER: usize = 8;
+
+pub trait Observer<M: Machine> {
+    fn round(&mut self, function: &Function<M::Op>, graph: &Graph, colouring: &Colouring);
+}
+
+/// Liveness, and what spilling each register would cost.
+type Analysis = (Liveness, IndexVec<Reg, f32>);
+
+#[derive(Default)]
+pub struct Allocator {
+    graph: Graph,
+}
+
+impl Allocator {
+    pub fn allocate<M: Machine>(
+        &mut self,
+        machine: &M,
+        function: &mut Function<M::Op>,
+        cfg: &Cfg<BlockId>,
+        settings: &Settings,
+        mut observer: Option<&mut dyn Observer<M>>,
+    ) -> Colours {
+        let (mut liveness, mut costs) = prune(function, cfg);
+        if calls::save_around_calls(function, &liveness, &costs, settings.registers) {
+            (liveness, _) = prune(function, cfg);
+        }
+        liveness = webs::renumber(function, &liveness);
+        costs = spill::costs(function);
+
+        for round in 1..=MAX_ROUNDS + 1 {
+            self.graph.build(machine, function, &liveness, &costs, settings);
+            let shown = observer.is_some().then(|| self.graph.clone());
+            let colouring = colour(&mut self.graph, M::REGISTERS);
+            if let Some((observer, graph)) = observer.as_mut().zip(shown) {
+                observer.round(function, &graph, &colouring);
+            }
+            let Colouring { leaders, colours } = colouring;
+            if let Some(colours) = colours.iter().copied().collect() {
+                return colours;
+            }
+            let mut slots = index_vec![None; colours.len()];
+            for reg in colours.indices() {
+                if costs[reg].is_finite() && (colours[reg].is_none() || round == MAX_ROUNDS) {
+                    // Coalesced registers share a slot, so that the copies between them stay free.
+                    slots[reg] = Some(*slots[leaders[reg]].get_or_insert_with(|| function.add_slot()));
+                }
+            }
+            spill::rewrite(function, &slots, if round == 1 { LINGER } else { 0 });
+            (liveness, costs) = analyse(function, cfg);
+        }
+        unreachable!("no instruction needs more than three registers of a class")
+    }
+}
+
+/// Spills whatever the liveness gives up on.
+fn analyse<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>) -> Analysis {
+    loop {
+        let costs = spill::costs(function);
+        match Liveness::of(function, cfg, &costs) {
+            Ok(liveness) => return (liveness, costs),
+            Err(given_up) => spill::spill_each(function, &given_up),
+        }
+    }
+}
+
+/// Drops the instructions whose results nobody reads, and spills down to [`MAX_PRESSURE`].
+fn prune<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>) -> Analysis {
+    let (liveness, mut costs) = analyse(function, cfg);
+    let mut live = LiveSet::new(function.regs.len());
+    let mut is_spilled = index_vec![false; function.regs.len()];
+    let (mut spilled, mut dead, mut has_lost_reads) = (Vec::new(), Vec::new(), false);
+    for block in &mut function.blocks {
+        live.clear();
+        for &succ in &block.succs {
+            liveness.live_in[succ].iter().filter(|&&reg| !is_spilled[reg]).for_each(|&reg| live.insert(reg));
+        }
+        for (index, inst) in block.insts.iter().enumerate().rev() {
+            while live.members().len() > MAX_PRESSURE {
+                let cheapest = live.members().iter().copied().min_by(|&a, &b| costs[a].total_cmp(&costs[b]));
+                let cheapest = cheapest.expect("the set is not empty");
+                is_spilled[cheapest] = live.remove(cheapest);
+                spilled.push(cheapest);
+            }
+            if let Some(unread) = inst.def().filter(|&reg| !live.remove(reg) && !is_spilled[reg]) {
+                dead.push(index);
+                costs[unread] -= block.weight;
+                has_lost_reads |= inst.uses().next().is_some();
+            } else {
+                inst.uses().filter(|&reg| !is_spilled[reg]).for_each(|reg| live.insert(reg));
+            }
+        }
+        if !dead.is_empty() {
+            let mut indices = 0..;
+            block.insts.retain(|_| {
+                let index = indices.next();
+                dead.pop_if(|first| Some(*first) == index).is_none()
+            });
+        }
+    }
+    if spilled.is_empty() && !has_lost_reads {
+        return (liveness, costs);
+    }
+    spill::spill_each(function, &spilled);
+    analyse(function, cfg)
+}

@@ -1,0 +1,62 @@
+//! What is known of the whole module before any function is compiled.
+
+use index_vec::IndexVec;
+use kir::analysis::{CallGraph, Ranges, References};
+use kir::ir::{Const, FuncId, Function, Module, Type};
+use rustc_hash::FxHashMap;
+
+use super::abi::{Abi, Convention};
+use super::registers::Class;
+use super::storage::Storage;
+
+pub struct Facts<'m> {
+    pub module: &'m Module,
+    pub calls: CallGraph,
+    pub ranges: Ranges,
+    pub references: References,
+    pub storage: Storage,
+    /// The most words of stack that the arguments of a tail call take, by its results. A chain of tail
+    /// calls has the same results throughout, so this is enough for all of it.
+    tail_words: FxHashMap<&'m [Type], u32>,
+    makes_tail_calls: IndexVec<FuncId, bool>,
+}
+
+impl<'m> Facts<'m> {
+    pub fn new(module: &'m Module, abi: &Abi) -> Self {
+        let mut tail_words = FxHashMap::default();
+        let note_tail_calls = |function: &'m Function| {
+            let calls = function.blocks.iter().filter_map(|block| block.terminator.as_tail_call());
+            let words = calls.map(|call| {
+                Convention::words(
+                    abi.arguments,
+                    call.args().iter().map(|&arg| Class::of(function.type_of(arg))),
+                )
+            });
+            let Some(words) = words.max() else { return false };
+            let known = tail_words.entry(&function.results[..]).or_insert(0);
+            *known = words.max(*known);
+            true
+        };
+        Self {
+            module,
+            calls: CallGraph::of(module),
+            ranges: Ranges::of(module),
+            references: References::of(module),
+            storage: Storage::new(module),
+            makes_tail_calls: module.functions.iter().map(note_tail_calls).collect(),
+            tail_words,
+        }
+    }
+
+    /// The words that a caller has to leave for the tail calls of `callee`, or of any function with
+    /// these results if the callee is unknown.
+    pub fn tail_words(&self, callee: Option<FuncId>, results: &[Type]) -> u32 {
+        let is_possible = callee.is_none_or(|id| self.makes_tail_calls[id]);
+        if is_possible { self.tail_words.get(results).copied().unwrap_or(0) } else { 0 }
+    }
+
+    /// The value as the machine holds it: a reference becomes its number, and `null` 0.
+    pub fn held(&self, value: Const) -> Const {
+        if value.ty() == Type::Func { Const::i64(self.references.number(value).into()) } else { value }
+    }
+}

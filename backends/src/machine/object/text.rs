@@ -1,0 +1,100 @@
+//! The text for GNU `as`.
+
+use std::fmt::Write;
+
+use kir::ir::{FuncId, Loc, Module};
+
+use super::image::{Section, Unwind};
+use crate::listing::{ListedLine, Listing};
+
+const COMMENT_COLUMN: usize = 40;
+
+#[derive(Default)]
+pub struct Text {
+    sections: [Vec<ListedLine>; Section::ALL.len()],
+    /// These three hold for the next instruction.
+    pub(super) comment: String,
+    pub(super) loc: Loc,
+    pub(super) function: Option<FuncId>,
+}
+
+impl Text {
+    pub(super) fn line(&mut self, section: Section, text: String) {
+        let function = self.function.filter(|_| section == Section::Text);
+        self.sections[section as usize].push(ListedLine { text, loc: Loc::NONE, function });
+    }
+
+    pub(super) fn instruction(&mut self, code: &str) {
+        let text = match std::mem::take(&mut self.comment).as_str() {
+            "" => format!("\t{code}"),
+            comment => format!("\t{code:COMMENT_COLUMN$} # {comment}"),
+        };
+        self.sections[Section::Text as usize].push(ListedLine {
+            text,
+            loc: self.loc,
+            function: self.function,
+        });
+    }
+
+    fn into_lines(self) -> impl Iterator<Item = ListedLine> {
+        let plain = |text: String| ListedLine { text, loc: Loc::NONE, function: None };
+        let opening = move |name: &str| [String::new(), format!("\t.section {name}")].map(plain);
+        let sections = Section::ALL.into_iter().zip(self.sections).filter(|(_, lines)| !lines.is_empty());
+        let sections =
+            sections.flat_map(move |(section, lines)| opening(section.name()).into_iter().chain(lines));
+        sections.chain(opening(".note.GNU-stack,\"\",@progbits"))
+    }
+
+    /// The whole file, after `header`, which is a comment.
+    pub fn into_file(self, header: &str, module: &Module) -> String {
+        let (mut file, mut last) = (format!("{header}\n"), Loc::NONE);
+        for (number, source) in (1..).zip(&module.sources) {
+            _ = writeln!(file, "\t.file {number} {}", quoted(&source.path));
+        }
+        for line in self.into_lines() {
+            if let Some((source, loc)) = module.locate(line.loc)
+                && std::mem::replace(&mut last, line.loc) != line.loc
+            {
+                _ = writeln!(file, "\t.loc {} {} {}", source + 1, loc.line, loc.column);
+            }
+            file.extend([&line.text, "\n"]);
+        }
+        file
+    }
+
+    /// Without what only debuggers and unwinders read.
+    pub fn into_listing(self) -> Listing {
+        Listing {
+            kind: "asm",
+            lines: self.into_lines().filter(|line| !line.text.starts_with("\t.cfi_")).collect(),
+        }
+    }
+}
+
+impl Unwind {
+    pub(super) fn directive(self) -> String {
+        match self {
+            Unwind::Base(reg, distance) => format!("\t.cfi_def_cfa {}, {distance}", reg.name),
+            Unwind::Saved(reg, distance) => format!("\t.cfi_offset {}, -{distance}", reg.name),
+            Unwind::Restored(reg) => format!("\t.cfi_restore {}", reg.name),
+            Unwind::Lost(reg) => format!("\t.cfi_undefined {}", reg.name),
+        }
+    }
+}
+
+/// A string in which nothing but plain characters stands for itself.
+pub(super) fn quoted(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+/// `bytes` are little-endian numbers of `width` bytes each.
+pub(super) fn numbers(width: usize, bytes: &[u8]) -> String {
+    let directive = ["byte", "short", "long", "quad"][width.ilog2() as usize];
+    let value = |bytes: &[u8]| bytes.iter().rfold(0u64, |value, &byte| value << 8 | u64::from(byte));
+    let values: Vec<_> = bytes.chunks(width).map(|bytes| format!("{:#x}", value(bytes))).collect();
+    format!("\t.{directive} {}", values.join(", "))
+}

@@ -1,0 +1,113 @@
+//! Takes each function of a module through the steps. Callees come before their callers, who then know what
+//! they clobber. The steps keep their tables from one function to the next.
+
+use index_vec::{IndexVec, index_vec};
+use kir::ir::FuncId;
+
+use super::allocate::Allocator;
+use super::check::{Verdict, check_allocation, check_schedule};
+use super::description::Machine;
+use super::facts::Facts;
+use super::layout::Layout;
+use super::mir::{Colours, Function, Inst};
+use super::print::Printer;
+use super::recorder::Recorder;
+use super::registers::RegSet;
+use super::schedule::Scheduler;
+use super::select::{Grammar, Selector};
+use super::settings::Settings;
+use super::views::FunctionView;
+
+/// A function that is ready to be encoded.
+pub struct Compiled<'a, O> {
+    pub id: FuncId,
+    pub function: &'a Function<O>,
+    pub colours: &'a Colours,
+    pub layout: &'a Layout,
+}
+
+pub struct Compiler<'a, M: Machine> {
+    machine: &'a M,
+    facts: &'a Facts<'a>,
+    settings: Settings,
+    /// The registers that each function may write: all of them, until it is compiled.
+    clobbers: IndexVec<FuncId, RegSet>,
+    selector: Selector<'a, M>,
+    scheduler: Scheduler,
+    allocator: Allocator,
+    layout: Layout,
+}
+
+impl<'a, M: Machine> Compiler<'a, M> {
+    pub fn new(machine: &'a M, grammar: Grammar<M>, facts: &'a Facts<'a>, settings: Settings) -> Self {
+        let clobbers = index_vec![RegSet::ALL; facts.module.functions.len()];
+        let selector = Selector::new(machine, grammar, facts, settings.tiling);
+        let (scheduler, allocator, layout) = Default::default();
+        Self { machine, facts, settings, clobbers, selector, scheduler, allocator, layout }
+    }
+
+    /// Hands each function to `emit`, and gives the registers that a call of each may write.
+    pub fn compile(mut self, mut emit: impl FnMut(Compiled<M::Op>)) -> IndexVec<FuncId, RegSet> {
+        for &id in self.facts.calls.components.bottom_up().flatten() {
+            let colours = self.function(id, None);
+            emit(Compiled {
+                id,
+                function: self.selector.function(),
+                colours: &colours,
+                layout: &self.layout,
+            });
+        }
+        self.clobbers
+    }
+
+    /// What the steps do to each function, in the module's order.
+    pub fn views(mut self) -> Vec<FunctionView> {
+        let module = self.facts.module;
+        let mut views: Vec<_> = module.functions.iter().map(|_| FunctionView::default()).collect();
+        for &id in self.facts.calls.components.bottom_up().flatten() {
+            let source = &module.functions[id];
+            let mut recorder = Recorder::new(Printer::new(module, source), &source.name);
+            self.function(id, Some(&mut recorder));
+            views[id.index()] = recorder.view;
+        }
+        views
+    }
+
+    fn function(&mut self, id: FuncId, mut recorder: Option<&mut Recorder>) -> Colours {
+        let (settings, name) = (&self.settings, &self.facts.module.functions[id].name);
+        let insist = |step: &str, verdict: Verdict| {
+            verdict.unwrap_or_else(|error| panic!("the {step} of @{name} is wrong: {error}"))
+        };
+        let snapshot = |function: &mut Function<M::Op>| {
+            function.number_insts();
+            function.clone()
+        };
+        let cfg = self.selector.select(id, &self.clobbers, recorder.as_deref_mut().map(|it| it as _));
+        let function = self.selector.function();
+
+        if settings.scheduling {
+            let selected = settings.verify.then(|| snapshot(function));
+            self.scheduler.schedule::<M>(
+                function,
+                settings.registers,
+                recorder.as_deref_mut().map(|it| it as _),
+            );
+            selected.iter().for_each(|selected| insist("schedule", check_schedule(selected, function)));
+        }
+
+        let scheduled = settings.verify.then(|| snapshot(function));
+        let colours =
+            self.allocator.allocate(self.machine, function, &cfg, settings, recorder.map(|it| it as _));
+        if let Some(scheduled) = scheduled {
+            insist("allocation", check_allocation(&scheduled, function, &colours, settings.registers));
+        }
+
+        self.layout.arrange(function, cfg, &colours, &M::ABI);
+        let written = |inst: &Inst<M::Op>| {
+            function.tables.clobbers(inst.op)
+                | inst.def().map_or(RegSet::EMPTY, |reg| RegSet::one(colours[reg]))
+        };
+        self.clobbers[id] = function.insts().map(written).fold(RegSet::EMPTY, |all, some| all | some);
+        colours
+    }
+}

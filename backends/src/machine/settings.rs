@@ -1,0 +1,46 @@
+//! The options, as the steps need them.
+
+use anyhow::{Result, bail, ensure};
+use kir::ir::Module;
+
+use super::description::Machine;
+use super::registers::RegSet;
+use crate::backend::Options;
+
+/// What [`Options::disabled`] may name.
+const OPTIONAL_STEPS: [&str; 3] = ["tiling", "scheduling", "coalescing"];
+
+/// No instruction may need more registers of a class.
+const MIN_REGISTERS: u8 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Those that the allocator may use.
+    pub registers: RegSet,
+    pub tiling: bool,
+    pub scheduling: bool,
+    pub coalescing: bool,
+    pub verify: bool,
+}
+
+impl Settings {
+    /// `target` is the name of the machine in messages.
+    pub fn new<M: Machine>(target: &str, module: &Module, options: &Options) -> Result<Self> {
+        if let Some(step) = options.disabled.iter().find(|step| !OPTIONAL_STEPS.contains(&step.as_str())) {
+            let (step, steps) = (kir::abridge(step), OPTIONAL_STEPS.join(", "));
+            bail!("the {target} target has no step `{step}`; it has {steps}");
+        }
+        let limit = options.regs.unwrap_or(u8::MAX);
+        ensure!(limit >= MIN_REGISTERS, "the {target} target needs at least {MIN_REGISTERS} registers");
+        let registers = M::REGISTERS.into_iter().flat_map(|class| {
+            class
+                .iter()
+                .copied()
+                .filter(|&reg| module.arrays.is_empty() || reg != M::ARRAYS)
+                .take(limit.into())
+        });
+        let [tiling, scheduling, coalescing] =
+            OPTIONAL_STEPS.map(|step| !options.disabled.iter().any(|name| name == step));
+        Ok(Self { registers: registers.collect(), tiling, scheduling, coalescing, verify: options.verify })
+    }
+}
