@@ -12,7 +12,7 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 	backends/src/lua bench/*.* bench/more
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
-.PHONY: build tools demo test test-cargo test-fuzz test-elvm coverage mutants bench lint install uninstall dist clean
+.PHONY: build tools demo test test-cargo test-fuzz test-elvm accuracy coverage mutants bench lint install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 # The package manager takes one caller at a time, and the commands use every core themselves.
 .NOTPARALLEL:
@@ -43,6 +43,12 @@ $(TARGETS:%=test-%): test-%: build tools
 
 test-fuzz: build tools
 	$(BIN)/kir fuzz --count 50 --mutate tests/cases examples
+
+# The worst error of each maths function, and whether its numbers are those that the script derives.
+accuracy: build
+	@scripts/need accuracy
+	/usr/bin/python3 scripts/derive_maths.py --check
+	/usr/bin/python3 tests/accuracy.py $(BIN)/kir
 
 # How much of the compiler the fuzzer reaches, and how many faults in the optimiser the checks notice.
 coverage: tools

@@ -39,7 +39,7 @@ impl Access {
         let own = self.dirs.iter().map(|path| Dir { name: path.clone(), path: path.clone() });
         let dirs: Vec<_> = first.into_iter().chain(own).collect();
         ensure!(dirs.len() <= MAX_DIRS, Usage(format!("a program can have at most {MAX_DIRS} folders")));
-        Ok(Grants { args: Vec::new(), env: self.env.clone(), dirs })
+        Ok(Grants { args: None, env: self.env.clone(), dirs })
     }
 }
 
@@ -67,7 +67,7 @@ impl RunAccess {
         }
         let copy = self.dir_copy.as_deref().map(copy_of).transpose()?;
         let dir = |copy: &Scratch| Dir { name: ".".into(), path: copy.path().to_string_lossy().into() };
-        let args = self.args.iter().cloned().map(OsString::into_vec).collect();
+        let args = Some(self.args.iter().cloned().map(OsString::into_vec).collect());
         Ok((Grants { args, ..self.access.grants_after(copy.as_ref().map(dir))? }, copy))
     }
 }

@@ -272,12 +272,6 @@ fn an_overflow_is_no_excuse_where_the_end_is_stated() {
 }
 
 #[test]
-fn the_maths_library_is_suspected_only_where_it_is_used() {
-    assert!(check_with("right | tr 0 1", "sin(1);").1.contains("maths library"));
-    assert!(!check_with("right | tr 0 1", "sqrt(2);").1.contains("maths library"));
-}
-
-#[test]
 fn a_foreign_extern_is_listed_as_skipped() {
     let (status, report) = check_with("exit 9", "extern cbrt(x); cbrt(8);");
     assert!(

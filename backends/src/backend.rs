@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use kir::host::Platform;
 use kir::legalise::Takes;
 use kir::{Grants, Program};
 use kir_runtime::{Ending, Io};
@@ -69,9 +70,11 @@ pub struct Description {
     pub run: bool,
     /// Whether it can make a file that runs by itself.
     pub build: bool,
-    /// Whether programs call the host's C library: then they may have foreign externs, and the maths
-    /// functions agree to the bit with those of every other such backend.
+    /// Whether programs call the host's C library: then they may have foreign externs.
     pub native: bool,
+    /// What the library's host calls stand on, for a backend that does not take them itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<Platform>,
     /// Which of `-O`, `-g`, `--link`, `--cpu` and `--regs` it heeds.
     pub options: Vec<String>,
     /// How deep it promises that calls of ordinary functions nest. `kir check` takes a stack overflow
@@ -92,6 +95,7 @@ impl Default for Description {
             run: false,
             build: false,
             native: false,
+            system: None,
             options: Vec::new(),
             call_depth: 10_000,
         }
@@ -111,6 +115,11 @@ pub trait Backend: Send + Sync {
     /// Whether it is one of the oracles, which get KIR as it was written so that they share no fault with the
     /// other targets.
     fn is_oracle(&self) -> bool {
+        false
+    }
+
+    /// Whether it runs the portable externs by [`kir::maths`], and so is to get them as they are.
+    fn has_native_maths(&self) -> bool {
         false
     }
 

@@ -8,15 +8,17 @@
 //! ```
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kir::Program;
-use kir::legalise::Takes;
+use kir::legalise::{Form, Takes};
+use kir::{Grants, Program};
 
 pub use crate::greeting::Greeting;
 use crate::greeting::Input;
@@ -94,7 +96,7 @@ impl External {
         options: &Options,
         scratch: &Scratch,
     ) -> Result<Command> {
-        let (path, Greeting { description, .. }) = self.found()?;
+        let (path, Greeting { description, takes, .. }) = self.found()?;
         let input = self.write_program(program, scratch)?;
 
         let cpu = match options.cpu {
@@ -110,6 +112,14 @@ impl External {
         let mut command = Command::new(path);
         command.arg(action).arg(input).args(operands).env("TMPDIR", scratch.path());
         command.args(flags.into_iter().map(|(flag, value)| format!("{flag}{value}")));
+        if takes.has(Form::Host) {
+            let Grants { args, env, dirs } = &options.grants;
+            command.args(dirs.iter().map(|dir| format!("--dir={}", dir.path)));
+            command.args(env.iter().map(|variable| format!("--env={variable}")));
+            if let Some(args) = args {
+                command.arg("--").args(args.iter().map(|arg| OsStr::from_bytes(arg)));
+            }
+        }
         Ok(command)
     }
 }

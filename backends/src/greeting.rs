@@ -74,9 +74,12 @@ impl Greeting {
 
     pub fn read(json: &[u8]) -> Result<Self> {
         let value: Value = serde_json::from_slice(json)?;
-        let Common { protocol, kir, description } = Common::deserialize(&value)?;
+        let Common { protocol, kir, mut description } = Common::deserialize(&value)?;
         let (takes, input) = match protocol {
-            1 => (Takes::kir_1(), Input::Text),
+            1 => {
+                description.system = None;
+                (Takes::kir_1(), Input::Text)
+            }
             2 => {
                 let wishes = Wishes::deserialize(&value)?;
                 (wishes.takes(&description)?, wishes.input)
@@ -123,6 +126,10 @@ impl Wishes {
                 needed.name()
             );
         }
+        ensure!(
+            description.system.is_none() || (takes.has(Form::Narrow) && !takes.has(Form::Host)),
+            "in `takes`: a backend with a `system` needs `narrow`, and does not list `host`"
+        );
         // Without the type, an export would take a `double` where its header says `float`.
         let builds_libraries = description.emit.iter().any(|kind| kind == "obj");
         ensure!(

@@ -3,7 +3,7 @@
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use kir::Program;
-use kir::legalise::{self, Refusal};
+use kir::legalise::{self, Form, Refusal, Takes};
 use kir::opt::Pipeline;
 use kir_runtime::{Ending, Io, foreign};
 
@@ -36,12 +36,30 @@ impl Target {
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });
         pipeline.verify |= options.verify;
-        self.legalise(pipeline.run(program, None), options)
+        self.legalise(pipeline.run(self.with_maths(program, options)?, None), options)
+    }
+
+    /// The first step of [`Self::prepare`]. Under protocol 1 the portable externs stay the backend's business.
+    pub fn with_maths(&self, program: Program, options: &Options) -> Result<Program> {
+        let keeps_externs = program.externs.is_empty()
+            || self.backend.has_native_maths()
+            || self.takes(options)?.reads_only_kir_1();
+        Ok(if keeps_externs { program } else { kir::library::replace_portable_externs(program) })
     }
 
     /// The last step of [`Self::prepare`].
     pub fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
-        legalise::legalise(program, &self.backend.takes(options)?).map_err(|refusal| self.refused(&refusal))
+        let program = match self.description.system {
+            Some(platform) => kir::host::replace_host_calls(program, platform, &options.grants),
+            None => program,
+        };
+        legalise::legalise(program, &self.takes(options)?).map_err(|refusal| self.refused(&refusal))
+    }
+
+    /// With a `system`, a backend gets externs in place of the host calls.
+    fn takes(&self, options: &Options) -> Result<Takes> {
+        let takes = self.backend.takes(options)?;
+        Ok(if self.description.system.is_some() { takes.with([Form::Host, Form::Externs]) } else { takes })
     }
 
     fn refused(&self, refusal: &Refusal) -> Error {
@@ -50,6 +68,9 @@ impl Target {
 
     /// Fails, naming the extern or the feature, if the program reaches something that this target cannot have.
     pub fn accepts(&self, program: &Program) -> Result<()> {
+        if let Some(item) = program.externs.iter().find(|item| item.is_from_backend()) {
+            bail!("the extern `{}` is for the toolchain's own use", kir::abridge(&item.name));
+        }
         if !self.description.native {
             for id in program.reachable_externs() {
                 let item = &program.externs[id];
@@ -62,8 +83,7 @@ impl Target {
             }
         }
         // Options choose among ops that can be rewritten, so they change no refusal.
-        legalise::check(program, &self.backend.takes(&Options::default())?)
-            .map_err(|refusal| self.refused(&refusal))
+        legalise::check(program, &self.takes(&Options::default())?).map_err(|refusal| self.refused(&refusal))
     }
 
     /// The kind of code that is `asked` for, or else the default.
@@ -125,6 +145,8 @@ impl Target {
     /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.
     pub fn run(&self, program: Program, options: &Options) -> Result<u8> {
         self.ensure_runs()?;
-        self.backend.run(&self.prepare_to_run(program, options)?, options)
+        let mut options = options.clone();
+        options.grants.args.get_or_insert_default();
+        self.backend.run(&self.prepare_to_run(program, &options)?, &options)
     }
 }

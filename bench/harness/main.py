@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import elvm
+import maths
 import scale
 import shapes
 import speed
@@ -13,6 +14,7 @@ from timing import Setup
 SUITES = {
     "programs": speed.programs,
     "more-programs": speed.more_programs,
+    "maths": maths.beside_glibc,
     "start-up": speed.start_up,
     "x64-steps": speed.x64_steps,
     "front-end": scale.front_end,

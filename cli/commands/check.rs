@@ -51,8 +51,6 @@ struct Plan<'t> {
     settings: Vec<(&'t Target, Setting)>,
     /// A line for each reason to leave out some of the runs.
     skipped: String,
-    /// Whether it calls the maths library, which may round differently on a target that is not native.
-    uses_maths: bool,
 }
 
 #[derive(Default)]
@@ -121,8 +119,8 @@ fn plan<'t>(path: &Path, targets: &'t [Target], args: &Args) -> Result<Plan<'t>>
     let source = source::read_file(path, None)?;
     let case = Case::at(path)?;
     let program = source::compile_without_warnings(&source)?;
-    let (name, uses_maths) = (path.display(), !program.reachable_externs().is_empty());
-    let mut plan = Plan { case, settings: Vec::new(), skipped: String::new(), uses_maths };
+    let name = path.display();
+    let mut plan = Plan { case, settings: Vec::new(), skipped: String::new() };
     if program.entry.is_some() {
         toolchain::check_externs(&source, &program, &args.machine.options(0))?;
     } else if plan.case.stdout.is_none() && plan.case.end.is_none() {
@@ -208,10 +206,6 @@ fn assess(plan: &Plan, mut runs: Vec<Run>, args: &Args) -> Result<(bool, String)
     let agrees = groups.iter().all(|(verdict, _)| verdict.complaint().is_none());
     let mut report = if agrees { String::new() } else { format!("FAIL {name}\n") };
     let mut notes = plan.skipped.clone();
-    let may_round_otherwise = |setting: &&Setting| {
-        plan.uses_maths
-            && plan.settings.iter().any(|(target, own)| own == *setting && !target.description.native)
-    };
     for (verdict, settings) in &groups {
         let who = settings.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         match verdict {
@@ -227,13 +221,6 @@ fn assess(plan: &Plan, mut runs: Vec<Run>, args: &Args) -> Result<(bool, String)
             )?,
             Verdict::PrintsOtherwise(complaint) | Verdict::EndsOtherwise(complaint) => {
                 writeln!(report, "  {who}: {}", complaint.replace('\n', "\n    "))?;
-                if settings.iter().all(may_round_otherwise) && matches!(verdict, Verdict::PrintsOtherwise(_))
-                {
-                    writeln!(
-                        report,
-                        "    the cause may be the maths library, which can differ there in the last place"
-                    )?;
-                }
                 writeln!(report, "    repeat:   {}", plan.case.repeat_command(settings[0], &args.machine))?;
             }
         }

@@ -1,6 +1,7 @@
-//! Indexes the library, so that a run parses only the routines that it needs.
+//! Indexes the library, so that a run parses only the routines that it needs, and makes Rust of its maths.
 
 mod index;
+mod maths;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -10,6 +11,8 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo names the output folder"));
     let texts = read_all(Path::new("library"));
     fs::write(out.join("library.rs"), index::write(&texts)).expect("the output folder can be written");
+    let maths = maths::to_rust(&read_all(Path::new("library/maths")).concat());
+    fs::write(out.join("maths.rs"), maths).expect("the output folder can be written");
 }
 
 /// The KIR files in `folder` and below it.

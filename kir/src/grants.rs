@@ -6,8 +6,8 @@ pub const MAX_DIRS: usize = 128;
 /// No string has a NUL.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Grants {
-    /// Without any, a program that runs by itself takes its own.
-    pub args: Vec<Vec<u8>>,
+    /// None for a program that is to run by itself, and take its own.
+    pub args: Option<Vec<Vec<u8>>>,
     /// Each is `NAME=VALUE`.
     pub env: Vec<String>,
     pub dirs: Vec<Dir>,

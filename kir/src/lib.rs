@@ -14,6 +14,8 @@ mod diagnostic;
 pub mod eval;
 mod grants;
 #[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
 pub mod json;
@@ -21,6 +23,8 @@ pub mod json;
 pub mod legalise;
 #[doc(hidden)]
 pub mod library;
+#[doc(hidden)]
+pub mod maths;
 #[doc(hidden)]
 pub mod ops;
 #[doc(hidden)]

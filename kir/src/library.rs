@@ -45,6 +45,11 @@ impl Library {
         names.iter().map(function).collect()
     }
 
+    /// The item called `name`, if it has been added.
+    pub fn find(&self, name: &str) -> Option<Item> {
+        self.added.get(name).copied()
+    }
+
     /// Moves what is new in `part`, which comes from [`parse`], into `module`.
     fn merge(&mut self, module: &mut Module, part: Module) {
         let mut places = FxHashMap::default();

@@ -64,6 +64,10 @@ impl Backend for Observed {
         Ok(Takes::all())
     }
 
+    fn has_native_maths(&self) -> bool {
+        true
+    }
+
     fn is_oracle(&self) -> bool {
         self.is_oracle
     }

@@ -34,6 +34,10 @@ impl Backend for Interp {
         Ok(fast::takes())
     }
 
+    fn has_native_maths(&self) -> bool {
+        true
+    }
+
     fn interpret(&self, program: &Program, options: &Options, io: &mut Io) -> Result<Ending> {
         let externs = foreign::resolve(program, &options.links)?;
         let (ending, backtrace) = fast::run_with_backtrace(program, &externs, io);

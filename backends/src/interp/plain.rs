@@ -247,6 +247,9 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
                 }
             });
         }
+        if let Some(function) = kir::maths::function(&declared.name) {
+            return Ok(Some(Const::f64(function(args[0].float(), args[args.len() - 1].float()))));
+        }
         self.io.hand_over()?;
         let function = self.externs[id].expect("every reachable extern is resolved");
         // SAFETY: the arguments are as declared, and whoever runs a program with a foreign extern vouches for it.

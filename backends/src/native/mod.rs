@@ -122,6 +122,7 @@ pub fn source_path(module: &Module) -> &str {
 
 pub fn description(summary: &str, emit: &[&str]) -> Description {
     Description {
+        system: None,
         summary: summary.into(),
         emit: emit.iter().map(|&kind| kind.into()).collect(),
         run: true,

@@ -24,6 +24,7 @@ impl Backend for X64 {
             run: IS_HOST,
             build: IS_HOST,
             native: true,
+            system: Some(kir::host::Platform::Linux),
             options: ["-g", "--link", "--cpu", "--regs"].map(String::from).into(),
             call_depth: Description::NATIVE_CALL_DEPTH,
         })

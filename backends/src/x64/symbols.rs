@@ -64,7 +64,7 @@ impl Routine {
 
 /// Whether the extern is C's, and may print.
 pub fn is_foreign(item: &Extern) -> bool {
-    !item.is_portable() && Routine::of_extern(item).is_none()
+    Routine::of_extern(item).is_none()
 }
 
 /// The runtime's data, which starts as zeros. The two buffers aside, each is a word.

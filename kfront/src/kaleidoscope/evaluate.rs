@@ -1,7 +1,7 @@
 //! A plain evaluator of the syntax tree, which the fuzzer compares compiled programs with.
 //!
-//! It shares only the parser with the compiler: variables and functions are looked up by name as the
-//! program runs, and the arithmetic is written out again. Its stacks are on the heap.
+//! It shares only the parser and the maths functions with the compiler: variables and functions are
+//! looked up by name as the program runs, and the arithmetic is written out again. Its stacks are on the heap.
 
 use std::io::Write;
 
@@ -9,8 +9,8 @@ use kir::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use super::ast::{Ast, ExprId, ExprKind, Infix, Item, Loop, LoopId, Symbol};
-use super::check;
 use super::report::Report;
+use super::{check, library};
 
 const MAX_CALL_DEPTH: usize = 1_000_000;
 
@@ -274,24 +274,15 @@ impl Machine<'_> {
             ("fmin", &[x, y]) => std::cmp::min_by(x, y, f64::total_cmp),
             ("fmax", &[x, y]) => std::cmp::max_by(x, y, f64::total_cmp),
             ("fmod", &[x, y]) => x % y,
-            ("atan2", &[y, x]) => y.atan2(x),
-            ("pow", &[x, y]) => x.powf(y),
             ("sqrt", &[x]) => x.sqrt(),
             ("fabs", &[x]) => x.abs(),
             ("floor", &[x]) => x.floor(),
             ("ceil", &[x]) => x.ceil(),
             ("trunc", &[x]) => x.trunc(),
             ("round", &[x]) => x.round(),
-            ("sin", &[x]) => x.sin(),
-            ("cos", &[x]) => x.cos(),
-            ("tan", &[x]) => x.tan(),
-            ("asin", &[x]) => x.asin(),
-            ("acos", &[x]) => x.acos(),
-            ("atan", &[x]) => x.atan(),
-            ("exp", &[x]) => x.exp(),
-            ("log", &[x]) => x.ln(),
-            ("log2", &[x]) => x.log2(),
-            ("log10", &[x]) => x.log10(),
+            _ if library::param_count(name) == Some(args.len()) => {
+                kir::maths::function(name)?(args[0], args[args.len() - 1])
+            }
             _ => return None,
         })
     }

@@ -75,7 +75,9 @@ impl<'m> Items<'m> {
 
     pub fn external(&mut self, item: &'m Extern) -> Check {
         self.declare(&item.name)?;
-        self.declare_to_c(&item.name)?;
+        if !item.is_from_backend() {
+            self.declare_to_c(&item.name)?;
+        }
         require!(
             item.params.len() <= MAX_EXTERN_PARAMS,
             "an extern may have at most {MAX_EXTERN_PARAMS} parameters"

@@ -12,7 +12,7 @@ pub enum LinkError {
     NotFound(Vec<Extern>),
     /// The extern of this name has other types than doubles, and we do not know how this host passes those.
     Convention(String),
-    /// An executable would call the library's function, where every other target calls the usual one.
+    /// The user would expect the library's function to be called, but a portable extern is always our own.
     Replaces {
         library: String,
         function: String,
@@ -25,7 +25,7 @@ impl std::fmt::Display for LinkError {
             Self::Library { name, cause } => write!(f, "cannot load the library `{name}`: {cause}"),
             Self::Replaces { library, function } => write!(
                 f,
-                "the library `{library}` defines `{function}`, which must come from the maths library: \
+                "the library `{library}` defines `{function}`, which is always the toolchain's own: \
                  give yours another name"
             ),
             Self::Convention(name) => {

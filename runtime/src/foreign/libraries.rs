@@ -25,12 +25,12 @@ pub fn library_file(name: &str) -> PathBuf {
     }
 }
 
-/// The function behind each extern that the module can reach. The portable externs always come from
-/// the maths library; for the others, `links` come first and in order.
+/// The function behind each foreign extern that the module can reach. `links` come first, and in order.
 pub fn resolve(module: &Module, links: &[String]) -> Result<Externs, LinkError> {
     let mut functions: Externs = module.externs.iter().map(|_| None).collect();
-    let wanted = module.reachable_externs();
-    if wanted.is_empty() && links.is_empty() {
+    let mut wanted = module.reachable_externs();
+    wanted.retain(|&id| !module.externs[id].is_from_backend());
+    if wanted.iter().all(|&id| module.externs[id].is_portable()) && links.is_empty() {
         return Ok(functions);
     }
     let maths = Loaded::open("m")?;
@@ -58,6 +58,7 @@ pub fn resolve(module: &Module, links: &[String]) -> Result<Externs, LinkError> 
                         function: item.name.to_string(),
                     });
                 }
+                None if item.is_portable() => continue,
                 Some((function, _)) => Some(function),
                 // The maths library depends on the C library, so this searches both.
                 None if may_be_systems(item) => maths.find(&item.name),

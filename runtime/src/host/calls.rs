@@ -66,7 +66,9 @@ impl Host<'_> {
         let done = |()| 0;
         let counted = |count: usize| count as i64;
         match call {
-            HostCall::Arg => Ok(deliver(grants.args.get(index).ok_or(Errno::NOENT)?, bytes)),
+            HostCall::Arg => {
+                Ok(deliver(grants.args.as_ref().and_then(|args| args.get(index)).ok_or(Errno::NOENT)?, bytes))
+            }
             HostCall::Env => Ok(deliver(grants.env.get(index).ok_or(Errno::NOENT)?.as_bytes(), bytes)),
             HostCall::Dir => Ok(deliver(grants.dirs.get(index).ok_or(Errno::NOENT)?.name.as_bytes(), bytes)),
             HostCall::Clock if (0..2).contains(&a) => system.clock(a == 1),

@@ -81,7 +81,7 @@ impl<'p> Lowering<'_, '_, 'p> {
             Callee::Func(_) | Callee::Indirect => self.call_function(call, dst),
             Callee::Extern(callee) => {
                 let (args, item) = (self.arg_cells(call), &self.layout.module.externs[callee]);
-                match item.is_portable().then(|| maths(&item.name)).flatten() {
+                match kir::maths::function(&item.name) {
                     Some(function) => self.out.emit_maths(function, dst, &args),
                     None => self.out.emit_rare(Rare::Foreign { callee, dst, args, arrays }),
                 }
@@ -187,13 +187,4 @@ impl<'p> Lowering<'_, '_, 'p> {
         let is_float = self.function.results.first() == Some(&Type::F64);
         self.out.emit(if is_float { ReturnFloat } else { ReturnWord }, SPARE, &[first]);
     }
-}
-
-fn maths(name: &str) -> Option<fn(f64, f64) -> f64> {
-    Some(match name {
-        "sin" => |x, _| x.sin(),
-        "cos" => |x, _| x.cos(),
-        "exp" => |x, _| x.exp(),
-        _ => return None,
-    })
 }
