@@ -1,12 +1,18 @@
 std = "lua54"
 max_line_length = 110
 
--- The prelude, one of the other two files and the program are joined, so each sees the locals before it.
+-- The files of the prelude and the program are joined, so each sees the locals before it.
 files["runtime/lua/prelude.lua"] = { ignore = { "211", "221", "241" } }
 for _, name in ipairs({ "program", "library" }) do
   files["runtime/lua/" .. name .. ".lua"] = {
-    globals = { "flush", "putc", "getc", "put_text", "run" },
+    globals = { "flush", "putc", "puts", "putf", "getc", "run" },
     read_globals = { "IS_TRANSIENT", "characters", "exit", "fail", "lose_output", "pause", "read_byte", "trap" },
+  }
+end
+for _, name in ipairs({ "ops", "arrays", "bytes" }) do
+  files["runtime/lua/" .. name .. ".lua"] = {
+    ignore = { "211" },
+    read_globals = { "add_page", "check_range", "f32_from_bits", "f32_to_bits", "f64_to_bits", "pack", "trap", "unpack" },
   }
 end
 files["runtime/lua/launcher.lua"] = { globals = { "_" } }

@@ -165,3 +165,12 @@ fn on_llvm_a_name_means_the_variable_in_scope() {
     ];
     assert_in_order(&debug("llvm", "-O0", &commands), &["$1 = 1\n", "$2 = 10\n", "$3 = 16\n"]);
 }
+
+#[test]
+fn c_marks_the_lines_of_each_source_file() {
+    let program = "kir 2\nsource \"a.kal\"\nsource \"b.kal\" from 101\nentry @main
+        func @main() !1:1 {\nputc 65 !2:1\nputc 66 !103:1\nputc 67 !104:1\nputc 68 !2:1\nreturn\n}\n";
+    let code = common::kbackend().args(["--target", "c", "-g"]).write_stdin(program).succeeds();
+    let body = "{\n  kir_putc(65);\n#line 3 \"b.kal\"\n  kir_putc(66);\n  kir_putc(67);\n#line 2 \"a.kal\"\n";
+    assert_in_order(&code, &["#line 1 \"a.kal\"\n", body]);
+}

@@ -174,3 +174,26 @@ fn a_prefix_and_a_list_choose_the_symbols() {
     build(&folder, "c", "two.kal --prefix a --export sin -o one.o").fails(2, "`asin` cannot be exported");
     kir().args(["build", "--prefix", "a", "-o", "a"]).fails(2, "--lib");
 }
+
+#[test]
+fn a_library_in_c_has_values_of_32_bits_and_arrays_that_grow() {
+    let folder = Folder::new();
+    folder.write(
+        "heap.kir",
+        "kir 2\narray @heap: [f32; 1..100000000] = [0.5]
+         func @push(%x: f32) -> i32 export push {\n%1 = grow @heap, 1\nstore @heap[%1], %x\n%2 = wrap %1
+           %3 = sub 0, %2\nreturn %3\n}
+         func @get(%i: i32) -> f32 export get {\n%1 = load @heap[%i]\nreturn %1\n}\n",
+    );
+    folder.write(
+        "main.c",
+        r#"#include <stdio.h>
+        #include "heap.h"
+        static int early;
+        __attribute__((constructor(101))) static void start(void) { early = push(2.5f); }
+        int main(void) { printf("%d %g %g", early, get(0), get(1)); }"#,
+    );
+    build(&folder, "c", "heap.kir -o heap.o").succeeds();
+    cc(&folder, "main.c heap.o");
+    assert_eq!(host(&folder).succeeds(), "-1 0.5 2.5");
+}

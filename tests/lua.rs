@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::collections::BTreeSet;
+
 use assert_cmd::Command;
 use common::shapes::{self, assert_prints, lines, printing};
 use common::{Folder, Run, kbackend, kfront};
@@ -100,10 +102,7 @@ fn endless_mutual_tail_calls_trap() {
 fn code_reads_like_the_source() {
     let kir = kfront().write_stdin("def norm(x y) sqrt(x * x + y * y)").succeeds();
     let code = emit(&kir);
-    assert!(
-        code.contains("function norm_f0(x_0, y_1)\n  return sqrt((x_0 * x_0) + (y_1 * y_1))\nend"),
-        "{code}"
-    );
+    assert!(code.contains("function k_norm(x, y)\n  return sqrt(x * x + y * y)\nend"), "{code}");
 }
 
 #[test]
@@ -113,4 +112,73 @@ fn a_library_is_a_lua_module() {
     let mut lua = Command::new("lua5.4");
     lua.current_dir(folder.path()).args(["-e", "print(require('shapes').area(2.0, 3.5))"]);
     assert_eq!(lua.succeeds(), "7.0\n");
+}
+
+/// What Lua prints for `script`, in which `lib` is the library `program`.
+fn with_library(program: &str, script: &str) -> String {
+    let folder = Folder::new();
+    folder.write("lib.lua", emit(program));
+    let mut lua = Command::new("lua5.4");
+    lua.current_dir(folder.path()).args(["-l", "lib", "-e", script]).succeeds()
+}
+
+#[test]
+fn exports_take_and_give_values_of_32_bits_as_a_user_has_them() {
+    let program = "kir 2
+        func @halve(%n: i32) -> i32 export halve {\n%1 = sar %n, 1\nreturn %1\n}
+        func @same(%x: f32) -> f32 export same {\nreturn %x\n}\n";
+    let script = "print(lib.halve(-8), lib.same(16777217.0), k_halve)";
+    assert_eq!(with_library(program, script), "-4\t16777216.0\tnil\n");
+}
+
+#[test]
+fn linear_memory_costs_only_what_is_used() {
+    let program = "kir 2\narray @m: [u8; 0..4294967296]
+        func @f() -> i32 export f {\n%1 = grow @m, 4294967296\nfill @m[0], 0, 4000000
+          store.i32 @m[4294967291], 7\n%2 = load.i32 @m[4294967290]\nreturn %2\n}\n";
+    assert_eq!(with_library(program, "print(lib.f(), collectgarbage('count') < 1000)"), "1792\ttrue\n");
+}
+
+/// Bytes are kept in words of four, so what matters is where a range starts and ends within one, and the last
+/// word of a length that is no multiple of four.
+#[test]
+fn ranges_of_bytes_are_right_at_every_alignment() {
+    let mut body = String::new();
+    for (to, from, count) in
+        (0..6).flat_map(|to| (0..6).flat_map(move |from| (0..10).map(move |n| (to, from, n))))
+    {
+        body += &format!(
+            "call @reset()\ncopy @m[{to}], @m[{from}], {count}\nfill @n[{to}], {from}, {count}\ncall @show()\n"
+        );
+    }
+    let each = |line: fn(usize) -> String| lines(0..14, line);
+    let program = format!(
+        "kir 2\nentry @main\narray @m: [u8; 14..99]\narray @n: [u8; 14]
+         func @reset() {{\n{}return\n}}\nfunc @show() {{\n{}return\n}}
+         func @main() {{\n{body}%1 = grow @m, 1\n%1 = grow @m, 6\n%1 = load.i64 @m[11]\n%2 = itof %1\nputf %2\nreturn\n}}",
+        each(|at| format!("store @m[{at}], {}\nstore @n[{at}], 9", 65 + at)),
+        each(|at| format!("%1 = load @m[{at}]\nputc %1\n%1 = load @n[{at}]\nputc %1")),
+    );
+    let run = |target| {
+        let mut run = common::kir();
+        run.args(["run", "-O0", "--from", "kir", "--target", target]).write_stdin(&*program).succeeds()
+    };
+    assert!(run("lua") == run("reference"));
+}
+
+#[test]
+fn no_name_in_the_prelude_clashes_with_a_programs() {
+    let prelude = kir_runtime::lua::prelude(false).concat();
+    let words = prelude.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let names: BTreeSet<_> = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit())).collect();
+    let (mut functions, mut body) = ("array @the.bytes: [u8; 8]\n".to_string(), String::new());
+    for name in names.iter().chain(&["_ENV", "k_the_bytes", "t1"]).filter(|&&name| name != "main") {
+        functions += &format!(
+            "func @{name}(%{name}: i64) -> i64 {{\n{name}:\nstore.i64 @the.bytes[0], %{name}\n\
+             %{name} = load.u16 @the.bytes[0]\n%1 = div %{name}, %{name}\nreturn %1\n}}\n"
+        );
+        body += &format!("%1 = call @{name}(7)\n%result = add %result, %1\n");
+    }
+    let program = printing(&functions, &body).replacen("kir 1", "kir 2", 1);
+    assert_prints("lua", program, body.lines().count() / 2);
 }

@@ -140,7 +140,7 @@ fn c_draws_no_warning() {
 #[test]
 fn no_name_in_the_prelude_or_its_headers_clashes_with_a_programs() {
     let folder = Folder::new();
-    let prelude = ["prelude.c", "program.c", "ops.c"].map(|file| repo("runtime/c").join(file));
+    let prelude = ["prelude.c", "program.c", "ops.c", "arrays.c"].map(|file| repo("runtime/c").join(file));
     let prelude = prelude.map(|path| std::fs::read_to_string(path).unwrap()).concat();
     let mut preprocess = Command::new("gcc");
     let expanded = preprocess.args(["-E", "-dD", "-P", "-xc", "-"]).write_stdin(prelude).succeeds();
@@ -432,5 +432,63 @@ fn every_kind_of_llvm_output_stands_alone() {
             execute(&out).succeeds()
         };
         assert_eq!(printed, "Evaluated to 1000001.000000\n", "{kind}");
+    }
+}
+
+/// Grows two arrays in turn by 4 MiB until one cannot, and prints how often it could and what they still hold.
+const GREEDY: &str = "kir 2
+entry @main
+array @bytes: [u8; 1..4294967296] = \"A\"
+array @words: [i64; 0..536870912]
+func @main() {
+more:
+  %end = grow @bytes, 4194304
+  %1 = lt %end, 0
+  branch %1, full, other
+other:
+  store @bytes[%end], 1
+  %end = grow @words, 524288
+  %2 = lt %end, 0
+  branch %2, full, count
+count:
+  store @words[%end], -190
+  putc 46
+  jump more
+full:
+  %3 = load @bytes[0]
+  putc %3
+  %4 = load @words[0]
+  putc %4
+  return
+}";
+
+#[test]
+fn arrays_in_c_grow_as_far_as_a_limit_on_memory_lets_them() {
+    let folder = Folder::new();
+    let program = build(&folder.write("a.kir", GREEDY), ("c", "cc"), "-O2");
+    let printed =
+        execute(Path::new("sh")).args(["-c", "ulimit -v 409600; exec \"$0\""]).arg(program).succeeds();
+    // The limit has room for 50 rounds, less what the C library takes.
+    let rounds = printed.strip_suffix("AB").expect("it goes on after a refusal").len();
+    assert!((45..50).contains(&rounds), "{rounds}");
+}
+
+#[test]
+fn c_passes_every_type_to_externs_and_keeps_their_output_in_order() {
+    let folder = Folder::new();
+    folder.write("own.c", "float mix(int a, float b, char *c, long d) { return *c = 'x', a * b + d; }");
+    Command::new("cc")
+        .current_dir(folder.path())
+        .args(["-shared", "-fPIC", "own.c", "-o", "own.so"])
+        .succeeds();
+    let program = "kir 2\nentry @main\narray @text: [u8; 12..99] = \"?%d %.1f\"
+        extern @mix(i32, f32, ptr, i64) -> f32\nextern @printf(ptr, i32, f64)
+        func @main() {\n%1 = call @mix(-2, 1.5, @text[0], 10)\n%2 = promote %1\nputc 60
+          call @printf(@text[0], -5, %2)\nputc 62\ncall @printf(@text[13], 0, 0.0)\nreturn\n}";
+    for compiler in COMPILERS {
+        let mut run = kir();
+        run.current_dir(folder.path()).env("CC", compiler).write_stdin(program);
+        run.args(["run", "--from", "kir", "--target", "c", "--link", "./own.so"]);
+        assert_eq!(run.fails(70, "index out of range").stdout, "<x-5 7.0>");
     }
 }

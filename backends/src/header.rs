@@ -1,7 +1,9 @@
 //! The C header of a library, which is the same whichever target made the object.
 
 use kir::Program;
-use kir::ir::{Function, Type};
+use kir::ir::Function;
+
+use crate::native::c_interface::type_name;
 
 /// Marks a header as ours to replace.
 pub const FIRST_LINE: &str = "/* Written by `kir build --lib`. Link with the object and -lm. */\n";
@@ -17,19 +19,12 @@ pub fn write(program: &Program) -> String {
     )
 }
 
-fn c_type(ty: Type) -> &'static str {
-    match ty {
-        Type::I64 => "int64_t",
-        Type::F64 => "double",
-        _ => unreachable!("only `kir 1` comes here"),
-    }
-}
-
 /// Parameter names go in comments, where no keyword or macro of the including file can reach them.
 fn prototype(function: &Function) -> Option<String> {
     let symbol = function.export.as_ref()?;
     let params = function.params().map(|param| &function.regs[param]);
-    let params: Vec<_> = params.map(|param| format!("{} /* {} */", c_type(param.ty), param.name)).collect();
+    let params: Vec<_> =
+        params.map(|param| format!("{} /* {} */", type_name(param.ty), param.name)).collect();
     let params = if params.is_empty() { "void".into() } else { params.join(", ") };
-    Some(format!("{} {symbol}({params});\n", function.results.first().copied().map_or("void", c_type)))
+    Some(format!("{} {symbol}({params});\n", function.results.first().copied().map_or("void", type_name)))
 }

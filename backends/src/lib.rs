@@ -68,7 +68,8 @@ pub mod native;
 #[doc(hidden)]
 pub mod registry;
 #[doc(hidden)]
-pub mod structure;
+pub mod source;
+mod structure;
 mod target;
 mod usage;
 mod wasm;

@@ -17,7 +17,7 @@ const BUILT_IN: &[(&str, Constructor)] = &[
     ("llvm", || Box::new(External::named("llvm"))),
     ("x64", || Box::new(crate::x64::X64)),
     ("wasm", || Box::new(crate::wasm::Wasm)),
-    ("lua", || Box::new(crate::lua::Lua)),
+    ("lua", || Box::new(crate::lua::LUA)),
 ];
 
 /// These are found by name but not listed.

@@ -1,6 +1,7 @@
 /* The start of the file that loads an executable's --link libraries. */
 
 #include <dlfcn.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 

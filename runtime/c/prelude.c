@@ -1,18 +1,20 @@
-/* The prelude of the C target is this file, then program.c or library.c, then ops.c. Emitted code gets only
-   the paragraphs that it needs: a paragraph defines the prelude names that no earlier one mentions, and
-   one with none of them always stays. */
+/* The prelude of the C target is this file, then program.c or library.c, ops.c and arrays.c. Emitted code
+   gets only the paragraphs that it needs: a paragraph defines the prelude names that no earlier one mentions,
+   and one with none of them always stays. */
 
-#define _XOPEN_SOURCE 700
+#define _DEFAULT_SOURCE 1
 
 #if defined __FAST_MATH__ || __FINITE_MATH_ONLY__ || defined __NO_SIGNED_ZEROS__ || defined __RECIPROCAL_MATH__
 #error "This program needs exact floats: compile it without -ffast-math, -Ofast and their parts."
 #endif
 
-/* Floats are never fused, and a program may well compare in vain or recurse without end. */
+/* Floats are never fused, and a program may well compare in vain, recurse without end or leave things unused. */
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wxor-used-as-pow"
 #pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma clang diagnostic ignored "-Wunneeded-internal-declaration"
+#pragma clang diagnostic ignored "-Wself-assign"
 #pragma float_control(precise, on)
 #pragma STDC FP_CONTRACT OFF
 /* Else clang may narrow a loop's float counter to 32 bits although it passes 2^31. */
@@ -30,6 +32,12 @@
 #endif
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Winfinite-recursion"
+#pragma GCC diagnostic ignored "-Wunterminated-string-initialization"
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-parameter"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 
 /* Recursion must not become a loop, so that a missing base case overflows the stack. */
 #ifdef __clang__
@@ -51,9 +59,9 @@
 #define KIR_SYMBOL(name) __asm__(KIR_EXPAND_AND_QUOTE(__USER_LABEL_PREFIX__) name)
 
 /* The compiler cannot fold or rewrite a call through a volatile pointer. */
-#define KIR_EXTERN(pointer, symbol, parameters) \
-  double kir_symbol_##pointer parameters KIR_SYMBOL(symbol); \
-  static double (*const volatile pointer) parameters = kir_symbol_##pointer
+#define KIR_EXTERN(result, pointer, symbol, parameters) \
+  result kir_symbol_##pointer parameters KIR_SYMBOL(symbol); \
+  static result (*const volatile pointer) parameters = kir_symbol_##pointer
 
 /* Weak, so that two libraries with the same export link. Never inlined, since the caller's floats may fuse. */
 #define KIR_EXPORT(head, symbol) \

@@ -78,10 +78,9 @@ static inline void kir_begin_foreign_call(void) {
   kir_hand_over();
   kir_activity = KIR_IN_FOREIGN_CALL;
 }
-static inline double kir_end_foreign_call(double result) {
+static inline void kir_end_foreign_call(void) {
   kir_activity = KIR_COMPUTING;
   if (kir_signal) kir_flush();
-  return result;
 }
 
 __attribute__((noreturn)) static void kir_exit(int64_t status) {

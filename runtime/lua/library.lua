@@ -1,5 +1,6 @@
+-- A library's streams.
 
--- A library's streams are those of its host, buffers and all.
+-- They are those of its host, buffers and all.
 do
   local stdout, write, has_ended = io.stdout, io.stdout.write, false
 
@@ -9,10 +10,14 @@ do
   end
 
   ---@param text string
-  function put_text(text)
+  function puts(text)
     local ok, cause, errno = write(stdout, text)
     if not ok then lose_output(cause, errno) end
   end
+
+  ---The host's locale may have another point.
+  ---@param value number
+  function putf(value) puts(value ~= value and "nan" or (("%f"):format(value):gsub("[^-0-9a-z]+", "."))) end
 
   ---@param value integer
   function putc(value)

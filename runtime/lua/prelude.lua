@@ -1,9 +1,8 @@
--- The KIR runtime. An i64 is a Lua integer and an f64 a Lua float, and the two never mix.
-
-local sqrt, fmod = math.sqrt, math.fmod
+-- The prelude of the Lua target is this file, then program.lua or library.lua, ops.lua, arrays.lua and
+-- bytes.lua. Emitted code gets only the paragraphs whose locals it needs, and those that declare none.
 
 -- A program and a library each have their own.
-local flush, putc, getc, put_text, run
+local flush, putc, puts, putf, getc, run
 
 ---@param message string
 local function fail(message)
@@ -56,73 +55,3 @@ end
 ---@type table<integer, string>
 local characters = {}
 for byte = 0, 255 do characters[byte] = string.char(byte) end
-
----@param value number
-local function putf(value) put_text(value ~= value and "nan" or ("%f"):format(value)) end
-
----A table that gets its elements a page at a time. Only a missing element costs a call, and that
----call checks the index.
----@param length integer
----@param zero number
----@param elements table<integer, number>
----@return table<integer, number>
-local function array(length, zero, elements)
-  local missing = {}
-  function missing.__index(_, index)
-    if index < 0 or index >= length then trap("index out of range") end
-    local first, last = index & ~63, math.min(index | 63, length - 1)
-    setmetatable(elements, nil)
-    for near = first, last do elements[near] = elements[near] or zero end
-    setmetatable(elements, missing)
-    return zero
-  end
-  function missing.__newindex(_, index, value)
-    missing.__index(elements, index)
-    elements[index] = value
-  end
-  return setmetatable(elements, missing)
-end
-
--- The ops that Lua lacks. Its own `//` and `%` round down, and its `>>` shifts in zeros.
-
----@type fun(a: integer, b: integer): integer
-local function rem(a, b)
-  if b == 0 then trap("division by zero") end
-  return fmod(a, b)
-end
-
----@type fun(a: integer, b: integer): integer
-local function div(a, b) return (a - rem(a, b)) // b end
-
----@type fun(a: integer, b: integer): integer
-local function sar(a, b) return a < 0 and ~(~a >> (b & 63)) or a >> (b & 63) end
-
----@type fun(x: number): number
-local function trunc(x) return x < 0.0 and -(-x // 1.0) or x // 1.0 end
-
----@type fun(x: number): number
-local function round(x)
-  local whole = trunc(x)
-  return x - whole >= 0.5 and whole + 1.0 or x - whole <= -0.5 and whole - 1.0 or whole
-end
-
----@type fun(x: number): integer
-local function ftoi(x)
-  if x >= 0.0 then return x < 0x1p63 and x // 1.0 | 0 or math.maxinteger end
-  return x > -0x1p63 and -(-x // 1.0 | 0) or x < 0.0 and math.mininteger or 0
-end
-
----@type fun(a: number, b: number): number
-local function fmin(a, b) return (a < b or b ~= b or a == b and 1.0 / a < 0.0) and a or b end
-
----@type fun(a: number, b: number): number
-local function fmax(a, b) return (a > b or b ~= b or a == b and 1.0 / a > 0.0) and a or b end
-
----@type table<string, fun(x: number, y: number?): number>
-local libm = {
-  sin = math.sin, cos = math.cos, tan = math.tan, asin = math.asin, acos = math.acos,
-  atan = math.atan, atan2 = math.atan, exp = math.exp, log = math.log,
-  log2 = function(x) return math.log(x, 2) end,
-  log10 = function(x) return math.log(x, 10) end,
-  pow = function(x, y) return x ^ y end,
-}

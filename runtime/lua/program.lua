@@ -1,7 +1,8 @@
+-- A program's streams and endings.
 
--- A program's streams. It has a buffer of its own, since C's drops its contents when a write would block.
+-- Output has a buffer of its own, since C's drops its contents when a write would block.
 do
-  local MOST_PIECES, NEWLINE = 4096, 10
+  local MAX_PIECES, NEWLINE = 4096, 10
   local pieces, count = {}, 0
 
   ---Lua does not tell how much of a failed write got through, nor how much input it has buffered. Linux does.
@@ -70,19 +71,23 @@ do
   end
 
   ---@param text string
-  function put_text(text)
+  function puts(text)
     local last = count + 1
     pieces[last] = text
     count = last
-    if last >= MOST_PIECES then flush() end
+    if flush_at == NEWLINE and text:find("\n", 1, true) then end_line() end
+    if count >= MAX_PIECES then flush() end
   end
+
+  ---@param value number
+  function putf(value) puts(value ~= value and "nan" or ("%f"):format(value)) end
 
   ---@param value integer
   function putc(value)
     local byte, last = value & 255, count + 1
     pieces[last] = characters[byte]
     count = last
-    if byte == flush_at then end_line() elseif last >= MOST_PIECES then flush() end
+    if byte == flush_at then end_line() elseif last >= MAX_PIECES then flush() end
   end
 
   local input, taken, has_ended, byte_at = "", 0, false, string.byte

@@ -1,10 +1,15 @@
 //! What the `lua` target puts before a program.
 
-pub const PRELUDE: &str = include_str!("../lua/prelude.lua");
-
-/// One of these follows the prelude, with input and output.
-pub const PROGRAM: &str = include_str!("../lua/program.lua");
-pub const LIBRARY: &str = include_str!("../lua/library.lua");
+/// Its files, in order.
+pub fn prelude(is_library: bool) -> [&'static str; 5] {
+    [
+        include_str!("../lua/prelude.lua"),
+        if is_library { include_str!("../lua/library.lua") } else { include_str!("../lua/program.lua") },
+        include_str!("../lua/ops.lua"),
+        include_str!("../lua/arrays.lua"),
+        include_str!("../lua/bytes.lua"),
+    ]
+}
 
 /// Makes a Lua file an executable.
 pub const LAUNCHER: &str = include_str!("../lua/launcher.lua");

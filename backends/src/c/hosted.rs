@@ -6,10 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use kir::Program;
 
+use super::debug;
 use super::file::{self, Style};
-use super::{C, debug};
+use super::target::C;
 use crate::host::{self, Scratch};
-use crate::native::{self, Bounded, Linked, Plan};
+use crate::native::{self, Linked};
 use crate::{Backend, Cpu, Hosted, Options};
 
 impl Hosted for C {
@@ -44,12 +45,10 @@ fn object_file(program: &Program, options: &Options, scratch: &Scratch) -> Resul
 
 /// Writes the program into `scratch`, and gives the command that compiles it.
 fn compiler(program: &Program, options: &Options, scratch: &Scratch) -> Result<Command> {
-    let bounded = Bounded::of(program);
-    let plan = Plan::of(&bounded);
     let code = if options.debug {
-        debug::write(&plan, options.level > 0)
+        debug::write(program, options.level > 0)
     } else {
-        file::write(&plan, Style::plain(false))
+        file::write(program, Style::plain(false)).text()
     };
     let source = scratch.write("program.c", code)?;
     let mut command = host::c_compiler(scratch)?;

@@ -1,100 +1,98 @@
-//! The `lua` target: one Lua 5.4 file, which is the prelude and then a Lua function for each function.
-//!
-//! ```text
-//! func @twice(%x: f64) -> f64 {        function twice_f0(x_0)
-//!   %1 = fadd %x, %x             ->      return x_0 + x_0
-//!   return %1                          end
-//! }
-//! ```
-//!
-//! [`ops`] spells instructions, [`function`] lays out blocks, and [`names`] keeps names apart.
+//! The `lua` target: one Lua 5.4 file, which is what it needs of the prelude, the data and the functions.
 
-mod function;
-#[cfg(unix)]
-mod hosted;
-mod names;
-mod ops;
+mod spelling;
 
-use std::fmt::Write;
+use kir::ir::*;
+use kir::legalise::Form::*;
+use kir::legalise::Limits;
 
-use anyhow::Result;
-use kir::Program;
-use kir::ir::{Array, Callee, Module, Type};
-use kir_runtime::lua::{LIBRARY, PRELUDE, PROGRAM};
+use crate::expressions::MAX_SHARED_SLOTS;
+use crate::source::literal::{list, string};
+use crate::source::{self, Definition, Lines, Script, Unit};
 
-use self::names::Item;
-use self::ops::constant;
-use crate::{Backend, Description, Options, expressions};
+pub const LUA: Script = Script {
+    summary: "Lua 5.4",
+    kind: "lua",
+    tool: ["lua5.4", "lua5.4"],
+    launcher: kir_runtime::lua::LAUNCHER,
+    language: &spelling::LANGUAGE,
+    forms: &[Select, PutF, I32, F32, Func, TailCall, Results, Narrow, Bytes, Copy, Fill, Grow, Irreducible],
+    // A function has 255 registers for its locals and a call's values, and 32,767 labels or pending gotos.
+    limits: Limits { params: 50, results: 50, size: 16_000, ..Limits::NONE },
+    write: file,
+};
 
-/// A Lua function has at most 200 locals: these, the shared slots, and a table of the other slots.
-const MAX_PARAMS: usize = 50;
-
-/// One function holds at most 131,071 others, so any more go into groups of this size.
-const FUNCTIONS_PER_GROUP: usize = 100_000;
-
-pub struct Lua;
-
-impl Backend for Lua {
-    fn describe(&self) -> Result<Description> {
-        let (summary, emit) = ("Lua 5.4".into(), vec!["lua".into()]);
-        Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
-    }
-
-    fn emit(&self, program: &Program, _: &Options, _kind: &str) -> Result<Vec<u8>> {
-        Ok(translate(program)?.into())
-    }
+fn file(unit: &Unit) -> Lines {
+    let (mut file, program) = (Lines::default(), program(unit));
+    let counts = source::word_counts(program.texts());
+    let prelude = unit.prelude.needed_by(&counts);
+    prelude.iter().for_each(|paragraph| file.add(format!("{}\n", paragraph.text)));
+    // The file has 200 locals, which go to the items that are named most. The others are fields of `_ENV`.
+    let mut items: Vec<_> = unit.tables.iter().map(|table| &table.name).chain(unit.names.items()).collect();
+    items.sort_by_key(|name| std::cmp::Reverse(counts.get(name.as_str())));
+    items.truncate(199 - prelude.iter().map(|paragraph| paragraph.names.len()).sum::<usize>());
+    file.add("-- The program.\n\nlocal _ENV = {}");
+    items.iter().for_each(|name| file.add(format!("local {name}")));
+    file.append(program);
+    file
 }
 
-fn translate(program: &Program) -> Result<String> {
-    let mut module = Module::clone(program);
-    expressions::limit_params(&mut module, MAX_PARAMS)?;
-    module.functions.iter_mut().for_each(|function| expressions::split_switches(function, |_| false));
-    let module = &module;
-
-    let streams = if module.entry.is_some() { PROGRAM } else { LIBRARY };
-    let mut out = format!("{PRELUDE}{streams}\n-- The program.\n\n");
-    for item in Item::locals(module) {
-        writeln!(out, "local {}", item.name(module))?;
+fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
+    let mut out = Lines::default();
+    for (global, name) in module.globals.iter().zip(&names.globals) {
+        out.add(format!("{name} = {}", unit.constant(global.initial)));
     }
-    for (id, item) in module.externs.iter_enumerated().filter(|(_, item)| item.is_portable()) {
-        writeln!(out, "{} = libm.{}", Item::Callee(Callee::Extern(id)).name(module), item.name)?;
+    module.arrays.iter().zip(&names.arrays).for_each(|(item, name)| out.add(array(unit, item, name)));
+    // One function holds at most 131,071 others, so any more go into groups.
+    for (index, group) in Vec::from_iter(module.functions.indices()).chunks(100_000).enumerate() {
+        out.add(if index == 0 { "" } else { ";(function()" });
+        group.iter().for_each(|&id| function(unit, id, &mut out));
+        (index > 0).then(|| out.add("end)()"));
     }
-    for (id, global) in module.globals.iter_enumerated() {
-        writeln!(out, "{} = {}", Item::Global(id).name(module), constant(global.initial))?;
+    for table in &unit.tables {
+        let functions = list(table.functions.iter().map(|&id| &names.functions[id]));
+        out.add(format!("{} = callable({}, {{{functions}}})", table.name, table.first));
     }
-    for (id, array) in module.arrays.iter_enumerated() {
-        let (name, zero) =
-            (Item::Array(id).name(module), constant(array.element.loaded_type(Type::I64).zero()));
-        writeln!(out, "{name} = array({}, {zero}, {{{}}})", array.len, elements(array))?;
-    }
-
-    let ids: Vec<_> = module.functions.indices().collect();
-    for (index, group) in ids.chunks(FUNCTIONS_PER_GROUP).enumerate() {
-        let (open, close) = if index == 0 { ("", "") } else { ("\n;(function()", "end)()\n") };
-        out += open;
-        out.extend(group.iter().map(|&id| function::translate(module, id)));
-        out += close;
-    }
-
-    let name = |id| Item::Callee(Callee::Func(id)).name(module);
-    if let Some(entry) = module.entry {
-        writeln!(out, "\nrun({})", name(entry))?;
-    } else if module.functions.iter().any(|function| function.export.is_some()) {
-        out += "\nreturn {\n";
-        for (id, function) in module.functions.iter_enumerated() {
-            function
-                .export
-                .iter()
-                .try_for_each(|symbol| writeln!(out, "  [\"{symbol}\"] = {},", name(id)))?;
+    let export = |(function, name): (&Function, &Name)| {
+        let (symbol, Signature { params, results }) = (function.export.as_ref()?, function.signature());
+        let [params, results] = [params, results].map(|types| list(types.iter().map(|ty| ty.name())));
+        Some(format!("['{symbol}'] = exported({name}, [[{params}]], '{results}')"))
+    };
+    out.add(match module.entry {
+        Some(entry) => format!("run({})", names.functions[entry]),
+        None => {
+            format!("return {{{}}}", list(module.functions.iter().zip(&names.functions).flat_map(export)))
         }
-        out += "}\n";
-    }
-    Ok(out)
+    });
+    out
 }
 
-/// The initial values, in a table constructor that counts from 0.
-fn elements(array: &Array) -> String {
-    let row = |row: &[_]| row.iter().map(|&value| constant(value)).collect::<Vec<_>>().join(", ");
-    let rows: Vec<_> = array.initial_values().collect::<Vec<_>>().chunks(16).map(row).collect();
-    if rows.is_empty() { String::new() } else { format!("[0] = {}", rows.join(",\n  ")) }
+fn array(unit: &Unit, item @ Array { len, max_len, .. }: &Array, name: &str) -> String {
+    if item.element == Element::U8 {
+        let rows = (0u64..).step_by(64).zip(item.initial.chunks(64)).filter(|(_, row)| row != &[0; 64]);
+        let rows = rows.map(|(at, row)| format!("[{at}] = {}", string(row, unit.language.escape)));
+        return format!("{name} = new_bytes({len}, {max_len}, {{{}}})", list(rows));
+    }
+    let values = list(item.initial_values().map(|value| unit.constant(value)));
+    let zero = unit.constant(item.element.loaded_type(Type::I64).zero());
+    let first_key = if values.is_empty() { "" } else { "[0] = " };
+    format!("{name} = new_elements({len}, {max_len}, {zero}, {{{first_key}{values}}})")
+}
+
+fn function(unit: &Unit, id: FuncId, out: &mut Lines) {
+    let mut function = Definition::new(unit, id);
+    let max_locals = unit.module.functions[id].param_count + MAX_SHARED_SLOTS;
+    for (key, variable) in (1..).zip(function.variables.iter_mut().skip(max_locals)) {
+        variable.name = format!("_spilled[{key}]").into();
+    }
+    // All are declared at the top, since a `goto` may not jump past a `local`.
+    let (params, locals) = function.params_and_locals();
+    let names = list(locals.iter().take(MAX_SHARED_SLOTS).map(|local| &local.name));
+    let mut start = Vec::from_iter((!names.is_empty()).then(|| format!("local {names}")));
+    start.extend((locals.len() > MAX_SHARED_SLOTS).then(|| "local _spilled = {}".into()));
+    let zeroed = locals.iter().filter(|local| local.needs_zero);
+    start.extend(zeroed.map(|local| format!("{} = {}", local.name, unit.constant(local.ty.zero()))));
+    let params = list(params.iter().map(|param| &param.name));
+    function.write(&format!("function {}({params})", unit.names.functions[id]), &start, &[], out);
+    out.add("");
 }

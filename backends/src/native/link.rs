@@ -17,7 +17,7 @@ use kir::ir::{Extern, Module, Uniquer};
 use kir_runtime::foreign::{self, library_file};
 use kir_runtime::native::LINK_LOADER;
 
-use crate::c::literal;
+use super::c_interface::{self, Prototype};
 use crate::host::{self, Scratch};
 
 pub struct Linked<'p> {
@@ -52,8 +52,11 @@ impl<'p> Linked<'p> {
             item.name = names.claim(&format!("kir_linked_{}", item.name));
             if let Some(supplier) = supplier {
                 definitions += &forwarder(item);
-                steps[supplier] +=
-                    &format!("  to_{} = find(library, {});\n", item.name, literal::string(name.as_bytes()));
+                steps[supplier] += &format!(
+                    "  to_{} = find(library, {});\n",
+                    item.name,
+                    c_interface::string(name.as_bytes())
+                );
             }
         }
         let loader = format!(
@@ -104,13 +107,12 @@ fn address_in(file: &CStr, name: &CStr) -> usize {
 }
 
 fn load(file: &CStr) -> String {
-    format!("  library = load({});\n", literal::string(file.to_bytes()))
+    format!("  library = load({});\n", c_interface::string(file.to_bytes()))
 }
 
 fn forwarder(item: &Extern) -> String {
-    let (name, (params, args)) = (&item.name, literal::parameters_of_doubles(item.params.len()));
-    format!(
-        "\nstatic void *to_{name};\n\
-         double {name}({params}) {{ return ((double (*)({params}))to_{name})({args}); }}\n"
-    )
+    let (name, prototype) = (&item.name, Prototype::of_extern(item));
+    let Prototype { result, params, called_params, .. } = &prototype;
+    let body = prototype.forwarding(None, &format!("(({result} (*)({called_params}))to_{name})"), None);
+    format!("\nstatic void *to_{name};\n{result} {name}({params}) {body}\n")
 }

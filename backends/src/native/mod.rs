@@ -2,6 +2,7 @@
 //! what stack a program needs, and how much the outside compiler may optimise.
 
 mod bounded;
+pub mod c_interface;
 #[cfg(unix)]
 mod link;
 mod stack;
@@ -10,6 +11,7 @@ mod switches;
 pub use bounded::{Bounded, Effort};
 use kir::analysis::Ranges;
 use kir::ir::*;
+use kir::legalise::{Form, Limits, Tables, Takes};
 #[cfg(unix)]
 pub use link::{Linked, compile_to};
 pub use stack::{Stack, StackSize};
@@ -54,7 +56,7 @@ impl<'m> Plan<'m> {
             module,
             efforts: &bounded.efforts,
             ranges: Ranges::of(module),
-            stack: Stack::of(module),
+            stack: Stack::of(module, &bounded.efforts),
             is_library,
             shows_functions,
             is_extern_needed,
@@ -131,4 +133,13 @@ pub fn description(summary: &str, emit: &[&str]) -> Description {
         options: ["-O", "-g", "--link", "--cpu"].map(String::from).into(),
         call_depth: Description::NATIVE_CALL_DEPTH,
     }
+}
+
+/// What gcc, clang and LLVM take in reasonable time.
+pub fn takes() -> Takes {
+    Takes::all()
+        .without([Form::TailCall, Form::Host])
+        .with_tables(Tables { max_repeats: 1000, ..Tables::ANY })
+        .with_limits(Limits { loop_depth: 500, ..Limits::NONE })
+        .storing_narrow()
 }

@@ -7,12 +7,14 @@
 use kir::analysis::CallGraph;
 use kir::ir::*;
 
+use super::bounded::Effort;
+
 /// The 1,000,000 calls that KIR promises, and some more.
 const DEPTH: u64 = 1_250_000;
 /// The return address, saved registers and padding.
 const FRAME_OVERHEAD: u64 = 96;
 /// Endless recursion touches all of the stack, so its size is also the memory that the mistake costs.
-const LARGEST_RECURSION: u64 = 2 << 30;
+const MAX_RECURSION: u64 = 2 << 30;
 /// A process's own stack is sure to have this much.
 const SHALLOW: u64 = 256 << 10;
 /// What foreign functions and the C library can count on, as on a process's own stack.
@@ -33,27 +35,55 @@ pub struct Stack {
     pub keeps_frames: IndexVec<FuncId, bool>,
 }
 
+/// The bytes that a call of a function may take, if it goes round no cycle.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    chain: u64,
+    /// The part of those that inlining may add to the caller's own frame.
+    inlined: u64,
+}
+
+impl Need {
+    fn max(self, other: Self) -> Self {
+        Self { chain: self.chain.max(other.chain), inlined: self.inlined.max(other.inlined) }
+    }
+}
+
 impl Stack {
-    pub fn of(module: &Module) -> Self {
-        let graph = CallGraph::of(module);
-        let reachable = module.reachable_functions();
-        // The longest chain of frames from each function that goes round no cycle.
-        let mut chain: IndexVec<FuncId, u64> = module.functions.iter().map(|_| 0).collect();
+    pub fn of(module: &Module, efforts: &IndexVec<FuncId, Effort>) -> Self {
+        let (graph, reachable) = (CallGraph::of(module), module.reachable_functions());
+        let mut needs: IndexVec<FuncId, Need> = module.functions.iter().map(|_| Need::default()).collect();
+        // That of an indirect call. Its targets come before it, but for those that are in a cycle with it.
+        let mut indirect = Need::default();
         let (mut recursive_frame, mut all_frames) = (0, 0);
         for members in graph.components.bottom_up() {
-            let frames = members.iter().map(|&id| frame_bytes(&module.functions[id]));
-            let callees = members.iter().flat_map(|&id| &graph.callees[id]);
-            let below = callees.map(|&callee| chain[callee]).max().unwrap_or(0);
-            // Whatever a function calls may be inlined into its frame.
-            let bytes = frames.clone().max().unwrap_or(0) + below;
-            all_frames += frames.sum::<u64>();
-            members.iter().for_each(|&id| chain[id] = bytes);
-            if graph.is_recursive(members[0]) && reachable[members[0]] {
-                recursive_frame = recursive_frame.max(bytes);
+            let functions = members.iter().map(|&id| &module.functions[id]);
+            let below = functions.clone().flat_map(Function::callees).map(|callee| match callee {
+                Callee::Func(id) => needs[id],
+                Callee::Indirect => indirect,
+                Callee::Extern(_) | Callee::Host(_) => Need::default(),
+            });
+            let below = below.fold(Need::default(), Need::max);
+            // The legaliser may have put a loop of its own, which makes tail calls, between two of the program's.
+            let largest = |is_added: bool| {
+                let frames = functions.clone().filter(|function| is_from_toolchain(function) == is_added);
+                frames.map(frame_bytes).max().unwrap_or(0)
+            };
+            let own = largest(false) + largest(true);
+            all_frames += functions.map(frame_bytes).sum::<u64>();
+            for &id in members {
+                let inlined = if efforts[id] == Effort::Full { own + below.inlined } else { 0 };
+                needs[id] = Need { chain: own + below.chain, inlined };
+                if graph.indirect_targets.binary_search(&id).is_ok() {
+                    indirect = indirect.max(needs[id]);
+                }
+            }
+            if graph.is_recursive(members[0]) && members.iter().any(|&id| reachable[id]) {
+                recursive_frame = recursive_frame.max(own + below.inlined);
             }
         }
         let size = module.entry.and_then(|entry| {
-            let bytes = chain[entry] + (recursive_frame * DEPTH).min(LARGEST_RECURSION);
+            let bytes = needs[entry].chain + (recursive_frame * DEPTH).min(MAX_RECURSION);
             let guard_mib = all_frames.div_ceil(MIB) + 1;
             (bytes > SHALLOW).then(|| StackSize { usable_mib: (bytes + SPARE).div_ceil(MIB), guard_mib })
         });
@@ -61,10 +91,11 @@ impl Stack {
     }
 }
 
+fn is_from_toolchain(function: &Function) -> bool {
+    function.name.starts_with(ADDED_PREFIX)
+}
+
 fn frame_bytes(function: &Function) -> u64 {
-    let arguments = function.insts().map(|inst| match &inst.kind {
-        InstKind::Call(call) => call.operands.len(),
-        _ => 0,
-    });
-    FRAME_OVERHEAD + 8 * (function.regs.len() + arguments.max().unwrap_or(0)) as u64
+    let values = function.calls().map(|call| call.operands.len() + call.dsts.len());
+    FRAME_OVERHEAD + 8 * (function.regs.len() + values.max().unwrap_or(0)) as u64
 }

@@ -119,6 +119,17 @@ impl Function {
         }
     }
 
+    /// The first place in the source that it has.
+    pub fn first_loc(&self) -> Loc {
+        let locs = |block: &Block| {
+            block.insts.iter().map(|inst| inst.loc).chain([block.terminator_loc]).find(|loc| loc.is_known())
+        };
+        Some(self.loc)
+            .filter(|loc| loc.is_known())
+            .or_else(|| self.blocks.iter().find_map(locs))
+            .unwrap_or(Loc::NONE)
+    }
+
     /// The number of instructions, terminators included.
     pub fn size(&self) -> usize {
         self.blocks.iter().map(|block| block.insts.len() + 1).sum()

@@ -1,23 +1,22 @@
-//! Makes the emitted file a script, and runs it.
+//! Makes a [`Script`]'s code an executable, and runs it.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 use kir::Program;
-use kir_runtime::lua::LAUNCHER;
 
-use super::{Lua, translate};
+use super::script::Script;
 use crate::host::{self, Scratch};
 use crate::{Hosted, Options};
 
-impl Hosted for Lua {
+impl Hosted for Script {
     fn check_tools(&self) -> Result<()> {
-        host::find_tool("lua5.4", "lua5.4").map(drop)
+        host::find_tool(self.tool[0], self.tool[1]).map(drop)
     }
 
     fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
-        host::write_script(out, &format!("{LAUNCHER}{}", translate(program)?))
+        host::write_script(out, &[self.launcher, &self.lines(program).text()].concat())
     }
 
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {

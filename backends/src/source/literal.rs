@@ -1,0 +1,33 @@
+//! Strings and lists.
+
+/// `bytes` in double quotes, where `escape` spells all but printable ASCII and the line end.
+pub fn string(bytes: &[u8], escape: fn(u8) -> String) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'\n' => text += "\\n",
+            b'"' | b'\\' => text.extend(['\\', byte as char]),
+            // Two in a row could start one of C's trigraphs.
+            b'?' if text.ends_with('?') => text += &escape(byte),
+            b' '..=b'~' => text.push(byte as char),
+            _ => text += &escape(byte),
+        }
+    }
+    text + "\""
+}
+
+/// `items` with commas between them, in lines that are indented after the first.
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const WIDTH: usize = 100;
+    let (mut text, mut line_start) = (String::new(), 0);
+    for item in items {
+        if text.len() - line_start + item.as_ref().len() > WIDTH && !text.is_empty() {
+            line_start = text.len();
+            text += ",\n    ";
+        } else if !text.is_empty() {
+            text += ", ";
+        }
+        text += item.as_ref();
+    }
+    text
+}

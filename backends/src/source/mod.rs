@@ -1,0 +1,34 @@
+//! The source printer: KIR as the text of another language, for which a backend supplies spellings and limits.
+//!
+//! ```text
+//! %1 = fadd %x, 1.0        FAdd => "$a + $b"
+//! %2 = fmul %1, %y    +    FMul => "$a * $b"    ->    return (x + 1.0) * y
+//! return %2
+//! ```
+//!
+//! A backend describes its [`Language`]. The printer folds instructions into expressions, puts in the
+//! parentheses, chooses names, nests the blocks, indents, and notes where each line came from. The backend
+//! then writes only the file around the bodies: its [`Prelude`], the data, and each function's head.
+
+mod expression;
+mod function;
+#[cfg(unix)]
+mod hosted;
+mod language;
+mod layout;
+mod lines;
+pub mod literal;
+mod names;
+mod prelude;
+mod script;
+mod spelling;
+mod template;
+mod unit;
+
+pub use function::Definition;
+pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax, Table};
+pub use lines::Lines;
+pub use names::PREFIX;
+pub use prelude::{Prelude, word_counts, words};
+pub use script::Script;
+pub use unit::Unit;

@@ -1,0 +1,68 @@
+//! Picks the paragraphs of a prelude that a program needs.
+//!
+//! A paragraph starts in the first column, after an empty line. It stays if the program or a later paragraph
+//! that stays has one of its names as a word, or if it defines no name. The first of each file says what the
+//! file is for, and never stays.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub struct Paragraph {
+    pub text: &'static str,
+    pub names: Vec<&'static str>,
+}
+
+pub struct Prelude {
+    paragraphs: Vec<Paragraph>,
+}
+
+impl Prelude {
+    /// A paragraph defines those of its `candidates` that no earlier one defines.
+    pub fn new(files: &[&'static str], candidates: fn(&'static str) -> Vec<&'static str>) -> Self {
+        let mut known = FxHashSet::default();
+        let paragraph = |text| {
+            let mut names = candidates(text);
+            names.retain(|&name| known.insert(name));
+            Paragraph { text, names }
+        };
+        Self { paragraphs: files.iter().flat_map(|file| paragraphs(file)).map(paragraph).collect() }
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.paragraphs.iter().flat_map(|paragraph| paragraph.names.iter().copied())
+    }
+
+    /// In their order.
+    pub fn needed_by(&self, program: &FxHashMap<&str, usize>) -> Vec<&Paragraph> {
+        let mut mentioned = FxHashSet::default();
+        let is_needed = |Paragraph { text, names }: &&Paragraph| {
+            let is_used = |name| program.contains_key(name) || mentioned.contains(name);
+            let is_needed = names.is_empty() || names.iter().any(is_used);
+            if is_needed {
+                mentioned.extend(words(text));
+            }
+            is_needed
+        };
+        let mut needed: Vec<_> = self.paragraphs.iter().rev().filter(is_needed).collect();
+        needed.reverse();
+        needed
+    }
+}
+
+fn paragraphs(file: &str) -> Vec<&str> {
+    let starts = file.match_indices("\n\n").map(|(at, _)| at + 2).filter(|&at| !file[at..].starts_with(' '));
+    let bounds: Vec<_> = starts.chain([file.len()]).collect();
+    bounds.windows(2).map(|pair| file[pair[0]..pair[1]].trim_end()).collect()
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// How often each word comes that could be a name.
+pub fn word_counts<'t>(texts: impl IntoIterator<Item = &'t str>) -> FxHashMap<&'t str, usize> {
+    let mut counts = FxHashMap::default();
+    for word in texts.into_iter().flat_map(words).filter(|word| !word.as_bytes()[0].is_ascii_digit()) {
+        *counts.entry(word).or_default() += 1;
+    }
+    counts
+}
