@@ -84,8 +84,11 @@ fn read(path: &Path) -> Result<Program> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let program = kir::parse(&text)
         .map_err(|errors| anyhow!("{} is not valid KIR: {}", path.display(), errors[0].message))?;
-    kir::legalise::legalise(program, &Llvm.takes(&Options::default())?)
-        .map_err(|refusal| anyhow!("the llvm target {refusal}"))
+    kir::legalise::legalise(
+        kir::library::replace_portable_externs(program),
+        &Llvm.takes(&Options::default())?,
+    )
+    .map_err(|refusal| anyhow!("the llvm target {refusal}"))
 }
 
 fn read_runnable(path: &Path) -> Result<Program> {

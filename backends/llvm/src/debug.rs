@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use inkwell::AddressSpace;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::context::Context;
@@ -15,20 +14,22 @@ use inkwell::llvm_sys::debuginfo::LLVMDIBuilderInsertDeclareRecordAtEnd;
 use inkwell::module::{FlagBehavior, Linkage};
 use inkwell::values::{AsValueRef, PointerValue};
 use kir::analysis::Liveness;
-use kir::ir::{FuncId, Function, IndexVec, Loc, Reg, Type};
+use kir::ir::{FuncId, Function, IndexVec, Loc, Module, Reg, Source, Type};
 use kir_backends::native;
 
 use crate::unit::Unit;
 
 const DW_ATE_FLOAT: u32 = 4;
 const DW_ATE_SIGNED: u32 = 5;
+const DW_ATE_UNSIGNED: u32 = 7;
 
 pub(crate) struct DebugInfo<'c> {
     context: &'c Context,
     builder: DebugInfoBuilder<'c>,
-    file: DIFile<'c>,
-    int: DIType<'c>,
-    float: DIType<'c>,
+    /// One for each of the module's sources, and the unit's own for a place that is in none of them.
+    files: Vec<DIFile<'c>>,
+    main_file: DIFile<'c>,
+    types: HashMap<Type, DIType<'c>>,
     is_optimized: bool,
 }
 
@@ -43,6 +44,7 @@ struct Stretch<'c> {
 
 pub(crate) struct Scopes<'a, 'c> {
     debug: &'a DebugInfo<'c>,
+    module: &'a Module,
     function: &'a Function,
     loc: Loc,
     whole: DIScope<'c>,
@@ -50,17 +52,20 @@ pub(crate) struct Scopes<'a, 'c> {
     /// By their starts.
     stretches: Vec<Stretch<'c>>,
     stretch_of: HashMap<Reg, usize>,
+    /// A scope has one file. These stand in for a stretch, or the whole, where its code comes from another.
+    in_other_file: HashMap<(Option<usize>, usize), DIScope<'c>>,
 }
 
 impl<'c> DebugInfo<'c> {
     pub(crate) fn new(unit: &Unit<'c, '_>, is_optimized: bool) -> Result<Self> {
         let version = unit.context.i32_type().const_int(debug_metadata_version().into(), false);
         unit.module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
+        let folder = std::env::current_dir()?.to_string_lossy().into_owned();
         let (builder, compile_unit) = unit.module.create_debug_info_builder(
             true,
             DWARFSourceLanguage::C,
             native::source_path(unit.plan.module),
-            &std::env::current_dir()?.to_string_lossy(),
+            &folder,
             "kir",
             is_optimized,
             "",
@@ -73,18 +78,28 @@ impl<'c> DebugInfo<'c> {
             "",
             "",
         );
-        let basic = |name, encoding| builder.create_basic_type(name, 64, encoding, DIFlags::ZERO);
-        let (int, float) =
-            (basic("int64_t", DW_ATE_SIGNED)?.as_type(), basic("double", DW_ATE_FLOAT)?.as_type());
-        Ok(Self { context: unit.context, builder, file: compile_unit.get_file(), int, float, is_optimized })
+        let mut types = HashMap::new();
+        for ty in Type::ALL {
+            let (name, bits, encoding) = match ty {
+                Type::I64 => ("int64_t", 64, DW_ATE_SIGNED),
+                Type::I32 => ("int32_t", 32, DW_ATE_SIGNED),
+                Type::F64 => ("double", 64, DW_ATE_FLOAT),
+                Type::F32 => ("float", 32, DW_ATE_FLOAT),
+                Type::Func => ("kir_func", 32, DW_ATE_UNSIGNED),
+            };
+            types.insert(ty, builder.create_basic_type(name, bits, encoding, DIFlags::ZERO)?.as_type());
+        }
+        let main_file = compile_unit.get_file();
+        let file = |source: &Source| {
+            if source.path.is_empty() { main_file } else { builder.create_file(&source.path, &folder) }
+        };
+        let files = unit.plan.module.sources.iter().map(file).collect();
+        Ok(Self { context: unit.context, builder, files, main_file, types, is_optimized })
     }
 
-    fn ty(&self, ty: Type) -> DIType<'c> {
-        match ty {
-            Type::I64 => self.int,
-            Type::F64 => self.float,
-            _ => unreachable!("only `kir 1` comes here"),
-        }
+    /// The file that holds `loc`, and the place as that file counts lines.
+    fn locate(&self, module: &Module, loc: Loc) -> (DIFile<'c>, Loc) {
+        module.locate(loc).map_or((self.main_file, loc), |(source, loc)| (self.files[source], loc))
     }
 
     /// None for a function with no place in the source, which a debugger then steps over.
@@ -94,20 +109,21 @@ impl<'c> DebugInfo<'c> {
         id: FuncId,
         liveness: &Liveness,
     ) -> Option<Scopes<'a, 'c>> {
-        let function = &unit.plan.module.functions[id];
+        let (module, function) = (unit.plan.module, &unit.plan.module.functions[id]);
         let loc = Some(native::first_loc(function)).filter(|loc| loc.is_known())?;
-        let params: Vec<_> = function.params().map(|reg| self.ty(function.regs[reg].ty)).collect();
-        let result = function.results.first().copied().map(|ty| self.ty(ty));
+        let params: Vec<_> = function.params().map(|reg| self.types[&function.regs[reg].ty]).collect();
+        let result = if let [only] = function.results[..] { Some(self.types[&only]) } else { None };
+        let (file, Loc { line, .. }) = self.locate(module, loc);
         let subprogram = self.builder.create_function(
-            self.file.as_debug_info_scope(),
+            file.as_debug_info_scope(),
             source_name(&function.name),
             Some(""),
-            self.file,
-            loc.line,
-            self.builder.create_subroutine_type(self.file, result, &params, DIFlags::ZERO),
+            file,
+            line,
+            self.builder.create_subroutine_type(file, result, &params, DIFlags::ZERO),
             !unit.plan.shows_functions,
             true,
-            loc.line,
+            line,
             DIFlags::PROTOTYPED,
             self.is_optimized,
         );
@@ -117,17 +133,19 @@ impl<'c> DebugInfo<'c> {
         unit.functions[id].add_attribute(AttributeLoc::Function, frame_pointer);
         let mut scopes = Scopes {
             debug: self,
+            module,
             function,
             loc,
             whole: subprogram.as_debug_info_scope(),
             prologue: unit.functions[id].get_first_basic_block()?,
             stretches: Vec::new(),
             stretch_of: HashMap::new(),
+            in_other_file: HashMap::new(),
         };
         for (start, end, reg) in namesakes(function, liveness) {
-            let outer = scopes.stretch_at(start);
+            let (outer, (file, place)) = (scopes.stretch_at(start), self.locate(module, start));
             let block =
-                self.builder.create_lexical_block(scopes.scope(outer), self.file, start.line, start.column);
+                self.builder.create_lexical_block(scopes.scope(outer), file, place.line, place.column);
             scopes.stretch_of.insert(reg, scopes.stretches.len());
             scopes.stretches.push(Stretch { start, end, scope: block.as_debug_info_scope(), outer });
         }
@@ -146,36 +164,38 @@ impl<'c> Scopes<'_, 'c> {
         stretch.map_or(self.whole, |index| self.stretches[index].scope)
     }
 
-    fn location_in(&self, scope: DIScope<'c>, loc: Loc) -> DILocation<'c> {
-        self.debug.builder.create_debug_location(self.debug.context, loc.line, loc.column, scope, None)
+    fn location_in(&mut self, stretch: Option<usize>, loc: Loc) -> DILocation<'c> {
+        let DebugInfo { builder, context, .. } = self.debug;
+        let source = |loc| self.module.locate(loc).map(|(source, _)| source);
+        let own = source(stretch.map_or(self.loc, |index| self.stretches[index].start));
+        let (mut scope, (file, place)) = (self.scope(stretch), self.debug.locate(self.module, loc));
+        if let Some(other) = source(loc).filter(|&other| Some(other) != own) {
+            let stand_in =
+                || builder.create_lexical_block(scope, file, place.line, place.column).as_debug_info_scope();
+            scope = *self.in_other_file.entry((stretch, other)).or_insert_with(stand_in);
+        }
+        builder.create_debug_location(*context, place.line, place.column, scope, None)
     }
 
-    pub(crate) fn location(&self, loc: Loc) -> DILocation<'c> {
-        self.location_in(self.scope(self.stretch_at(loc)), loc)
+    pub(crate) fn location(&mut self, loc: Loc) -> DILocation<'c> {
+        self.location_in(self.stretch_at(loc), loc)
     }
 
     /// Says that `slot` holds the variable `reg`.
-    pub(crate) fn declare(&self, reg: Reg, slot: PointerValue<'c>) {
-        let DebugInfo { builder, file, .. } = self.debug;
+    pub(crate) fn declare(&mut self, reg: Reg, slot: PointerValue<'c>) {
+        let DebugInfo { builder, types, .. } = self.debug;
         let info = &self.function.regs[reg];
-        let (name, ty, line) = (source_name(&info.name), self.debug.ty(info.ty), self.loc.line);
-        let scope = self.scope(self.stretch_of.get(&reg).copied());
+        let (name, ty, stretch) =
+            (source_name(&info.name), types[&info.ty], self.stretch_of.get(&reg).copied());
+        let (scope, (file, Loc { line, .. })) =
+            (self.scope(stretch), self.debug.locate(self.module, self.loc));
         let variable = if reg.index() < self.function.param_count {
-            builder.create_parameter_variable(
-                scope,
-                name,
-                reg.raw() + 1,
-                *file,
-                line,
-                ty,
-                true,
-                DIFlags::ZERO,
-            )
+            builder.create_parameter_variable(scope, name, reg.raw() + 1, file, line, ty, true, DIFlags::ZERO)
         } else {
-            builder.create_auto_variable(scope, name, *file, line, ty, true, DIFlags::ZERO, 0)
+            builder.create_auto_variable(scope, name, file, line, ty, true, DIFlags::ZERO, 0)
         };
         let (expression, location) =
-            (builder.create_expression(Vec::new()), self.location_in(scope, self.loc));
+            (builder.create_expression(Vec::new()), self.location_in(stretch, self.loc));
         // SAFETY: all belong to the builder's module. inkwell's own wrapper would take the record that
         // this gives for an instruction, and fail an assertion.
         unsafe {
@@ -191,18 +211,18 @@ impl<'c> Scopes<'_, 'c> {
     }
 }
 
-/// Makes every function, and every call of one, outlast the optimiser, so that a debugger can stop there.
+/// Makes every function of the source, and every call of one, outlast the optimiser, so that a debugger can stop there.
 pub(crate) fn keep_functions(unit: &Unit) -> Result<()> {
-    for function in &unit.functions {
+    let kept: Vec<_> = unit.functions.iter().filter(|function| function.get_subprogram().is_some()).collect();
+    for function in &kept {
         function.add_attribute(AttributeLoc::Function, unit.attribute("noinline", 0));
         let first = function.get_first_basic_block().and_then(|block| block.get_first_instruction());
         unit.builder.position_before(&first.expect("a function has an instruction"));
         unit.builder.unset_current_debug_location();
-        unit.call("llvm.sideeffect", &[])?;
+        unit.call_intrinsic("llvm.sideeffect", &[], &[])?;
     }
-    let all: Vec<_> =
-        unit.functions.iter().map(|function| function.as_global_value().as_pointer_value()).collect();
-    let all = unit.context.ptr_type(AddressSpace::default()).const_array(&all);
+    let all: Vec<_> = kept.iter().map(|function| function.as_global_value().as_pointer_value()).collect();
+    let all = unit.pointer_type().const_array(&all);
     let used = unit.module.add_global(all.get_type(), None, "llvm.compiler.used");
     used.set_linkage(Linkage::Appending);
     used.set_section(Some("llvm.metadata"));
@@ -229,13 +249,13 @@ fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
                 extents[reg] = Some((start.min(inst.loc), end.max(inst.loc)));
             };
             inst.kind.for_each_use(&mut mention);
-            inst.kind.sole_dst().into_iter().for_each(mention);
+            inst.kind.dsts().iter().copied().for_each(mention);
         }
     }
     for (id, block) in function.blocks.iter_enumerated() {
         let last = block.insts.iter().map(|inst| inst.loc).fold(block.terminator_loc, Loc::max);
-        let read_last = block.terminator.operands().first().copied().and_then(|operand| operand.as_reg());
-        for &reg in liveness.short_lived_out(id).iter().chain(&read_last) {
+        let read_last = block.terminator.operands().iter().filter_map(|operand| operand.as_reg());
+        for reg in liveness.short_lived_out(id).iter().copied().chain(read_last) {
             extents[reg].iter_mut().for_each(|(_, end)| *end = last.max(*end));
         }
     }

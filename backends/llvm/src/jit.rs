@@ -6,8 +6,7 @@ use kir::Program;
 use kir::ir::{ExternId, IndexVec};
 use kir_runtime::foreign::CFunction;
 
-use crate::failure;
-use crate::machine::codegen_level;
+use crate::machine::{codegen_level, failure};
 
 pub(crate) fn run(
     module: &Module,

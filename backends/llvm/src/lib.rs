@@ -1,17 +1,23 @@
 //! The LLVM target. This crate serves `kbackend-llvm` and offers nothing of its own.
 //!
-//! `unit` adds a program to the prelude, `function` translates each body and `debug` describes it to
+//! `module` adds a program to the prelude, `function` translates each body and `debug` describes it to
 //! a debugger. The IR has no fast-math flags and no poison, so LLVM's own pipeline may do as it likes,
 //! but for one fault of its own, which `counters` avoids.
 
 #![doc(hidden)]
 
+mod body;
+mod calls;
 mod counters;
 mod debug;
+mod declare;
 mod function;
 mod jit;
 mod machine;
+mod memory;
+mod module;
 mod ops;
+mod tail_calls;
 mod unit;
 mod ways_in;
 
@@ -22,12 +28,13 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 use kir::Program;
+use kir::legalise::{Form, Limits, Tables, Takes};
 use kir_backends::host::{self, Scratch};
 use kir_backends::native::{self, Bounded, Linked, Plan};
 use kir_backends::{Backend, Description, Hosted, Options};
 use kir_runtime::foreign;
 
-use machine::Machine;
+use machine::{Machine, failure};
 
 pub struct Llvm;
 
@@ -38,6 +45,16 @@ impl Backend for Llvm {
             &format!("LLVM {version}, with its optimiser and JIT"),
             &["ll", "bc", "asm", "obj"],
         ))
+    }
+
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::all()
+            .without([Form::Host])
+            .with_tables(Tables { max_repeats: 1000, ..Tables::ANY })
+            .with_limits(Limits { loop_depth: 500, ..Limits::NONE })
+            .storing_narrow()
+            .without([Form::PutF])
+            .with_binary(|op, _| ops::binary(op).is_some()))
     }
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
@@ -83,14 +100,10 @@ fn compile<'c>(
 ) -> Result<Module<'c>> {
     // IR with source lines is to show what the optimiser does without them.
     let keeps_functions = options.debug && options.level > 0 && !is_to_be_read;
+    let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
     let module =
-        unit::translate(context, machine, &Plan::of(&Bounded::of(program)), options, keeps_functions)?;
+        module::translate(context, machine, &Plan::of(&Bounded::of(program)), options, keeps_functions)?;
     module.verify().map_err(|error| failure(error).context("the llvm target made invalid IR"))?;
     machine.optimize(&module)?;
     Ok(module)
-}
-
-/// LLVM's own messages cannot be sent between threads, as an error must.
-fn failure(message: impl ToString) -> anyhow::Error {
-    anyhow::Error::msg(message.to_string())
 }

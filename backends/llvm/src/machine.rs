@@ -8,7 +8,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 use kir_backends::{Cpu, Options};
 
-use crate::{counters, failure};
+use crate::counters;
 
 pub(crate) struct Machine {
     target: TargetMachine,
@@ -102,4 +102,9 @@ impl Machine {
     pub(crate) fn generate(&self, module: &Module, kind: FileType) -> Result<Vec<u8>> {
         Ok(self.target.write_to_memory_buffer(module, kind).map_err(failure)?.as_slice().into())
     }
+}
+
+/// LLVM's own messages cannot be sent between threads, as an error must.
+pub(crate) fn failure(message: impl ToString) -> anyhow::Error {
+    anyhow::Error::msg(message.to_string())
 }

@@ -1,85 +1,187 @@
 //! The computing ops as LLVM instructions, none of which gives poison for any operand.
 
 use anyhow::Result;
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum};
+use inkwell::values::{InstructionOpcode as Opcode, IntValue};
 use inkwell::{FloatPredicate, IntPredicate};
+use kir::ir::{Element, Operand};
 use kir::ops::{BinaryOp, UnaryOp};
 
-use crate::unit::Unit;
+use crate::body::Body;
+use crate::unit::Value;
 
-type Value<'c> = BasicValueEnum<'c>;
+pub(crate) enum Binary {
+    Plain(Opcode),
+    Intrinsic(&'static str),
+    CompareFloats(FloatPredicate),
+    CompareInts(IntPredicate),
+    /// The count is first taken modulo the width.
+    Shift(Opcode),
+    /// A funnel shift of the left operand with itself.
+    Rotate(&'static str),
+    Divide(Opcode),
+    /// The operand that is further this way. If they are equal, the op joins their bits, which differ at most in
+    /// the sign of zero.
+    Extreme(FloatPredicate, Opcode),
+}
 
-impl<'c> Unit<'c, '_> {
-    /// Calls a function of the prelude, and gives its result if it has one.
-    pub(crate) fn call(&self, helper: &str, args: &[Value<'c>]) -> Result<Option<Value<'c>>> {
-        let args: Vec<BasicMetadataValueEnum> = args.iter().map(|&arg| arg.into()).collect();
-        Ok(self.builder.build_call(self.helper(helper), &args, "")?.try_as_basic_value().basic())
+/// None for an op that is left to the library.
+pub(crate) fn binary(op: BinaryOp) -> Option<Binary> {
+    use Binary::*;
+    use BinaryOp::*;
+    Some(match op {
+        FAdd => Plain(Opcode::FAdd),
+        FSub => Plain(Opcode::FSub),
+        FMul => Plain(Opcode::FMul),
+        FDiv => Plain(Opcode::FDiv),
+        // `frem` is only a call of the C library's slower `fmod`.
+        FMod => return None,
+        FMin | FMinimum => Extreme(FloatPredicate::OLT, Opcode::Or),
+        FMax | FMaximum => Extreme(FloatPredicate::OGT, Opcode::And),
+        CopySign => Intrinsic("llvm.copysign"),
+        FEq => CompareFloats(FloatPredicate::OEQ),
+        FNe => CompareFloats(FloatPredicate::ONE),
+        FLt => CompareFloats(FloatPredicate::OLT),
+        FLe => CompareFloats(FloatPredicate::OLE),
+        FUEq => CompareFloats(FloatPredicate::UEQ),
+        FUNe => CompareFloats(FloatPredicate::UNE),
+        FULt => CompareFloats(FloatPredicate::ULT),
+        FULe => CompareFloats(FloatPredicate::ULE),
+        Add => Plain(Opcode::Add),
+        Sub => Plain(Opcode::Sub),
+        Mul => Plain(Opcode::Mul),
+        Div => Divide(Opcode::SDiv),
+        Rem => Divide(Opcode::SRem),
+        UDiv => Divide(Opcode::UDiv),
+        URem => Divide(Opcode::URem),
+        And => Plain(Opcode::And),
+        Or => Plain(Opcode::Or),
+        Xor => Plain(Opcode::Xor),
+        Shl => Shift(Opcode::Shl),
+        Shr => Shift(Opcode::LShr),
+        Sar => Shift(Opcode::AShr),
+        RotL => Rotate("llvm.fshl"),
+        RotR => Rotate("llvm.fshr"),
+        Eq => CompareInts(IntPredicate::EQ),
+        Ne => CompareInts(IntPredicate::NE),
+        Lt => CompareInts(IntPredicate::SLT),
+        Le => CompareInts(IntPredicate::SLE),
+        ULt => CompareInts(IntPredicate::ULT),
+        ULe => CompareInts(IntPredicate::ULE),
+    })
+}
+
+impl<'c> Body<'_, 'c> {
+    /// Calls an intrinsic whose result has the type of its first argument.
+    fn intrinsic(&self, name: &str, args: &[Value<'c>]) -> Result<Value<'c>> {
+        Ok(self.unit.call_intrinsic(name, &[args[0].get_type()], args)?.expect("it has a result"))
     }
 
-    fn compute(&self, helper: &str, args: &[Value<'c>]) -> Result<Value<'c>> {
-        Ok(self.call(helper, args)?.expect("an op's helper has a result"))
-    }
-
-    pub(crate) fn unary(&self, op: UnaryOp, arg: Value<'c>) -> Result<Value<'c>> {
-        let (builder, double) = (&self.builder, self.context.f64_type());
-        Ok(match op {
-            UnaryOp::FNeg => builder.build_float_neg(arg.into_float_value(), "")?.into(),
-            UnaryOp::FAbs => self.compute("llvm.fabs.f64", &[arg])?,
-            UnaryOp::Sqrt => self.compute("llvm.sqrt.f64", &[arg])?,
-            UnaryOp::Floor => self.compute("llvm.floor.f64", &[arg])?,
-            UnaryOp::Ceil => self.compute("llvm.ceil.f64", &[arg])?,
-            UnaryOp::Trunc => self.compute("llvm.trunc.f64", &[arg])?,
-            UnaryOp::Round => self.compute("llvm.round.f64", &[arg])?,
-            UnaryOp::IToF => builder.build_signed_int_to_float(arg.into_int_value(), double, "")?.into(),
-            UnaryOp::FToI => self.compute("llvm.fptosi.sat.i64.f64", &[arg])?,
-            _ => unreachable!("only `kir 1` comes here"),
-        })
+    pub(crate) fn unary(&self, op: UnaryOp, arg: Operand) -> Result<Value<'c>> {
+        use UnaryOp::*;
+        let (unit, builder) = (self.unit, &self.unit.builder);
+        let (result, arg) = (unit.ty(op.result_type(self.function.type_of(arg))), self.read(arg)?);
+        let cast = |opcode, value| Ok(builder.build_cast(opcode, value, result, "")?);
+        let saturate = |name| {
+            Ok(unit.call_intrinsic(name, &[result, arg.get_type()], &[arg])?.expect("it has a result"))
+        };
+        let zero_is_poison = unit.context.bool_type().const_zero().into();
+        match op {
+            FNeg => Ok(builder.build_float_neg(arg.into_float_value(), "")?.into()),
+            FAbs => self.intrinsic("llvm.fabs", &[arg]),
+            Sqrt => self.intrinsic("llvm.sqrt", &[arg]),
+            Floor => self.intrinsic("llvm.floor", &[arg]),
+            Ceil => self.intrinsic("llvm.ceil", &[arg]),
+            Trunc => self.intrinsic("llvm.trunc", &[arg]),
+            Round => self.intrinsic("llvm.round", &[arg]),
+            // The rounding mode is always to nearest.
+            Nearest => self.intrinsic("llvm.rint", &[arg]),
+            Clz => self.intrinsic("llvm.ctlz", &[arg, zero_is_poison]),
+            Ctz => self.intrinsic("llvm.cttz", &[arg, zero_is_poison]),
+            Popcnt => self.intrinsic("llvm.ctpop", &[arg]),
+            SExt8 => cast(Opcode::SExt, self.convert(arg, unit.element_type(Element::I8))?),
+            SExt16 => cast(Opcode::SExt, self.convert(arg, unit.element_type(Element::I16))?),
+            IToF | IToF32 => cast(Opcode::SIToFP, arg),
+            UToF | UToF32 => cast(Opcode::UIToFP, arg),
+            FToI | FToI32 => saturate("llvm.fptosi.sat"),
+            FToU | FToU32 => saturate("llvm.fptoui.sat"),
+            Wrap => cast(Opcode::Trunc, arg),
+            SExt => cast(Opcode::SExt, arg),
+            ZExt => cast(Opcode::ZExt, arg),
+            Demote => cast(Opcode::FPTrunc, arg),
+            Promote => cast(Opcode::FPExt, arg),
+            ToBits | FromBits => cast(Opcode::BitCast, arg),
+        }
     }
 
     /// A comparison gives an `i1`.
-    pub(crate) fn binary(&self, op: BinaryOp, lhs: Value<'c>, rhs: Value<'c>) -> Result<Value<'c>> {
-        use BinaryOp::*;
-        let builder = &self.builder;
-        let (float, int) = (Value::into_float_value, Value::into_int_value);
-        let compare_floats =
-            |test| builder.build_float_compare(test, float(lhs), float(rhs), "").map(Value::from);
-        let compare_ints = |test| builder.build_int_compare(test, int(lhs), int(rhs), "").map(Value::from);
-        let count = || builder.build_and(int(rhs), self.int(63), "");
-        let is_safe_divisor = || !matches!(int(rhs).get_sign_extended_constant(), None | Some(0 | -1));
-        Ok(match op {
-            FAdd => builder.build_float_add(float(lhs), float(rhs), "")?.into(),
-            FSub => builder.build_float_sub(float(lhs), float(rhs), "")?.into(),
-            FMul => builder.build_float_mul(float(lhs), float(rhs), "")?.into(),
-            FDiv => builder.build_float_div(float(lhs), float(rhs), "")?.into(),
-            FMod => self.compute("kir.fmod", &[lhs, rhs])?,
-            FMin => self.compute("kir.fmin", &[lhs, rhs])?,
-            FMax => self.compute("kir.fmax", &[lhs, rhs])?,
-            FEq => compare_floats(FloatPredicate::OEQ)?,
-            FNe => compare_floats(FloatPredicate::ONE)?,
-            FLt => compare_floats(FloatPredicate::OLT)?,
-            FLe => compare_floats(FloatPredicate::OLE)?,
-            FUEq => compare_floats(FloatPredicate::UEQ)?,
-            FUNe => compare_floats(FloatPredicate::UNE)?,
-            FULt => compare_floats(FloatPredicate::ULT)?,
-            FULe => compare_floats(FloatPredicate::ULE)?,
-            Add => builder.build_int_add(int(lhs), int(rhs), "")?.into(),
-            Sub => builder.build_int_sub(int(lhs), int(rhs), "")?.into(),
-            Mul => builder.build_int_mul(int(lhs), int(rhs), "")?.into(),
-            Div if is_safe_divisor() => builder.build_int_signed_div(int(lhs), int(rhs), "")?.into(),
-            Div => self.compute("kir.div", &[lhs, rhs])?,
-            Rem if is_safe_divisor() => builder.build_int_signed_rem(int(lhs), int(rhs), "")?.into(),
-            Rem => self.compute("kir.rem", &[lhs, rhs])?,
-            And => builder.build_and(int(lhs), int(rhs), "")?.into(),
-            Or => builder.build_or(int(lhs), int(rhs), "")?.into(),
-            Xor => builder.build_xor(int(lhs), int(rhs), "")?.into(),
-            Shl => builder.build_left_shift(int(lhs), count()?, "")?.into(),
-            Shr => builder.build_right_shift(int(lhs), count()?, false, "")?.into(),
-            Sar => builder.build_right_shift(int(lhs), count()?, true, "")?.into(),
-            Eq => compare_ints(IntPredicate::EQ)?,
-            Ne => compare_ints(IntPredicate::NE)?,
-            Lt => compare_ints(IntPredicate::SLT)?,
-            Le => compare_ints(IntPredicate::SLE)?,
-            _ => unreachable!("only `kir 1` comes here"),
+    pub(crate) fn binary(&mut self, op: BinaryOp, lhs: Operand, rhs: Operand) -> Result<Value<'c>> {
+        let (unit, builder, ty) = (self.unit, &self.unit.builder, self.function.type_of(lhs));
+        let (lhs, rhs) = (self.read(lhs)?, self.read(rhs)?);
+        let compare = |test, lhs: Value<'c>, rhs: Value<'c>| {
+            builder.build_float_compare(test, lhs.into_float_value(), rhs.into_float_value(), "")
+        };
+        Ok(match binary(op).expect("the legaliser removes other ops") {
+            Binary::Plain(opcode) => builder.build_binop(opcode, lhs, rhs, "")?,
+            Binary::Intrinsic(name) => self.intrinsic(name, &[lhs, rhs])?,
+            Binary::CompareFloats(test) => compare(test, lhs, rhs)?.into(),
+            Binary::CompareInts(test) => {
+                self.compare(test, lhs.into_int_value(), rhs.into_int_value())?.into()
+            }
+            Binary::Shift(opcode) => {
+                let mask = rhs.get_type().into_int_type().const_int((ty.width() - 1).into(), false);
+                builder.build_binop(
+                    opcode,
+                    lhs,
+                    builder.build_and(rhs.into_int_value(), mask, "")?.into(),
+                    "",
+                )?
+            }
+            Binary::Rotate(name) => self.intrinsic(name, &[lhs, lhs, rhs])?,
+            Binary::Divide(opcode) => self.divide(opcode, lhs.into_int_value(), rhs.into_int_value())?,
+            Binary::Extreme(test, join) => {
+                let bits = |value| builder.build_bit_cast(value, unit.ty(ty.int()), "");
+                let tie = builder.build_bit_cast(
+                    builder.build_binop(join, bits(lhs)?, bits(rhs)?, "")?,
+                    unit.ty(ty),
+                    "",
+                )?;
+                let further = builder.build_select(compare(test, lhs, rhs)?, lhs, rhs, "")?;
+                let ordered =
+                    builder.build_select(compare(FloatPredicate::OEQ, lhs, rhs)?, tie, further, "")?;
+                // That is the right operand if either is NaN.
+                let decider = if matches!(op, BinaryOp::FMin | BinaryOp::FMax) { rhs } else { lhs };
+                builder.build_select(compare(FloatPredicate::UNO, decider, decider)?, lhs, ordered, "")?
+            }
         })
+    }
+
+    fn divide(&mut self, opcode: Opcode, lhs: IntValue<'c>, rhs: IntValue<'c>) -> Result<Value<'c>> {
+        let (builder, ty, known) = (&self.unit.builder, rhs.get_type(), rhs.get_sign_extended_constant());
+        if known.is_none_or(|divisor| divisor == 0) {
+            self.trap_unless(
+                self.compare(IntPredicate::NE, rhs, ty.const_zero())?,
+                "kir.division_by_zero",
+                &[],
+            )?;
+        }
+        if matches!(opcode, Opcode::UDiv | Opcode::URem) || known.is_some_and(|divisor| divisor != -1) {
+            return Ok(builder.build_binop(opcode, lhs, rhs, "")?);
+        }
+        // The least integer divided by -1 would overflow.
+        let by_minus_one =
+            if opcode == Opcode::SDiv { builder.build_int_neg(lhs, "")? } else { ty.const_zero() };
+        let (before, done, divide) = (self.current_block(), self.next_block(), self.next_block());
+        builder.build_conditional_branch(
+            self.compare(IntPredicate::EQ, rhs, ty.const_all_ones())?,
+            done,
+            divide,
+        )?;
+        builder.position_at_end(divide);
+        let divided = builder.build_binop(opcode, lhs, rhs, "")?;
+        builder.build_unconditional_branch(done)?;
+        builder.position_at_end(done);
+        let result = builder.build_phi(ty, "")?;
+        result.add_incoming(&[(&by_minus_one, before), (&divided, divide)]);
+        Ok(result.as_basic_value())
     }
 }

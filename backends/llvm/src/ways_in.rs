@@ -1,7 +1,6 @@
 //! The functions that C calls: `main`, the exports, and the constructor that fills the long arrays.
 
 use anyhow::Result;
-use inkwell::AddressSpace;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::types::FunctionType;
@@ -9,7 +8,7 @@ use inkwell::values::{BasicValue, FunctionValue, PointerValue};
 use kir::ir::FuncId;
 use kir_backends::native;
 
-use crate::unit::Unit;
+use crate::unit::{C_CONVENTION, Unit};
 
 /// The constructor, and the flag that says that it has run.
 #[derive(Clone, Copy)]
@@ -67,13 +66,13 @@ impl<'c> Unit<'c, '_> {
         let fill = Fill { function, is_done: is_done.as_pointer_value() };
         self.if_unfilled(function, fill, || {
             for (id, array) in arrays {
-                let values = self.elements(id, native::initial_values(array).len());
+                let values = self.elements(array, native::initial_values(array).len());
                 let size = values.get_type().size_of().expect("an array of numbers has a size");
                 let source = self.read_only(&format!("{}.initial", array.name), values);
                 // Volatile, or LLVM may run the constructor itself and write out the whole array.
-                self.call(
+                self.call_helper(
                     "llvm.memcpy.p0.p0.i64",
-                    &[self.arrays[id].into(), source.into(), size.into(), yes.into()],
+                    &[self.arrays[id].elements.into(), source.into(), size.into(), yes.into()],
                 )?;
             }
             Ok(self.builder.build_store(fill.is_done, yes).map(drop)?)
@@ -81,7 +80,7 @@ impl<'c> Unit<'c, '_> {
         self.builder.build_return(None)?;
 
         let priority = self.context.i32_type().const_int(u16::MAX.into(), false);
-        let no_data = self.context.ptr_type(AddressSpace::default()).const_null();
+        let no_data = self.pointer_type().const_null();
         let fields = [priority.into(), function.as_global_value().as_basic_value_enum(), no_data.into()];
         let entry = self.context.const_struct(&fields, false);
         let list = self.module.add_global(entry.get_type().array_type(1), None, "llvm.global_ctors");
@@ -94,32 +93,35 @@ impl<'c> Unit<'c, '_> {
     fn define_export(&self, id: FuncId, symbol: &str, fill: Option<Fill<'c>>) -> Result<()> {
         let export = self.begin(symbol, self.functions[id].get_type(), Linkage::WeakAny);
         if let Some(fill) = fill {
-            self.if_unfilled(export, fill, || {
-                Ok(self.builder.build_call(fill.function, &[], "").map(drop)?)
-            })?;
+            self.if_unfilled(export, fill, || self.call(fill.function, &[]).map(drop))?;
         }
-        let args: Vec<_> = export.get_param_iter().map(Into::into).collect();
-        let result = self.builder.build_call(self.functions[id], &args, "")?.try_as_basic_value().basic();
+        let result = self.call(self.functions[id], &export.get_params())?;
         if !self.plan.is_library {
-            self.call("kir.hand_over", &[])?;
+            self.call_helper("kir.hand_over", &[])?;
         }
         self.builder.build_return(result.as_ref().map(|result| result as &dyn BasicValue))?;
         Ok(())
     }
 
     fn define_main(&self, entry: FuncId) -> Result<()> {
+        let mut entry = self.functions[entry];
+        if entry.get_call_conventions() != C_CONVENTION {
+            let wrapper = self.begin("kir.entry", entry.get_type(), Linkage::Internal);
+            self.call(entry, &[])?;
+            self.builder.build_return(None)?;
+            entry = wrapper;
+        }
         self.begin("main", self.context.i32_type().fn_type(&[], false), Linkage::External);
-        self.builder.build_call(self.helper("kir.start"), &[], "")?;
-        let entry = self.functions[entry];
+        self.call_helper("kir.start", &[])?;
         match self.plan.stack.size {
             Some(size) => {
                 let [usable, guard] = [size.usable_mib, size.guard_mib].map(|mib| self.int(mib << 20).into());
                 let args = [entry.as_global_value().as_pointer_value().into(), usable, guard];
-                self.builder.build_call(self.helper("kir.run_on_stack"), &args, "")?
+                self.call_helper("kir.run_on_stack", &args)?
             }
-            None => self.builder.build_call(entry, &[], "")?,
+            None => self.call(entry, &[])?,
         };
-        self.builder.build_call(self.helper("kir.exit"), &[self.int(0).into()], "")?;
+        self.call_helper("kir.exit", &[self.int(0).into()])?;
         self.builder.build_unreachable()?;
         Ok(())
     }

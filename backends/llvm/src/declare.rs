@@ -1,0 +1,133 @@
+//! Declares the program's functions, externs and data.
+
+use inkwell::ThreadLocalMode;
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::module::{Linkage, Module};
+use inkwell::types::{BasicType, BasicTypeEnum};
+use inkwell::values::{ArrayValue, FunctionValue, MetadataValue, PointerValue};
+use kir::analysis::References;
+use kir::ir::{Array, Extern, ExternId, FuncId, Function, Global, IndexVec};
+use kir_backends::native::{self, Effort, Plan};
+
+use crate::tail_calls;
+use crate::unit::{Growth, Storage, Unit, Value};
+
+impl<'c, 'm> Unit<'c, 'm> {
+    /// `module` holds the prelude.
+    pub(crate) fn declare(context: &'c Context, module: Module<'c>, plan: &'m Plan<'m>) -> Self {
+        let program = plan.module;
+        let mut unit = Self {
+            context,
+            module,
+            builder: context.create_builder(),
+            plan,
+            references: References::of(program),
+            tail_signatures: tail_calls::signatures(program),
+            functions: IndexVec::new(),
+            externs: IndexVec::new(),
+            globals: IndexVec::new(),
+            arrays: IndexVec::new(),
+            table: None,
+            scalars_tag: None,
+        };
+        unit.functions =
+            program.functions.iter_enumerated().map(|(id, item)| unit.declare_function(id, item)).collect();
+        unit.externs =
+            program.externs.iter_enumerated().map(|(id, item)| unit.declare_extern(id, item)).collect();
+        unit.globals = program.globals.iter().map(|item| unit.declare_global(item)).collect();
+        unit.arrays =
+            program.arrays.iter_enumerated().map(|(id, item)| unit.declare_array(id.index(), item)).collect();
+        unit.table = unit.declare_table();
+        unit.scalars_tag = program.arrays.iter().any(Array::can_grow).then(|| unit.alias_tag("scalars"));
+        unit
+    }
+
+    fn declare_function(&self, id: FuncId, function: &Function) -> FunctionValue<'c> {
+        let signature = function.signature();
+        let linkage = if self.plan.shows_functions { Linkage::External } else { Linkage::Internal };
+        let value =
+            self.add_function(&format!("k.{}", function.name), self.function_type(&signature), linkage);
+        value.set_call_conventions(self.convention(&signature));
+        let mut attributes = Vec::new();
+        if self.plan.stack.keeps_frames[id] {
+            // A `musttail` call is made all the same.
+            attributes.push(self.context.create_string_attribute("disable-tail-calls", "true"));
+        }
+        let limits: &[_] = match self.plan.efforts[id] {
+            Effort::Full => &[],
+            Effort::Apart => &["noinline"],
+            Effort::None => &["noinline", "optnone"],
+        };
+        attributes.extend(limits.iter().map(|name| self.attribute(name, 0)));
+        attributes.into_iter().for_each(|attribute| value.add_attribute(AttributeLoc::Function, attribute));
+        value
+    }
+
+    fn declare_extern(&self, id: ExternId, item: &Extern) -> FunctionValue<'c> {
+        let linkage = if self.plan.is_extern_needed[id] { Linkage::External } else { Linkage::ExternalWeak };
+        let declare = || self.module.add_function(&item.name, self.extern_type(item), Some(linkage));
+        self.module.get_function(&item.name).unwrap_or_else(declare)
+    }
+
+    /// A program has only one thread.
+    fn declare_global(&self, item: &Global) -> PointerValue<'c> {
+        let global = self.variable(&item.name, self.constant(item.initial));
+        if item.per_thread && self.plan.is_library {
+            global.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
+        }
+        global.as_pointer_value()
+    }
+
+    fn declare_array(&self, number: usize, array: &Array) -> Storage<'c> {
+        let initial = if native::initial_values(array).is_empty() || native::is_filled_at_start(array) {
+            self.element_type(array.element).array_type(array.len as u32).const_zero()
+        } else {
+            self.elements(array, array.len as usize)
+        };
+        let elements = self.variable(&array.name, initial.into()).as_pointer_value();
+        let variable = |part: &str, initial: Value<'c>| {
+            self.variable(&format!("{}.{part}", array.name), initial).as_pointer_value()
+        };
+        let growth = array.can_grow().then(|| Growth {
+            base: variable("base", elements.into()),
+            len: variable("len", self.int(array.len).into()),
+            mapped_bytes: variable("mapped", self.int(0).into()),
+            tag: self.alias_tag(&format!("array {number}")),
+        });
+        Storage { elements, growth }
+    }
+
+    /// The first `count` elements of the array as it starts.
+    pub(crate) fn elements(&self, array: &Array, count: usize) -> ArrayValue<'c> {
+        if array.element.size() == 1 {
+            let mut bytes = array.initial.clone();
+            bytes.resize(count, 0);
+            return self.context.const_string(&bytes, false);
+        }
+        let ty = self.element_type(array.element);
+        let values = array.initial_values().map(|value| self.element(array.element, value));
+        let values = values.chain(std::iter::repeat(ty.const_zero())).take(count);
+        match ty {
+            BasicTypeEnum::IntType(ty) => {
+                ty.const_array(&values.map(Value::into_int_value).collect::<Vec<_>>())
+            }
+            _ => ty.into_float_type().const_array(&values.map(Value::into_float_value).collect::<Vec<_>>()),
+        }
+    }
+
+    fn declare_table(&self) -> Option<PointerValue<'c>> {
+        let referred =
+            self.references.table.iter().map(|&id| self.functions[id].as_global_value().as_pointer_value());
+        let entries: Vec<_> = [self.pointer_type().const_null()].into_iter().chain(referred).collect();
+        (entries.len() > 1).then(|| self.read_only("functions", self.pointer_type().const_array(&entries)))
+    }
+
+    /// For `!tbaa`. Accesses whose tags have different names never overlap.
+    fn alias_tag(&self, name: &str) -> MetadataValue<'c> {
+        let (context, offset) = (self.context, self.int(0).into());
+        let root = context.metadata_node(&[context.metadata_string("kir").into()]);
+        let ty = context.metadata_node(&[context.metadata_string(name).into(), root.into(), offset]);
+        context.metadata_node(&[ty.into(), ty.into(), offset])
+    }
+}

@@ -1,0 +1,204 @@
+//! The instructions that reach globals and arrays.
+
+use anyhow::Result;
+use inkwell::IntPredicate::{EQ, ULE, ULT};
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{BasicValue, InstructionValue, IntValue, MetadataValue, PointerValue};
+use kir::ir::*;
+
+use crate::body::Body;
+use crate::machine::failure;
+use crate::unit::Value;
+
+const OUT_OF_RANGE: &str = "kir.index_out_of_range";
+
+impl<'c> Body<'_, 'c> {
+    fn tag(&self, access: InstructionValue<'c>, tag: Option<MetadataValue<'c>>) -> Result<()> {
+        tag.map_or(Ok(()), |tag| {
+            access.set_metadata(tag, self.unit.context.get_kind_id("tbaa")).map_err(failure)
+        })
+    }
+
+    pub(crate) fn load_scalar(&self, ty: BasicTypeEnum<'c>, place: PointerValue<'c>) -> Result<Value<'c>> {
+        let value = self.unit.builder.build_load(ty, place, "")?;
+        self.tag(value.as_instruction_value().expect("a load is an instruction"), self.unit.scalars_tag)?;
+        Ok(value)
+    }
+
+    pub(crate) fn store_scalar(&self, place: PointerValue<'c>, value: Value<'c>) -> Result<()> {
+        self.tag(self.unit.builder.build_store(place, value)?, self.unit.scalars_tag)
+    }
+
+    fn array(&self, id: ArrayId) -> &Array {
+        &self.unit.plan.module.arrays[id]
+    }
+
+    pub(crate) fn length(&self, array: ArrayId) -> Result<IntValue<'c>> {
+        Ok(match self.unit.arrays[array].growth {
+            Some(growth) => self.load_scalar(self.unit.ty(Type::I64), growth.len)?.into_int_value(),
+            None => self.unit.int(self.array(array).len),
+        })
+    }
+
+    fn base(&self, array: ArrayId) -> Result<PointerValue<'c>> {
+        Ok(match self.unit.arrays[array].growth {
+            Some(growth) => {
+                self.load_scalar(self.unit.pointer_type().into(), growth.base)?.into_pointer_value()
+            }
+            None => self.unit.arrays[array].elements,
+        })
+    }
+
+    pub(crate) fn offset_by(
+        &self,
+        element: Element,
+        base: PointerValue<'c>,
+        index: IntValue<'c>,
+    ) -> Result<PointerValue<'c>> {
+        // SAFETY: one index into an array of numbers is well formed.
+        Ok(unsafe {
+            self.unit.builder.build_in_bounds_gep(self.unit.element_type(element), base, &[index], "")
+        }?)
+    }
+
+    /// The address of the element at `index + offset`, with a trap unless `width` bytes start there. A plain
+    /// load or store has no `width`.
+    pub(crate) fn address(
+        &mut self,
+        array: ArrayId,
+        index: Operand,
+        offset: u32,
+        width: Option<u64>,
+    ) -> Result<PointerValue<'c>> {
+        let (unit, builder) = (self.unit, &self.unit.builder);
+        let (position, reach) = (self.read_wide(index)?, u64::from(offset) + width.unwrap_or(1));
+        let is_proven = match width {
+            None => unit.plan.ranges.in_bounds(self.id, array, index),
+            Some(_) => unit.plan.ranges.reaches_within(self.id, array, index, reach),
+        };
+        if !is_proven {
+            let (len, least_len, reach_value) = (self.length(array)?, self.array(array).len, unit.int(reach));
+            let is_within = if reach == 1 {
+                self.compare(ULT, position, len)?
+            } else if reach <= least_len {
+                self.compare(ULE, position, builder.build_int_sub(len, reach_value, "")?)?
+            } else if self.function.type_of(index) == Type::I32 {
+                self.compare(ULE, builder.build_int_add(position, reach_value, "")?, len)?
+            } else {
+                self.is_within(position, reach_value, len)?
+            };
+            self.trap_unless(is_within, OUT_OF_RANGE, &[])?;
+        }
+        let place = self.offset_by(self.array(array).element, self.base(array)?, position)?;
+        if offset == 0 { Ok(place) } else { self.offset_by(Element::U8, place, unit.int(offset.into())) }
+    }
+
+    /// Whether `index + count` is at most `len`, where the sum does not wrap.
+    fn is_within(&self, index: IntValue<'c>, count: IntValue<'c>, len: IntValue<'c>) -> Result<IntValue<'c>> {
+        let builder = &self.unit.builder;
+        let last = builder.build_int_sub(len, count, "")?;
+        Ok(builder.build_and(self.compare(ULE, count, len)?, self.compare(ULE, index, last)?, "")?)
+    }
+
+    /// The address of `count` elements from `index` on, or a trap.
+    fn range(&mut self, array: ArrayId, index: Operand, count: IntValue<'c>) -> Result<PointerValue<'c>> {
+        let index = self.read_wide(index)?;
+        self.trap_unless(self.is_within(index, count, self.length(array)?)?, OUT_OF_RANGE, &[])?;
+        self.offset_by(self.array(array).element, self.base(array)?, index)
+    }
+
+    /// Completes a load or store of an element. One of several bytes may be at any address.
+    fn describe(&self, access: InstructionValue<'c>, array: ArrayId, view: Option<Element>) -> Result<()> {
+        if view.is_some() {
+            access.set_alignment(1).map_err(failure)?;
+        }
+        self.tag(access, self.unit.arrays[array].growth.map(|growth| growth.tag))
+    }
+
+    /// `view` is given for an access of several bytes.
+    pub(crate) fn load(
+        &mut self,
+        array: ArrayId,
+        view: Option<Element>,
+        index: Operand,
+        offset: u32,
+    ) -> Result<Value<'c>> {
+        let (unit, element) = (self.unit, view.unwrap_or(self.array(array).element));
+        let place = self.address(array, index, offset, view.map(|view| view.size() as u64))?;
+        let value = unit.builder.build_load(unit.element_type(element), place, "")?;
+        self.describe(value.as_instruction_value().expect("a load is an instruction"), array, view)?;
+        if !matches!(element, Element::I8 | Element::I16) {
+            return Ok(value);
+        }
+        let ty = unit.ty(self.function.type_of(index)).into_int_type();
+        Ok(unit.builder.build_int_s_extend(value.into_int_value(), ty, "")?.into())
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        array: ArrayId,
+        view: Option<Element>,
+        index: Operand,
+        offset: u32,
+        value: Operand,
+    ) -> Result<()> {
+        let ty = self.unit.element_type(view.unwrap_or(self.array(array).element));
+        let place = self.address(array, index, offset, view.map(|view| view.size() as u64))?;
+        let value = self.convert(self.read_narrow(value)?, ty)?;
+        self.describe(self.unit.builder.build_store(place, value)?, array, view)
+    }
+
+    pub(crate) fn grow(&self, array: ArrayId, count: Operand) -> Result<Value<'c>> {
+        let (unit, item, len) = (self.unit, self.array(array), self.length(array)?);
+        let Some(growth) = unit.arrays[array].growth else {
+            return Ok(unit.builder.build_select(self.condition(count)?, unit.int(u64::MAX), len, "")?);
+        };
+        let mapped_bytes = self.load_scalar(unit.ty(Type::I64), growth.mapped_bytes)?;
+        let [max, size] =
+            [item.max_len, unit.element_size(item.element)].map(|number| unit.int(number).into());
+        let args =
+            [self.base(array)?.into(), len.into(), mapped_bytes, self.read_wide(count)?.into(), max, size];
+        let grown = unit.call_helper("kir.grow", &args)?.expect("it gives the new state").into_struct_value();
+        for (index, place) in (0..).zip([growth.base, growth.len, growth.mapped_bytes]) {
+            self.store_scalar(place, unit.builder.build_extract_value(grown, index, "")?)?;
+        }
+        Ok(unit.builder.build_extract_value(grown, 3, "")?)
+    }
+
+    fn byte_count(&self, array: ArrayId, count: IntValue<'c>) -> Result<IntValue<'c>> {
+        let size = self.unit.int(self.unit.element_size(self.array(array).element));
+        Ok(self.unit.builder.build_int_mul(count, size, "")?)
+    }
+
+    pub(crate) fn copy(&mut self, copy: &CopyRange) -> Result<()> {
+        let count = self.read_wide(copy.count)?;
+        let (to, from) =
+            (self.range(copy.to, copy.to_index, count)?, self.range(copy.from, copy.from_index, count)?);
+        self.unit.builder.build_memmove(to, 1, from, 1, self.byte_count(copy.to, count)?)?;
+        Ok(())
+    }
+
+    /// LLVM makes a `memset` of the loop where the value allows.
+    pub(crate) fn fill(&mut self, fill: &Fill) -> Result<()> {
+        let (unit, builder, element) = (self.unit, &self.unit.builder, self.array(fill.array).element);
+        let (count, value) = (
+            self.read_wide(fill.count)?,
+            self.convert(self.read_narrow(fill.value)?, unit.element_type(element))?,
+        );
+        let start = self.range(fill.array, fill.index, count)?;
+        if element.size() == 1 {
+            return Ok(builder.build_memset(start, 1, value.into_int_value(), count).map(drop)?);
+        }
+        let (before, done, next) = (self.current_block(), self.next_block(), self.next_block());
+        builder.build_conditional_branch(self.compare(EQ, count, unit.int(0))?, done, next)?;
+        builder.position_at_end(next);
+        let filled = builder.build_phi(count.get_type(), "")?;
+        let index = filled.as_basic_value().into_int_value();
+        self.describe(builder.build_store(self.offset_by(element, start, index)?, value)?, fill.array, None)?;
+        let following = builder.build_int_add(index, unit.int(1), "")?;
+        filled.add_incoming(&[(&unit.int(0), before), (&following, next)]);
+        builder.build_conditional_branch(self.compare(EQ, following, count)?, done, next)?;
+        builder.position_at_end(done);
+        Ok(())
+    }
+}
