@@ -80,7 +80,7 @@ fn only_an_irreducible_cycle_gets_a_dispatch_loop() {
         let body = format!(
             "%result = getc\n{entry}\na:\nputc 1\njump b\nb:\n%result = getc\nbranch %result, a, done\ndone:"
         );
-        wat("kir", &printing("", &body)).split("\n  (func $kir:").next().unwrap().to_owned()
+        wat("kir", &printing("", &body)).split("\n  (func $kir").next().unwrap().to_owned()
     };
     let (reducible, irreducible) = (cycle("jump a"), cycle("branch %result, a, b"));
     assert!(!reducible.contains("$next") && reducible.matches("loop").count() == 1, "{reducible}");
@@ -88,15 +88,13 @@ fn only_an_irreducible_cycle_gets_a_dispatch_loop() {
 }
 
 #[test]
-fn imports_are_wasi_and_the_maths_that_is_called() {
-    let others = |program| {
-        let text = wat("kal", program);
-        let imports =
-            text.lines().filter(|line| line.contains("(import") && !line.contains("wasi_snapshot_preview1"));
-        imports.map(|line| line.split('"').nth(3).unwrap().to_owned()).collect::<Vec<_>>()
-    };
-    assert_eq!(others("printd(fmod(round(getchard()), fmin(sqrt(2), 1)))"), [""; 0]);
-    assert_eq!(others("def unused(x) cos(x); sin(1)"), ["sin"]);
+fn a_module_imports_only_wasi() {
+    let text = wat("kal", "printd(fmod(round(getchard()), fmin(sqrt(2), sin(1))))");
+    let imports: Vec<_> = text.lines().filter(|line| line.contains("(import")).collect();
+    assert!(
+        imports.len() == 5 && imports.iter().all(|line| line.contains("wasi_snapshot_preview1")),
+        "{imports:?}"
+    );
 }
 
 #[test]
@@ -155,4 +153,46 @@ fn a_built_script_runs_inside_a_package_of_modules() {
     let (source, script) = (folder.write("six.kal", "2 * 3"), folder.join("six"));
     kir().arg("build").arg(source).args(["--target", "wasm", "-o"]).arg(&script).succeeds();
     assert_eq!(Command::new(script).succeeds(), "Evaluated to 6.000000\n");
+}
+
+#[test]
+fn arrays_grow_while_the_one_memory_has_room() {
+    const MIB: u64 = 1 << 20;
+    // Each step gives whether it grew. No page is touched but the last of each array.
+    let step = |(array, mib): (&str, u64)| {
+        format!(
+            "%old = grow @{array}, {}\n%grew = le 0, %old\n%end = len @{array}\n%end = sub %end, 1\n\
+             %last = load @{array}[%end]\nstore @{array}[%end], 5\n\
+             %digit = add %grew, %last\n%result = mul %result, 10\n%result = add %result, %digit\n",
+            mib * MIB
+        )
+    };
+    // The third needs the slack of the first two, and the fourth is more than is left.
+    let steps = [("a", 1500), ("a", 1500), ("b", 1000), ("b", 100), ("b", 50)].map(step).concat();
+    let body =
+        format!("{steps}%first = load @b[0]\n%result = mul %result, 10\n%result = add %result, %first");
+    let arrays = "array @a: [u8; 1..4294967296]\narray @b: [u8; 1..4294967296] = [7]";
+    // `@a` is mentioned most, so it lies first and pushes `@b`.
+    let body = "%end = len @a\n".repeat(20) + &body;
+    assert_prints("wasm", printing(arrays, &body).replace("kir 1", "kir 2"), 111_517);
+}
+
+#[test]
+fn a_store_finds_its_array_after_its_value_has_moved_it() {
+    let items = "array @a: [i64; 1..100000]\narray @b: [i64; 1..2]\n\
+                 func @push() -> i64 {\n%1 = grow @a, 50000\n%1 = len @a\n%1 = len @a\nreturn %1\n}";
+    let body = "%value = call @push()\nstore @b[0], %value\n%result = load @b[0]\n%1 = load @a[1]\n%result = add %result, %1";
+    assert_prints("wasm", printing(items, body).replace("kir 1", "kir 2"), 50_001);
+}
+
+#[test]
+fn several_results_of_any_type_fit_in_a_frame() {
+    let pair = "func @pair(%n: i32) -> (i32, f32) {\n%x = itof32 %n\nreturn %n, %x\n}";
+    let calls = lines(0..400, |n| format!("%i{n}, %x{n} = call @pair({n})"));
+    let sums = lines(0..400, |n| {
+        format!("%i = zext %i{n}\n%x = ftoi %x{n}\n%result = add %result, %i\n%result = add %result, %x")
+    });
+    let program = printing(pair, &(calls + &sums)).replace("kir 1", "kir 2");
+    assert!(wat("kir", &program).contains("f32.store"));
+    assert_prints("wasm", program, 399 * 400);
 }

@@ -1,6 +1,6 @@
 //! What the `wasm` target puts into a module, and around it.
 
-pub const LIBRARY: &str = include_str!("../wasm/library.kir");
+pub const LIBRARY: &str = concat!(include_str!("../wasm/library.kir"), include_str!("../wasm/arrays.kir"));
 
 /// Makes a script for Node an executable. To JavaScript its second line is a string and a comment. The shell
 /// finds the signals that are ignored, since it cannot trap those, and gives their names to the script.

@@ -23,6 +23,7 @@ function runModule(code, streams) {
 
   /** @type {(move: (bytes: Uint8Array) => number, iovec: number, countAddress: number) => number} */
   const transfer = (move, iovec, countAddress) => {
+    const memory = view();
     const count = move(
       new Uint8Array(memory.buffer, memory.getUint32(iovec, true), memory.getUint32(iovec + 4, true)),
     );
@@ -37,7 +38,7 @@ function runModule(code, streams) {
     fd_fdstat_get(_fd, fdstat) {
       const UNKNOWN = 0,
         CHARACTER_DEVICE = 2;
-      memory.setUint8(fdstat, streams.isTerminal ? CHARACTER_DEVICE : UNKNOWN);
+      view().setUint8(fdstat, streams.isTerminal ? CHARACTER_DEVICE : UNKNOWN);
       return 0;
     },
     poll_oneoff() {
@@ -50,17 +51,10 @@ function runModule(code, streams) {
     },
   };
 
-  const { sin, cos, tan, asin, acos, atan, atan2, exp, log, log2, log10 } = Math;
-  /** @type {(x: number, y: number) => number} JavaScript gives NaN for these powers, and C gives 1. */
-  const pow = (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y);
-  const libm = { sin, cos, tan, asin, acos, atan, atan2, exp, log, log2, log10, pow };
-
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), {
-    wasi_snapshot_preview1: wasi,
-    libm,
-  });
-  const memory = new DataView(/** @type {WebAssembly.Memory} */ (exports.memory).buffer);
-  streams.onStart?.(memory.buffer);
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), { wasi_snapshot_preview1: wasi });
+  /** A view lasts only until the memory grows. */
+  const view = () => new DataView(/** @type {WebAssembly.Memory} */ (exports.memory).buffer);
+  streams.onStart?.(view().buffer);
 
   /** @type {(name: string) => void} */
   const call = (name) => {

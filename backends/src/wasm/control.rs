@@ -1,10 +1,12 @@
 //! The structurer's steps as blocks, loops and branches.
 
 use index_vec::{IndexVec, index_vec};
-use kir::ir::{BlockId, Terminator};
+use kir::ir::{BlockId, Const, Terminator, Type};
 use wasm_encoder::BlockType;
+use wasm_encoder::Instruction::{I32Sub, I64Sub};
 
-use super::function::Writer;
+use super::spelling::by_width;
+use super::writer::{Scratch, Writer};
 use crate::structure::{self, Jump, Jumps, Language, Step, Test};
 
 const LANGUAGE: Language = Language {
@@ -95,9 +97,8 @@ impl Writer<'_> {
     }
 
     fn test(&mut self, test: Test) {
-        self.condition(
-            self.body.blocks[test.block].operands.first().copied().expect("a branch reads its condition"),
-        );
+        self.locate(self.body.function.blocks[test.block].terminator_loc);
+        self.condition(self.body.blocks[test.block].operands[0]);
         if test.is_negated {
             self.sink().i32_eqz();
         }
@@ -117,37 +118,47 @@ impl Writer<'_> {
         let (first, last) = (keys.clone().min().unwrap_or(0), keys.max().unwrap_or(0));
         let mut table = vec![default; last.abs_diff(first) as usize + 1];
         cases.iter().for_each(|&(key, depth)| table[key.abs_diff(first) as usize] = depth);
-        let value = self.body.blocks[block].operands.first().copied().expect("a switch reads its value");
-        // `br_table` sees only 32 bits of the key.
-        self.value(value).i64_const(first).i64_sub().i64_const(table.len() as i64).i64_ge_u().br_if(default);
-        self.value(value).i64_const(first).i64_sub().i32_wrap_i64().br_table(table, default);
+        let value = self.body.blocks[block].operands[0];
+        let ty = self.type_of(value);
+        self.locate(self.body.function.blocks[block].terminator_loc);
+        self.value(value);
+        if first != 0 {
+            self.constant(Const::int_of(ty, first));
+            self.put(by_width(ty, I64Sub, I32Sub));
+        }
+        if ty == Type::I64 {
+            // `br_table` sees only 32 bits of the key.
+            let key = self.scratch(Scratch::Operand(0, ty));
+            self.sink().local_tee(key).i64_const(table.len() as i64).i64_ge_u().br_if(default);
+            self.sink().local_get(key).i32_wrap_i64();
+        }
+        self.sink().br_table(table, default);
         steps.len() - rest.len() + 3
     }
 
     fn finish(&mut self, block: BlockId) {
-        let operand = self.body.blocks[block].operands.first().copied();
-        match self.body.function.blocks[block].terminator {
+        let (operands, block) = (&self.body.blocks[block].operands, &self.body.function.blocks[block]);
+        self.locate(block.terminator_loc);
+        match &block.terminator {
             Terminator::Return(_) => {
-                operand.into_iter().for_each(|tree| _ = self.value(tree));
+                self.values(operands);
                 self.drop_frame();
                 self.sink().return_();
             }
-            Terminator::Exit(_) => _ = self.call_routine("exit", operand.as_slice()).unreachable(),
-            Terminator::Trap(ref reason) => self.trap(reason),
+            Terminator::Exit(_) => {
+                self.low_half(operands[0]);
+                self.call_routine("exit").unreachable();
+            }
+            Terminator::Trap(reason) => {
+                let (routine, line) = self.unit.report(reason);
+                let address = self.plan.line(&line);
+                self.sink().i32_const(address as i32).i32_const(line.len() as i32);
+                self.call_routine(routine).unreachable();
+            }
+            Terminator::TailCall(_) => unreachable!("the legaliser removes tail calls"),
             Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch(_) => {
                 unreachable!("the structurer takes the terminators that have successors")
             }
-            _ => unreachable!("only `kir 1` comes here"),
         }
     }
-}
-
-/// How sparse the keys of a table may be.
-pub const MAX_ENTRIES_PER_CASE: u64 = 16;
-
-/// Whether a switch with these keys, which are in order, should be a `br_table`.
-pub fn suits_table(cases: &[(i64, BlockId)]) -> bool {
-    const MAX_ENTRIES: u64 = 65_520;
-    let span = cases[cases.len() - 1].0.abs_diff(cases[0].0);
-    span < MAX_ENTRIES.min(MAX_ENTRIES_PER_CASE * cases.len() as u64)
 }

@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::Program;
 use kir_runtime::wasm::{HOST_JS, LAUNCHER, NODE_JS};
 
-use super::memory::Memory;
-use super::{Wasm, link};
+use super::Wasm;
+use super::encode::{Memory, encode};
 use crate::host::{self, Scratch};
 use crate::{Hosted, Options};
 
@@ -19,7 +19,7 @@ impl Hosted for Wasm {
     }
 
     fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
-        let module = BASE64_STANDARD.encode(link::link(program, Memory::shared())?);
+        let module = BASE64_STANDARD.encode(encode(program, Memory::Shared)?.bytes);
         host::write_script(out, &format!("{LAUNCHER}{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\");\n"))
     }
 

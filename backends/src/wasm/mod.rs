@@ -1,29 +1,33 @@
 //! The `wasm` target: a WebAssembly module for WASI preview 1, and the hosts that run it.
 //!
-//! [`reducible`] gives every cycle one entry, [`control`] writes blocks and loops,
-//! [`ops`] spells instructions, and [`link`] puts the functions together with the routines that they
-//! need from `runtime/wasm/library.kir`. The module imports only WASI, and `libm` for portable externs.
+//! `plan` numbers the functions and `layout` places the data. `values`, `arrays` and `control` write a function's
+//! code, in the instructions of `spelling`. `encode` puts it all together with the routines that it needs from
+//! `runtime/wasm`.
 
+mod arrays;
 mod control;
-mod frame;
-mod function;
+mod encode;
 #[cfg(unix)]
 mod hosted;
-mod link;
-mod lookup;
-mod memory;
-mod ops;
-mod reducible;
+mod layout;
+mod limits;
+mod listing;
+mod plan;
+mod runtime;
+mod spelling;
+mod values;
+mod writer;
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::Program;
+use kir::legalise::Takes;
 use kir_runtime::wasm::{HOST_JS, PAGE_HTML, PAGE_JS};
 
-use self::memory::Memory;
-use crate::{Backend, Description, Options};
+use self::encode::{Memory, encode};
+use crate::{Backend, Description, Listing, Options};
 
 pub struct Wasm;
 
@@ -34,8 +38,16 @@ impl Backend for Wasm {
         Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
     }
 
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(spelling::TAKES.clone())
+    }
+
+    fn listing(&self, program: &Program, _: &Options) -> Result<Option<Listing>> {
+        listing::listing(program).map(Some)
+    }
+
     fn emit(&self, program: &Program, _: &Options, kind: &str) -> Result<Vec<u8>> {
-        let module = link::link(program, Memory::private())?;
+        let module = encode(program, Memory::Private)?.bytes;
         Ok(match kind {
             "wat" => wasmprinter::print_bytes(module)?.into(),
             "html" => page(program, &module).into(),
@@ -51,10 +63,4 @@ fn page(program: &Program, module: &[u8]) -> String {
     PAGE_HTML
         .replace("{{script}}", &script)
         .replace("{{title}}", &html_escape::encode_text(name.unwrap_or("KIR program")))
-}
-
-/// Refuses what JavaScript engines would. The limits are those of the WebAssembly JavaScript Interface.
-fn ensure_within(limit: usize, count: usize, what: &str, owner: &str) -> Result<()> {
-    ensure!(count <= limit, "{owner} needs {count} {what} in WebAssembly, and engines take at most {limit}");
-    Ok(())
 }
