@@ -110,7 +110,7 @@ impl<'c> DebugInfo<'c> {
         liveness: &Liveness,
     ) -> Option<Scopes<'a, 'c>> {
         let (module, function) = (unit.plan.module, &unit.plan.module.functions[id]);
-        let loc = Some(native::first_loc(function)).filter(|loc| loc.is_known())?;
+        let loc = Some(function.first_loc()).filter(|loc| loc.is_known())?;
         let params: Vec<_> = function.params().map(|reg| self.types[&function.regs[reg].ty]).collect();
         let result = if let [only] = function.results[..] { Some(self.types[&only]) } else { None };
         let (file, Loc { line, .. }) = self.locate(module, loc);

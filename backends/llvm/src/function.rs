@@ -49,7 +49,7 @@ pub(crate) fn translate<'c>(
     if prologue.is_some() {
         unit.builder.build_unconditional_branch(entry)?;
     }
-    body.locate(native::first_loc(function));
+    body.locate(function.first_loc());
     for (block, start) in
         function.blocks.iter().zip(&blocks).filter_map(|(block, &start)| Some((block, start?)))
     {

@@ -28,7 +28,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 use kir::Program;
-use kir::legalise::{Form, Limits, Tables, Takes};
+use kir::legalise::{Form, Takes};
 use kir_backends::host::{self, Scratch};
 use kir_backends::native::{self, Bounded, Linked, Plan};
 use kir_backends::{Backend, Description, Hosted, Options};
@@ -48,11 +48,8 @@ impl Backend for Llvm {
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
-        Ok(Takes::all()
-            .without([Form::Host])
-            .with_tables(Tables { max_repeats: 1000, ..Tables::ANY })
-            .with_limits(Limits { loop_depth: 500, ..Limits::NONE })
-            .storing_narrow()
+        Ok(native::takes()
+            .with([Form::TailCall])
             .without([Form::PutF])
             .with_binary(|op, _| ops::binary(op).is_some()))
     }

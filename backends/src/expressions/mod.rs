@@ -13,14 +13,12 @@
 
 mod body;
 mod fold;
-mod rewrite;
 mod rules;
 mod slots;
 mod tree;
 
 pub use body::Body;
 pub use fold::Folder;
-pub use rewrite::{limit_params, split_switches};
 pub use rules::{Effect, Move, Rules};
 pub use slots::{MAX_SHARED_SLOTS, Slot, Slots};
 pub use tree::{NodeId, Tree, Value};

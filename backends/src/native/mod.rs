@@ -1,4 +1,4 @@
-//! What the C and LLVM targets decide alike: how arrays are stored, which symbols others may see,
+//! What the C and LLVM targets decide alike: how arrays start out, which symbols others may see,
 //! what stack a program needs, and how much the outside compiler may optimise.
 
 mod bounded;
@@ -20,15 +20,6 @@ use crate::Description;
 
 /// An array with up to this many elements after its initial values holds the zeros in the file too.
 const MOST_STORED_ZEROS: u64 = 1024;
-
-/// How an array's elements are stored. The narrow ones are unsigned.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Element {
-    U8,
-    U32,
-    I64,
-    F64,
-}
 
 pub struct Plan<'m> {
     pub module: &'m Module,
@@ -69,18 +60,6 @@ impl<'m> Plan<'m> {
         let item = &self.module.externs[id];
         !self.is_library && kir::c_names::maths_param_count(&item.name) != Some(item.params.len())
     }
-
-    pub fn element(&self, array: ArrayId) -> Element {
-        match self.module.arrays[array].element.loaded_type(Type::I64) {
-            Type::F64 => Element::F64,
-            Type::I64 => match self.ranges.element_bits(array) {
-                0..=8 => Element::U8,
-                9..=32 => Element::U32,
-                _ => Element::I64,
-            },
-            _ => unreachable!("only `kir 1` comes here"),
-        }
-    }
 }
 
 /// The initial values, without the zeros at their end.
@@ -106,15 +85,6 @@ pub fn constant_text(insts: &[Inst]) -> Option<Vec<u8>> {
         _ => None,
     };
     Some(insts.iter().map_while(byte).collect::<Vec<_>>()).filter(|text| text.len() > 1)
-}
-
-/// The first place in the source that the function has.
-pub fn first_loc(function: &Function) -> Loc {
-    let locs = function
-        .blocks
-        .iter()
-        .flat_map(|block| block.insts.iter().map(|inst| inst.loc).chain([block.terminator_loc]));
-    [function.loc].into_iter().chain(locs).find(|loc| loc.is_known()).unwrap_or(Loc::NONE)
 }
 
 /// The file that a debugger is to show.
