@@ -5,6 +5,7 @@ max_line_length = 110
 files["runtime/lua/prelude.lua"] = { ignore = { "211", "221", "241" } }
 for _, name in ipairs({ "program", "library" }) do
   files["runtime/lua/" .. name .. ".lua"] = {
+    ignore = { "211/system_argument" },
     globals = { "flush", "putc", "puts", "putf", "getc", "run" },
     read_globals = { "IS_TRANSIENT", "characters", "exit", "fail", "lose_output", "pause", "read_byte", "trap" },
   }
@@ -15,4 +16,8 @@ for _, name in ipairs({ "ops", "arrays", "bytes" }) do
     read_globals = { "add_page", "check_range", "f32_from_bits", "f32_to_bits", "f64_to_bits", "pack", "trap", "unpack" },
   }
 end
+files["runtime/lua/system.lua"] = {
+  ignore = { "211/system_.*" },
+  read_globals = { "flush", "read_bytes", "write_bytes" },
+}
 files["runtime/lua/launcher.lua"] = { globals = { "_" } }

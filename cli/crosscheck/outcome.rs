@@ -35,8 +35,10 @@ pub enum End {
 
 impl End {
     pub fn of(status: ExitStatus, stderr: &str) -> Self {
-        let after = |prefix| stderr.lines().find_map(|line| line.strip_prefix(prefix));
-        match (status.code().map(|code| code as u8), after("trap: "), after("error: ")) {
+        let after = |prefix| stderr.lines().rev().find_map(|line| line.strip_prefix(prefix));
+        // The program may have written to stderr first, and left its line unfinished.
+        let reason = after("trap: ").or_else(|| stderr.split_once("trap: ")?.1.lines().next());
+        match (status.code().map(|code| code as u8), reason, after("error: ")) {
             (Some(TRAP_STATUS), Some(reason), _) => End::Trap(reason.into()),
             (Some(FAILURE_STATUS | USAGE_STATUS), _, Some(_)) => End::Failed(stderr.trim().into()),
             (Some(code), ..) if !stderr.contains("panicked at") => End::Exit(code),

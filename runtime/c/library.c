@@ -43,3 +43,8 @@ static int64_t kir_getc(void) {
   }
   return byte;
 }
+
+#include <stdio.h>
+static void kir_system_flush(void) {
+  if (fflush(stdout) == EOF) kir_output_failed();
+}

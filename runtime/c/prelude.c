@@ -3,6 +3,7 @@
    and one with none of them always stays. */
 
 #define _DEFAULT_SOURCE 1
+#define _FILE_OFFSET_BITS 64
 
 #if defined __FAST_MATH__ || __FINITE_MATH_ONLY__ || defined __NO_SIGNED_ZEROS__ || defined __RECIPROCAL_MATH__
 #error "This program needs exact floats: compile it without -ffast-math, -Ofast and their parts."

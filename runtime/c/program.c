@@ -189,3 +189,5 @@ static void kir_run_on_stack(void (*entry)(void), size_t size, size_t guard) {
   pthread_join(thread, NULL);
   pthread_sigmask(SIG_SETMASK, &kir_stack.mask, NULL);
 }
+
+static void kir_system_flush(void) { kir_flush(); }

@@ -6,5 +6,5 @@ trap '' PIPE XFSZ
 shield='env --block-signal=INT'
 trap 'shield=' INT; kill -INT $$; trap '' INT; trap - INT
 [ -z "$shield" ] || $shield true 2>/dev/null || shield=
-exec $shield lua5.4 -E -- "$0"
+exec $shield lua5.4 -E -- "$0" "$@"
 ]]

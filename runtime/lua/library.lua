@@ -34,3 +34,6 @@ do
     return byte
   end
 end
+
+---The arguments are its host's.
+local function system_argument() return -1 end

@@ -1,5 +1,6 @@
--- The prelude of the Lua target is this file, then program.lua or library.lua, ops.lua, arrays.lua and
--- bytes.lua. Emitted code gets only the paragraphs whose locals it needs, and those that declare none.
+-- The prelude of the Lua target is this file, then program.lua or library.lua, ops.lua, arrays.lua,
+-- bytes.lua and system.lua. Emitted code gets only the paragraphs whose locals it needs, and those that
+-- declare none.
 
 -- A program and a library each have their own.
 local flush, putc, puts, putf, getc, run

@@ -127,3 +127,9 @@ do
     os.exit(130)
   end
 end
+
+---@type fun(index: integer, at: integer): integer
+local function system_argument(index, at)
+  local text = arg and arg[index + 1]
+  return text and (text:byte(at + 1) or 0) or -1
+end

@@ -1,13 +1,14 @@
 //! What the `lua` target puts before a program.
 
 /// Its files, in order.
-pub fn prelude(is_library: bool) -> [&'static str; 5] {
+pub fn prelude(is_library: bool) -> [&'static str; 6] {
     [
         include_str!("../lua/prelude.lua"),
         if is_library { include_str!("../lua/library.lua") } else { include_str!("../lua/program.lua") },
         include_str!("../lua/ops.lua"),
         include_str!("../lua/arrays.lua"),
         include_str!("../lua/bytes.lua"),
+        include_str!("../lua/system.lua"),
     ]
 }
 

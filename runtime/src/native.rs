@@ -3,9 +3,15 @@
 pub const LINK_LOADER: &str = include_str!("../c/loader.c");
 
 /// Its files, in order.
-pub fn c_prelude(is_library: bool) -> [&'static str; 4] {
+pub fn c_prelude(is_library: bool) -> [&'static str; 5] {
     let streams = if is_library { include_str!("../c/library.c") } else { include_str!("../c/program.c") };
-    [include_str!("../c/prelude.c"), streams, include_str!("../c/ops.c"), include_str!("../c/arrays.c")]
+    [
+        include_str!("../c/prelude.c"),
+        streams,
+        include_str!("../c/ops.c"),
+        include_str!("../c/arrays.c"),
+        include_str!("../c/system.c"),
+    ]
 }
 
 pub fn llvm_prelude(is_library: bool) -> String {

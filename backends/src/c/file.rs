@@ -154,5 +154,10 @@ fn main(unit: &Unit, plan: &Plan, out: &mut Lines) {
             size.usable_mib, size.guard_mib
         )
     });
-    out.add(format!("int main(void) {{\n  kir_start();\n  {run};\n  kir_exit(0);\n}}"));
+    let has_arguments = unit.module.externs.iter().any(|item| item.name == "system.argument");
+    let head = match has_arguments {
+        true => "int main(int count, char **words) {\n  kir_argc = count;\n  kir_argv = words;",
+        false => "int main(void) {",
+    };
+    out.add(format!("{head}\n  kir_start();\n  {run};\n  kir_exit(0);\n}}"));
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use kir::Program;
+use kir::host::Platform;
 use kir::legalise::{Limits, Takes};
 
 use super::file::{self, Style};
@@ -12,7 +13,10 @@ pub(crate) struct C;
 
 impl Backend for C {
     fn describe(&self) -> Result<Description> {
-        Ok(native::description("C99, compiled by the system's C compiler", &["c", "obj"]))
+        Ok(Description {
+            system: Some(Platform::Prelude),
+            ..native::description("C99, compiled by the system's C compiler", &["c", "obj"])
+        })
     }
 
     /// No tail calls, since gcc before 15 promises none.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use kir::Program;
 use kir::analysis::Ranges;
+use kir::host::Platform;
 use kir::legalise::{Form, Limits, Takes};
 
 use super::language::Language;
@@ -37,7 +38,14 @@ impl Script {
 impl Backend for Script {
     fn describe(&self) -> Result<Description> {
         let (summary, emit) = (self.summary.into(), vec![self.kind.into()]);
-        Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
+        Ok(Description {
+            summary,
+            emit,
+            run: true,
+            build: true,
+            system: Some(Platform::Prelude),
+            ..Description::default()
+        })
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
