@@ -139,6 +139,13 @@ fn an_op_on_32_bits_can_be_missing_where_the_types_are_not() {
 }
 
 #[test]
+fn putf_keeps_nothing_that_threads_could_share() {
+    let program = parse("kir 1\nfunc @f(%x: f64) export f {\n putf %x\n return\n}\n");
+    let result = legalised(&program, &Takes::core());
+    assert!(result.functions.len() > 1 && result.globals.is_empty() && result.arrays.is_empty());
+}
+
+#[test]
 fn putf_is_exact() {
     let random = &mut Random(7);
     let near_ties = (0..RANDOM_VALUES).map(|_| {
