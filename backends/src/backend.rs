@@ -108,9 +108,7 @@ pub trait Backend: Send + Sync {
     fn describe(&self) -> Result<Description>;
 
     /// The ops and forms that it takes. The legaliser rewrites the others away.
-    fn takes(&self, _options: &Options) -> Result<Takes> {
-        Ok(Takes::kir_1())
-    }
+    fn takes(&self, options: &Options) -> Result<Takes>;
 
     /// Whether it is one of the oracles, which get KIR as it was written so that they share no fault with the
     /// other targets.

@@ -101,7 +101,7 @@ impl Greeting {
             #[serde(flatten)]
             wishes: Wishes,
         }
-        let protocol = if self.takes.reads_only_kir_1() { 1 } else { PROTOCOL_VERSION };
+        let protocol = PROTOCOL_VERSION;
         let common =
             Common { protocol, kir: (1..=protocol).collect(), description: self.description.clone() };
         let limits = StatedLimits::of(self.takes.limits(), self.takes.tables());

@@ -8,6 +8,7 @@ use kir::Program;
 use kir::analysis::{Cfg, Liveness};
 use kir::eval::Trap;
 use kir::ir::{FuncId, Function, IndexVec, Reg};
+use kir::legalise::Takes;
 use kir_backends::interp::Reference;
 use kir_backends::interp::plain::{self, Observer, Position};
 use kir_backends::{Backend, Description, Hosted, Options};
@@ -22,6 +23,10 @@ pub struct ShallowReference {
 }
 
 impl Backend for ShallowReference {
+    fn takes(&self, _: &Options) -> Result<Takes> {
+        Ok(Takes::all())
+    }
+
     fn describe(&self) -> Result<Description> {
         Reference.describe()
     }

@@ -56,7 +56,7 @@ fn check(name: &str, program: &Program, input: &[u8], seeds: impl Iterator<Item 
 
 #[test]
 fn the_cases_keep_their_meaning() {
-    let cases = files("tests/cases/kir", "kir");
+    let cases = [files("tests/cases/kir", "kir"), files("tests/cases/kir2", "kir")].concat();
     let runs = cases.iter().zip(0..).map(|(path, index)| {
         let program = parse(&std::fs::read_to_string(path).unwrap());
         let seeds = index * TARGETS_PER_CASE..(index + 1) * TARGETS_PER_CASE;

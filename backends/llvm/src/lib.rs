@@ -30,7 +30,7 @@ use inkwell::targets::FileType;
 use kir::Program;
 use kir::legalise::{Form, Takes};
 use kir_backends::host::{self, Scratch};
-use kir_backends::native::{self, Bounded, Linked, Plan};
+use kir_backends::native::{self, Linked, Plan};
 use kir_backends::{Backend, Description, Hosted, Options};
 use kir_runtime::foreign;
 
@@ -98,8 +98,7 @@ fn compile<'c>(
     // IR with source lines is to show what the optimiser does without them.
     let keeps_functions = options.debug && options.level > 0 && !is_to_be_read;
     let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
-    let module =
-        module::translate(context, machine, &Plan::of(&Bounded::of(program)), options, keeps_functions)?;
+    let module = module::translate(context, machine, &Plan::of(program), options, keeps_functions)?;
     module.verify().map_err(|error| failure(error).context("the llvm target made invalid IR"))?;
     machine.optimize(&module)?;
     Ok(module)

@@ -8,7 +8,7 @@ use kir::ir::*;
 use super::data;
 use super::spelling::{LANGUAGE, result_name, type_name};
 use crate::native::c_interface::{self, Prototype};
-use crate::native::{Bounded, Effort, Plan};
+use crate::native::{Effort, Plan};
 use crate::source::{self, Definition, Lines, Unit, literal};
 
 #[derive(Clone, Copy)]
@@ -38,8 +38,7 @@ struct File<'a> {
 }
 
 pub(super) fn write(module: &Module, style: Style) -> Lines {
-    let bounded = Bounded::of(module);
-    let plan = &Plan::of(&bounded);
+    let plan = &Plan::of(module);
     let mut unit = Unit::new(&LANGUAGE, plan.module, &plan.ranges, style.prefix);
     unit.keeps_lines = style.keeps_lines;
     let (unit, prototypes, definitions) = (&unit, Lines::default(), Lines::default());

@@ -1,14 +1,13 @@
 //! What the C and LLVM targets decide alike: how arrays start out, which symbols others may see,
 //! what stack a program needs, and how much the outside compiler may optimise.
 
-mod bounded;
 pub mod c_interface;
+mod efforts;
 #[cfg(unix)]
 mod link;
 mod stack;
-mod switches;
 
-pub use bounded::{Bounded, Effort};
+pub use efforts::Effort;
 use kir::analysis::Ranges;
 use kir::ir::*;
 use kir::legalise::{Form, Limits, Tables, Takes};
@@ -19,11 +18,11 @@ pub use stack::{Stack, StackSize};
 use crate::Description;
 
 /// An array with up to this many elements after its initial values holds the zeros in the file too.
-const MOST_STORED_ZEROS: u64 = 1024;
+const MAX_STORED_ZEROS: u64 = 1024;
 
 pub struct Plan<'m> {
     pub module: &'m Module,
-    pub efforts: &'m IndexVec<FuncId, Effort>,
+    pub efforts: IndexVec<FuncId, Effort>,
     pub ranges: Ranges,
     pub stack: Stack,
     /// A library shares stdin and stdout with its caller, which may have threads.
@@ -36,8 +35,8 @@ pub struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    pub fn of(bounded: &'m Bounded) -> Self {
-        let module = &*bounded.module;
+    pub fn of(module: &'m Module) -> Self {
+        let efforts = efforts::efforts(module);
         let is_library = module.entry.is_none();
         let has_exports = module.functions.iter().any(|function| function.export.is_some());
         let shows_functions = is_library && !has_exports;
@@ -45,9 +44,9 @@ impl<'m> Plan<'m> {
         module.reachable_externs().into_iter().for_each(|id| is_extern_needed[id] = true);
         Self {
             module,
-            efforts: &bounded.efforts,
             ranges: Ranges::of(module),
-            stack: Stack::of(module, &bounded.efforts),
+            stack: Stack::of(module, &efforts),
+            efforts,
             is_library,
             shows_functions,
             is_extern_needed,
@@ -72,7 +71,7 @@ pub fn initial_values(array: &Array) -> Vec<Const> {
 /// export does that itself if it is called sooner, from a constructor of its caller's.
 pub fn is_filled_at_start(array: &Array) -> bool {
     let count = initial_values(array).len() as u64;
-    count > 0 && array.len - count > MOST_STORED_ZEROS
+    count > 0 && array.len - count > MAX_STORED_ZEROS
 }
 
 /// What `insts` starts by writing, if that is several constant bytes from one source line, none of

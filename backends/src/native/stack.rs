@@ -7,7 +7,7 @@
 use kir::analysis::CallGraph;
 use kir::ir::*;
 
-use super::bounded::Effort;
+use super::efforts::Effort;
 
 /// The 1,000,000 calls that KIR promises, and some more.
 const DEPTH: u64 = 1_250_000;
