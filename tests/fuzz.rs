@@ -15,10 +15,20 @@ struct Faulty(Folder);
 impl Faulty {
     /// `check` is a shell command that sees the KIR as `$2`.
     fn new(can_build: bool, edit: &str, check: &str) -> Self {
+        Self::speaking(r#""protocol": 1, "kir": [1]"#, can_build, edit, check)
+    }
+
+    /// One that takes all of KIR 2 as it is.
+    fn of_kir_2(edit: &str) -> Self {
+        let takes = kir::legalise::Takes::all().names();
+        Self::speaking(&format!(r#""protocol": 2, "kir": [2], "takes": {takes:?}"#), true, edit, "")
+    }
+
+    fn speaking(protocol: &str, can_build: bool, edit: &str, check: &str) -> Self {
         let (folder, kir) = (Folder::new(), env!("CARGO_BIN_EXE_kir"));
         let script = format!(
             r#"#!/bin/sh
-[ "$1" = --describe ] && exec echo '{{"protocol": 1, "kir": [1], "run": true, "build": {can_build}, "options": ["-O", "-g"]}}'
+[ "$1" = --describe ] && exec echo '{{{protocol}, "run": true, "build": {can_build}, "options": ["-O", "-g"]}}'
 {check}
 [ "$1" = build ] && out=$3 || out=$2.sh
 (echo '#!/bin/sh'; echo "exec '{kir}' run --target reference --from kir /dev/fd/3 3<<'END'"; sed '{edit}' "$2"; echo END) > "$out"
@@ -62,7 +72,7 @@ fn a_seed_gives_the_same_program_everywhere() {
     let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = |kind| print(&["--kind", kind, "--count", "100"]).bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
     // Only a change to a generator may change these.
-    assert_eq!([hash("kal"), hash("kir")], [14668487373290464963, 13259724754891310850]);
+    assert_eq!([hash("kal"), hash("kir")], [891595567346862859, 5309812558971992070]);
 }
 
 #[test]
@@ -85,10 +95,49 @@ fn printed_programs_can_be_saved_as_cases() {
 
 #[test]
 fn a_right_backend_passes_in_bundles() {
-    let right = Faulty::new(true, "", "");
+    let right = Faulty::of_kir_2("");
     let report = right.kir("fuzz").args(["--seed", "5", "--count", "60", "--kind", "kir"]).succeeds();
+    assert_eq!(report.lines().count(), 1, "{report}");
     assert!(report.starts_with("60 programs (kir, seeds 5 to 64) agree on faulty"), "{report}");
     assert!(!right.0.join("fuzz-findings").exists());
+}
+
+#[test]
+fn a_backend_of_protocol_1_gets_the_programs_of_kir_1_and_is_told_of_the_rest() {
+    let seeds = ["--kind", "kir", "--count", "12"];
+    let newer = print(&seeds).matches("\nkir 2\n").count();
+    let report = Faulty::new(true, "", "").kir("fuzz").args(seeds).args(["--levels", "1"]).succeeds();
+    assert!(
+        (1..12).contains(&newer) && report.contains(&format!("faulty cannot take {newer} of them")),
+        "{report}"
+    );
+}
+
+#[test]
+fn faults_in_the_forms_of_kir_2_are_found_and_reduced() {
+    // A load that forgets its sign, and a NaN that is made quiet on its way.
+    for (edit, kept) in
+        [("s/= load.i16 /= load.u16 /", "load.i16"), ("s/ 0x7ff[0-7]\\([0-9a-f]*:f64\\)/ 0x7ff8\\1/", ":f64")]
+    {
+        let (_, case) = Faulty::of_kir_2(edit).finding(&["--kind", "kir", "--count", "100", "--levels", "0"]);
+        assert!(case.contains(kept) && case.lines().count() <= 45, "{case}");
+    }
+}
+
+#[test]
+fn reduce_takes_json_and_sees_through_references_tail_calls_and_results() {
+    let text = "kir 2\nentry @main\narray @table: [func; 2..9] = [null, @first]
+        func @main() {\n%f = load @table[1]\n%a, %b = call %f(3:i32) -> (i32, f32)\nputc %a\nreturn\n}
+        func @first(%n: i32) -> (i32, f32) {\ntailcall @second(%n, 1.5)\n}
+        func @second(%n: i32, %x: f32) -> (i32, f32) {\n%n = clz %n\nreturn %n, %x\n}";
+    let faulty = Faulty::of_kir_2("s/= clz /= ctz /");
+    let json = faulty.write("a.json", &kir::json::print(&kir::parse(text).unwrap()));
+    let small = faulty.kir("reduce").arg(json).args(["--levels", "0"]).succeeds();
+    let small = kir::json::parse(&small).unwrap().to_string();
+    assert!(
+        small.contains("clz") && ["tailcall", "@table", "f32"].iter().all(|gone| !small.contains(gone)),
+        "{small}"
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use kfuzz::bundle::Bundle;
 use kfuzz::generate::{self, Generated};
 use kir::Program;
 use kir::analysis::{Cfg, Dominators, Loops};
-use kir::ir::{BlockId, InstKind};
+use kir::ir::{BlockId, Element, InstKind, Module};
 use kir::ops::{BinaryOp, UnaryOp};
 use kir::opt::{PASSES, Pipeline};
 use kir_backends::interp::plain::{self, Fuel};
@@ -76,6 +76,7 @@ fn printing_what_was_parsed_changes_nothing() {
             let parsed = kir::parse(&text).unwrap();
             assert_eq!(parsed.to_string(), text, "{name}");
             assert_eq!(run(&parsed, &source.input), *expected, "{name}");
+            assert_eq!(kir::json::parse(&kir::json::print(program)).unwrap().to_string(), text, "{name}");
         }
     }
 }
@@ -175,19 +176,63 @@ fn a_member_of_a_bundle_runs_as_it_does_alone() {
 }
 
 #[test]
-fn generated_kir_has_every_op_and_the_hard_shapes() {
-    let functions = || samples_of("kir").flat_map(|sample| &sample.program.functions);
-    let has = |wanted: &dyn Fn(&InstKind) -> bool| {
-        functions().flat_map(|function| function.insts()).any(|inst| wanted(&inst.kind))
-    };
-    for &wanted in UnaryOp::ALL.iter().filter(|op| op.since() == 1) {
-        assert!(has(&|inst| matches!(*inst, InstKind::Unary { op, .. } if op == wanted)), "{wanted:?}");
+fn generated_kir_has_every_op_at_each_width_and_the_hard_shapes() {
+    let programs: Vec<_> = (0..400).map(|seed| kir::parse(&generate::kir(seed).text).unwrap()).collect();
+    let functions = || programs.iter().flat_map(|program| &program.functions);
+    let mut seen = BTreeSet::new();
+    for function in functions() {
+        seen.extend(function.insts().filter_map(|inst| match inst.kind {
+            InstKind::Unary { op, arg, .. } => Some((op.name(), function.type_of(arg).into())),
+            InstKind::Binary { op, lhs, .. } => Some((op.name(), function.type_of(lhs).into())),
+            InstKind::LoadBytes { view, .. } => Some(("load", view)),
+            InstKind::StoreBytes(ref store) => Some(("store", store.view)),
+            _ => None,
+        }));
     }
-    for &wanted in BinaryOp::ALL.iter().filter(|op| op.since() == 1) {
-        assert!(has(&|inst| matches!(*inst, InstKind::Binary { op, .. } if op == wanted)), "{wanted:?}");
+    let unary = UnaryOp::ALL.iter().map(|op| (op.name(), op.operand_types()));
+    for (name, types) in unary.chain(BinaryOp::ALL.iter().map(|op| (op.name(), op.operand_types()))) {
+        types.iter().for_each(|&ty| assert!(seen.contains(&(name, ty.into())), "{name} of {ty}"));
     }
-    assert!(functions().any(|function| function.param_count > 16));
+    for view in Element::ALL.into_iter().filter(|&view| view != Element::Func) {
+        assert!(seen.contains(&("load", view)) && seen.contains(&("store", view)), "{view}");
+    }
+    let texts: Vec<_> = programs.iter().map(Program::to_string).collect();
+    for form in [
+        "kir 1",
+        "= grow ",
+        "  copy @",
+        "  fill @",
+        "tailcall @",
+        "tailcall %",
+        "call %",
+        ": func,",
+        "= host ",
+    ] {
+        assert!(texts.iter().filter(|text| text.contains(form)).count() >= 10, "{form}");
+    }
+    assert!(functions().any(|function| function.param_count > 16 && function.results.len() > 4));
     assert!(functions().map(Cfg::of).any(|cfg| !Loops::new(&cfg, &Dominators::new(&cfg)).is_reducible()));
+}
+
+#[test]
+fn no_generated_program_or_mutant_shows_the_bits_of_a_nan_that_arithmetic_made() {
+    let shows_them = |program: &Program, input: &[u8]| {
+        let [low, high] = [1, !1].map(|pattern| {
+            let mut module = Module::clone(program);
+            kfuzz::nans::pin(&mut module, pattern);
+            run(&Program::new(module).unwrap(), input)
+        });
+        low != high
+    };
+    for Sample { name, program, source, .. } in samples_of("kir") {
+        assert!(!shows_them(program, &source.input), "{name}");
+    }
+    let text = "kir 2\nentry @m\nfunc @m() {\n%a = fdiv 0.0, 0.0\n%b = tobits %a\nputc %b\nreturn\n}";
+    let careless = kir::parse(text).unwrap();
+    assert!(shows_them(&careless, &[]));
+    for seed in 0..SEEDS {
+        assert!(!shows_them(&kfuzz::mutate::mutant(&[&careless], seed).1, &[]), "mutant {seed}");
+    }
 }
 
 #[test]

@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{ValueEnum, value_parser};
 use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
 use crate::args::{Levels, Machine, Targets, parse_seconds};
 use crate::crosscheck::{Case, select_targets};
-use crate::fuzz::{Batch, Filter, Finding, Kind, Originals, Trial, Way, shrink};
+use crate::fuzz::{Batch, Filter, Finding, Kind, Originals, Trial, Verdict, Way, shrink};
 use crate::{output, parallel, progress};
 
 /// The batches that are planned at a time.
 const WAVE: usize = 4096;
+/// Batches grow past their least size only when each kind still has so many.
+const MIN_BATCHES: u64 = 16;
 /// A reduced program is also shown if it has no more lines.
 const SHOWN_LINES: usize = 40;
 
@@ -104,28 +106,32 @@ pub fn execute(args: Args) -> Result<u8> {
     let targets = select_targets(&args.targets.names)?;
     let trial = Trial { machine: &args.machine, timeout: args.targets.timeout };
     let start = Instant::now();
-    let (agreed, finding) = search(&args, &originals, &targets, &trial)?;
+    let Tally { agreed, skipped, finding } = search(&args, &originals, &targets, &trial)?;
     let seconds = start.elapsed().as_secs_f64();
     if let Some(finding) = finding {
         let (name, way) = (&finding.name, &finding.failure.way);
         let complaint = indented(&finding.failure.complaint);
         output::write_report(None, format!("FAIL {name} on {way}, found in {seconds:.1} s\n{complaint}"))?;
-        save(finding, &args, &trial)?;
+        save(*finding, &args, &trial)?;
         return Ok(FAILURE_STATUS);
     }
     let names: Vec<_> = targets.iter().map(|target| target.name.as_str()).collect();
     let kinds: Vec<_> = args.kinds().iter().map(|kind| kind.name()).collect();
     let last_seed = args.seed + (agreed / kinds.len() as u64 - 1);
+    let skips = names.iter().zip(&skipped).filter(|&(_, &count)| count > 0);
+    let skips: String =
+        skips.map(|(name, count)| format!("  {name} cannot take {count} of them\n")).collect();
     output::write_report(
         None,
         format!(
-            "{agreed} programs ({}, seeds {} to {last_seed}) agree on {} at {}, in {seconds:.1} s\n",
+            "{agreed} programs ({}, seeds {} to {last_seed}) agree on {} at {}, in {seconds:.1} s\n{skips}",
             kinds.join(" and "),
             args.seed,
             names.join(", "),
             args.levels,
         ),
     )?;
+    ensure!(skipped.iter().any(|&count| (count as u64) < agreed), "no target can take any of these programs");
     Ok(0)
 }
 
@@ -142,24 +148,28 @@ fn print(args: &Args, originals: &Originals) -> Result<()> {
     Ok(())
 }
 
+struct Tally {
+    agreed: u64,
+    /// How many of those each target could not take.
+    skipped: Vec<usize>,
+    finding: Option<Box<Finding>>,
+}
+
 /// Counts the programs that agree, up to the first that does not.
-fn search(
-    args: &Args,
-    originals: &Originals,
-    targets: &[Target],
-    trial: &Trial,
-) -> Result<(u64, Option<Finding>)> {
+fn search(args: &Args, originals: &Originals, targets: &[Target], trial: &Trial) -> Result<Tally> {
     let (seeds, kinds, start) = (args.seeds(), args.kinds(), Instant::now());
     let levels = args.levels.list();
     let bar = match args.time {
         Some(_) => progress::spinner(),
         None => progress::bar(seeds.size_hint().0.saturating_mul(kinds.len())),
     };
-    let mut batches = seeds.clone().step_by(Batch::SIZE as usize).flat_map(|first| {
-        let last = first.saturating_add(Batch::SIZE - 1).min(*seeds.end());
-        kinds.iter().map(move |&kind| Batch { kind, seeds: first..=last })
+    let size = (args.count.unwrap_or(0) / MIN_BATCHES).clamp(*Batch::SIZES.start(), *Batch::SIZES.end());
+    let mut batches = seeds.clone().step_by(size as usize).flat_map(|first| {
+        let (last, number) = (first.saturating_add(size - 1).min(*seeds.end()), (first / size) as usize);
+        kinds.iter().map(move |&kind| Batch { kind, seeds: first..=last, number })
     });
-    let (mut agreed, mut finding, is_over) = (0, None, AtomicBool::new(false));
+    let mut tally = Tally { agreed: 0, skipped: vec![0; targets.len()], finding: None };
+    let is_over = AtomicBool::new(false);
     while !is_over.load(Ordering::Relaxed) {
         let wave: Vec<Batch> = batches.by_ref().take(WAVE).collect();
         is_over.store(wave.is_empty(), Ordering::Relaxed);
@@ -168,18 +178,23 @@ fn search(
         };
         parallel::for_each(&wave, check, |batch, checked| {
             let Some(checked) = checked.filter(|_| !is_over.load(Ordering::Relaxed)) else { return Ok(()) };
-            finding = checked?;
-            agreed += batch.seeds.clone().count() as u64;
-            bar.set_position(agreed);
-            bar.set_message(format!("{agreed} programs agree"));
+            match checked? {
+                Verdict::Agreed { skipped } => {
+                    tally.skipped.iter_mut().zip(skipped).for_each(|(sum, count)| *sum += count)
+                }
+                Verdict::Found(finding) => tally.finding = Some(finding),
+            }
+            tally.agreed += batch.seeds.clone().count() as u64;
+            bar.set_position(tally.agreed);
+            bar.set_message(format!("{} programs agree", tally.agreed));
             // Every kind is to get through the same seeds.
             let is_due =
                 kinds.last() == Some(&batch.kind) && args.time.is_some_and(|time| start.elapsed() >= time);
-            is_over.store(finding.is_some() || is_due, Ordering::Relaxed);
+            is_over.store(tally.finding.is_some() || is_due, Ordering::Relaxed);
             Ok(())
         })?;
     }
-    Ok((agreed, finding))
+    Ok(tally)
 }
 
 fn save(Finding { name, specimen, failure }: Finding, args: &Args, trial: &Trial) -> Result<()> {

@@ -1,12 +1,13 @@
 //! What `kir fuzz` and `kir reduce` share: running generated programs, and shrinking one that fails.
 
 mod batch;
+mod bundles;
 mod origin;
 mod shrink;
 mod specimen;
 mod trial;
 
-pub use batch::{Batch, Finding};
+pub use batch::{Batch, Finding, Verdict};
 pub use origin::{Kind, Originals};
 pub use shrink::{Filter, shrink};
 pub use specimen::Specimen;

@@ -17,10 +17,10 @@ use crate::crosscheck::{Case, find_cases};
 use crate::source::{self, Language};
 
 /// Outside compilers would take too long over the mutants of a larger program.
-const MOST_INSTRUCTIONS: usize = 5000;
+const MAX_INSTRUCTIONS: usize = 5000;
 /// A mutant is stopped after one of these numbers of steps, or when its calls nest this deep.
 const STEP_LIMITS: [u64; 4] = [3_000, 10_000, 30_000, 60_000];
-const MOST_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Kind {
@@ -51,13 +51,13 @@ impl Originals {
         for path in find_cases(paths)?.programs {
             let program = source::compile_without_warnings(&source::read_file(&path, None)?)?;
             let size: usize = program.functions.iter().map(Function::size).sum();
-            if program.entry.is_some() && size <= MOST_INSTRUCTIONS {
+            if program.entry.is_some() && size <= MAX_INSTRUCTIONS {
                 originals.push((program, Case::at(&path)?.read_input()?));
             }
         }
         ensure!(
             paths.is_empty() || !originals.is_empty(),
-            "--mutate needs a program with an entry point and at most {MOST_INSTRUCTIONS} instructions"
+            "--mutate needs a program with an entry point and at most {MAX_INSTRUCTIONS} instructions"
         );
         Ok(Self(originals))
     }
@@ -77,7 +77,8 @@ impl Originals {
         let input = self.0[index].1.clone();
         let steps_left = STEP_LIMITS[(seed % STEP_LIMITS.len() as u64) as usize];
         let mut limit = Limit { steps_left, visits: HashMap::new(), reached: None };
-        let externs = kir_runtime::foreign::resolve(&program, &[]).context("a mutant has no externs")?;
+        let externs =
+            kir_runtime::foreign::resolve(&program, &[]).context("a mutant calls only portable externs")?;
         plain::run(&program, &externs, &mut Io::new(&input[..], std::io::sink()), &mut limit);
         if let Some((function, block, visit)) = limit.reached {
             program = mutate::stop(program, function, block, visit);
@@ -99,7 +100,7 @@ impl Observer for Limit {
         if at.index == 0 {
             let visits = self.visits.entry((at.function, at.block)).or_default();
             *visits += 1;
-            if self.steps_left == 0 || depth >= MOST_DEPTH {
+            if self.steps_left == 0 || depth >= MAX_DEPTH {
                 self.reached = Some((at.function, at.block, *visits));
                 return Err(Ending::Exit(0));
             }

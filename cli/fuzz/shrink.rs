@@ -69,6 +69,9 @@ impl Filter {
         let passes = match self {
             Filter::Nothing => true,
             Filter::Compiles => candidate.compile().is_some(),
+            Filter::EndsWithin { fuel } if original.symptom == Symptom::WrongResult => {
+                expected.is_some() && !candidate.shows_nan_bits(fuel)
+            }
             Filter::EndsWithin { .. } | Filter::EndsOnReference { .. } => expected.is_some(),
         };
         let failure = if passes { trial.check(&original.way, candidate, expected.as_ref())? } else { None };

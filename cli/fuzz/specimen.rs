@@ -1,12 +1,13 @@
 //! A program with its input, and what it must give.
 
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kfront::kaleidoscope::{self, Stop};
 use kir::Program;
 use kir::eval::Trap;
-use kir::ir::{InstKind, Terminator};
+use kir::ir::{Module, Terminator};
 use kir_backends::host::Scratch;
 use kir_backends::interp::plain::{self, Fuel, Observer, Position};
 use kir_runtime::{Ending, Io, foreign};
@@ -59,6 +60,22 @@ impl Specimen {
         Some(Outcome { stdout: evaluation.stdout, end })
     }
 
+    /// Whether what it gives depends on the bits of a NaN that arithmetic makes, as far as two other choices
+    /// of those bits show. They differ in every bit that they can.
+    pub fn shows_nan_bits(&self, fuel: u64) -> bool {
+        let Some(program) = self.compile().filter(|program| kfuzz::nans::can_show(program)) else {
+            return false;
+        };
+        let outcome = |pattern| {
+            let mut module = Module::clone(&program);
+            kfuzz::nans::pin(&mut module, pattern);
+            // Pinning adds two steps to some.
+            interpret(&Program::made_by("pinning", module), &self.input, fuel.saturating_mul(3))
+                .map(|run| run.0)
+        };
+        outcome(1) != outcome(!1)
+    }
+
     /// Writes it into `scratch`, to be run from there.
     pub fn stage(&self, scratch: &Scratch) -> Result<Case> {
         let path = scratch.write(&self.file_name("program"), &self.text)?;
@@ -93,9 +110,8 @@ pub fn calls_foreign_extern(program: &Program) -> bool {
 }
 
 /// What a run did that its outcome does not show.
-#[derive(Default)]
 pub struct Conduct {
-    /// How often it asked for a byte.
+    /// The bytes that it took from its input, and one more if it saw the end.
     pub reads: usize,
     /// Whether it ended at an `exit`.
     pub exits: bool,
@@ -107,25 +123,36 @@ pub fn interpret(program: &Program, input: &[u8], fuel: u64) -> Option<(Outcome,
         return None;
     }
     let externs = foreign::resolve(program, &[]).ok()?;
-    let (mut stdout, mut meter) =
-        (Vec::new(), Meter { program, fuel: Fuel(fuel), conduct: Conduct::default() });
-    let ending = plain::run(program, &externs, &mut Io::new(input, &mut stdout), &mut meter);
-    (meter.fuel.0 > 0).then(|| (Outcome { stdout, end: ending.into() }, meter.conduct))
+    let (mut stdout, mut input) = (Vec::new(), Trickle { rest: input, reads: 0 });
+    let mut meter = Meter { program, fuel: Fuel(fuel), exits: false };
+    let ending = plain::run(program, &externs, &mut Io::new(&mut input, &mut stdout), &mut meter);
+    let conduct = Conduct { reads: input.reads, exits: meter.exits };
+    (meter.fuel.0 > 0).then(|| (Outcome { stdout, end: ending.into() }, conduct))
+}
+
+/// Gives one byte at a time, so that no buffer takes more than the program does.
+struct Trickle<'a> {
+    rest: &'a [u8],
+    reads: usize,
+}
+
+impl Read for Trickle<'_> {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        self.reads += 1;
+        self.rest.by_ref().take(1).read(room)
+    }
 }
 
 struct Meter<'a> {
     program: &'a Program,
     fuel: Fuel,
-    conduct: Conduct,
+    exits: bool,
 }
 
 impl Observer for Meter<'_> {
     fn step(&mut self, at: Position) -> Result<(), Ending> {
         let block = &self.program.functions[at.function].blocks[at.block];
-        match block.insts.get(at.index) {
-            Some(inst) => self.conduct.reads += usize::from(matches!(inst.kind, InstKind::GetC { .. })),
-            None => self.conduct.exits = matches!(block.terminator, Terminator::Exit(_)),
-        }
+        self.exits = at.index == block.insts.len() && matches!(block.terminator, Terminator::Exit(_));
         self.fuel.step(at)
     }
 }

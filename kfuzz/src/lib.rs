@@ -4,8 +4,9 @@
 #![doc(hidden)]
 
 pub mod bundle;
+mod edits;
 pub mod generate;
 pub mod mutate;
+pub mod nans;
 mod random;
 pub mod reduce;
-mod renumber;

@@ -22,6 +22,15 @@ const EDGE_FLOATS: &[f64] = &[
     9223372036854774784.0, 9223372036854775808.0, 18446744073709551616.0,
 ];
 
+/// The same for 32 bits, and the doubles that convert to them only just, or only just not.
+#[rustfmt::skip]
+const NARROW_EDGE_FLOATS: &[f64] = &[
+    0.4999999701976776, 8388607.5, 8388609.0, 16777215.0, 16777216.0, 16777217.0, 2147483520.0, 2147483647.0,
+    2147483647.5, 2147483648.5, 2147483649.0, 4294967040.0, 4294967295.0, 4294967295.5, 9223371487098961920.0,
+    18446742974197923840.0, 18446744073709549568.0, 1.401298464324817e-45, 7.006492321624085e-46,
+    f32::MIN_POSITIVE as f64, f32::MAX as f64, 3.4028235677973366e38, 1.0000000596046448,
+];
+
 pub struct Random {
     source: Pcg32,
     /// The percentage of numbers that are edge values.
@@ -104,16 +113,32 @@ impl Random {
         }
     }
 
+    /// A number, or `null`.
     pub fn constant(&mut self, ty: Type) -> Const {
         match ty {
-            Type::I64 => Const::i64(self.int()),
-            Type::F64 => Const::f64(self.float()),
-            _ => unreachable!("only `kir 1` comes here"),
+            Type::I64 | Type::I32 => Const::int_of(ty, self.int()),
+            Type::F32 if self.chance(self.edges) => self.edge_of(ty),
+            Type::F64 | Type::F32 => float_of(ty, self.float()),
+            Type::Func => Const::NULL,
         }
     }
 
     pub fn edge_float(&mut self) -> f64 {
-        self.pick(EDGE_FLOATS) * self.pick(&[1.0, -1.0])
+        let size = self.pick(EDGE_FLOATS);
+        if self.chance(50) || size.is_nan() { size } else { -size }
+    }
+
+    /// A float at which an op or a conversion of either width changes its behaviour.
+    pub fn edge_of(&mut self, ty: Type) -> Const {
+        let narrow = self.pick(NARROW_EDGE_FLOATS) * self.pick(&[1.0, 1.0, -1.0]);
+        float_of(ty, if self.chance(50) { narrow } else { self.edge_float() })
+    }
+
+    /// Signalling or quiet, with either sign.
+    pub fn nan(&mut self, ty: Type) -> Const {
+        let any = self.source.next_u64();
+        let rest = self.pick(&[any, any, 0, !0, 1 << (ty.width() - 1)]) | 1;
+        Const::from_bits(ty, float_of(ty, f64::INFINITY).bits() | rest)
     }
 
     /// Never zero. Compilers have a sequence of their own for most of these.
@@ -131,4 +156,9 @@ impl Random {
         let length = if self.chance(3) { self.below(4) } else { 4096 };
         (0..length).map(|_| self.int() as u8).collect()
     }
+}
+
+/// As [`Const::float_of`], whose NaN of 32 bits may differ from one machine to another.
+pub fn float_of(ty: Type, value: f64) -> Const {
+    if value.is_nan() && ty == Type::F32 { Const::f32(f32::NAN) } else { Const::float_of(ty, value) }
 }

@@ -7,7 +7,7 @@ use kir::ops::BinaryOp::{self, *};
 
 use crate::random::Random;
 
-/// The limits of bytes, of EIR's words, of 32-bit integers, of whole doubles and of 64-bit integers.
+/// The limits of bytes, of EIR's words and whole `f32`, of 32-bit integers, of whole doubles and of 64-bit integers.
 const LIMIT_BITS: &[u32] = &[8, 24, 31, 31, 31, 31, 32, 53, 53, 63];
 
 /// A loop that runs its body, takes a step, and goes round again while its test holds.
@@ -22,14 +22,13 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// One that ends within `most_rounds`, with one of `tests`. Those decide its type.
-    pub fn near_a_limit(random: &mut Random, tests: &[BinaryOp], most_rounds: i64) -> Self {
+    /// One that ends within `most_rounds`, with one of `tests`.
+    pub fn near_a_limit(random: &mut Random, ty: Type, tests: &[BinaryOp], most_rounds: i64) -> Self {
         loop {
             let (test, sign) = (random.pick(tests), random.pick(&[1, 1, -1]));
-            let number = |value: i128| match test.operand_types()[0] {
-                Type::I64 => Const::i64(value as i64),
-                Type::F64 => Const::f64(value as f64),
-                _ => unreachable!("only `kir 1` comes here"),
+            let number = |value: i128| match ty.is_int() {
+                true => Const::int_of(ty, value as i64),
+                false => Const::float_of(ty, value as f64),
             };
             // Mostly the last number that fits, so that the counter's last step takes it past the limit.
             let last =
@@ -52,7 +51,7 @@ impl Counter {
     }
 
     pub fn addition(&self) -> BinaryOp {
-        if self.start.ty() == Type::I64 { Add } else { FAdd }
+        if self.start.ty().is_int() { Add } else { FAdd }
     }
 
     fn rounds(&self, most: i64) -> Option<i64> {

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::{Keeps, Subject, chunks, shrink};
+use super::search::{Keeps, Subject, chunks, shrink};
 
 /// The most neighbours that are removed together, apart from halves, quarters and so on.
 const LONGEST_RUN: usize = 12;

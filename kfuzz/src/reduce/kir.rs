@@ -1,16 +1,17 @@
 //! Reduces KIR. Registers start at zero, so leaving out any instruction gives a valid program.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use kir::Program;
 use kir::ir::*;
 
+use super::search::{Keeps, Subject, chunks, shrink};
 use super::tidy::tidy;
-use super::{Keeps, Subject, chunks, shrink};
-use crate::renumber::{for_each_call, substitute};
+use crate::edits::{for_each_call, printing, substitute, unlocated};
 
 /// How many of the program's own constants are tried in place of a load or a call.
-const MOST_CONSTANTS: usize = 16;
+const MAX_CONSTANTS: usize = 16;
 
 /// `print` gives the text of each candidate.
 pub fn kir(program: &Program, print: fn(&Module) -> String, keeps: Keeps) -> String {
@@ -18,8 +19,7 @@ pub fn kir(program: &Program, print: fn(&Module) -> String, keeps: Keeps) -> Str
     let plain = start.edited(&edit(forget_locations)).filter(|plain| keeps(&plain.text()));
     // Otherwise the failure needs a location or something unreachable.
     start.tidies = plain.is_some();
-    let passes =
-        [bodies, branches, endings, instructions, jumps, parameters, results, operands, initial_values];
+    let passes = [bodies, branches, endings, instructions, jumps, calls, parameters, results, operands, data];
     shrink(plain.unwrap_or(start), &passes, keeps).text()
 }
 
@@ -81,27 +81,26 @@ impl Subject for Candidate {
 
     fn weight(&self) -> usize {
         let of_operand = |operand: &Operand| match operand {
-            _ if matches!(operand.as_int(), Some(0 | 1)) => 1,
-            Operand::Const(value) if [0.0, 1.0].map(Const::f64).contains(value) => 1,
+            Operand::Const(value) if simple_values(value.ty()).contains(operand) => 1,
             Operand::Const(_) => 2,
             Operand::Reg(_) => 3,
         };
         let mut weight = 0;
-        for (_, _, block) in self.blocks() {
+        for (_, function, block) in self.blocks() {
             for inst in &block.insts {
                 weight += if matches!(inst.kind, InstKind::Mov { .. }) { 8 } else { 12 };
                 inst.kind.for_each_operand(|operand| weight += of_operand(operand));
             }
             weight += 8 + block.terminator.successors().count();
-            weight += block.terminator.operands().first().copied().as_ref().map_or(0, of_operand);
+            weight += block.terminator.operands().iter().map(of_operand).sum::<usize>();
+            // More than the call and the results that can take its place.
+            weight += block.terminator.as_tail_call().map_or(0, |_| 13 + 3 * function.results.len());
         }
-        let Module { functions, arrays, .. } = &self.module;
-        let signatures = functions
-            .iter()
-            .map(|function| function.param_count + function.results.first().copied().iter().len());
-        weight
-            + signatures.sum::<usize>()
-            + arrays.iter().map(|array| array.initial_values().len()).sum::<usize>()
+        let Module { functions, arrays, globals, .. } = &self.module;
+        weight += globals.iter().filter(|global| global.initial.bits() != 0).count();
+        let of_function = |function: &Function| function.param_count + function.results.len();
+        let of_array = |array: &Array| array.initial_values().len() + usize::from(array.can_grow());
+        weight + functions.iter().map(of_function).chain(arrays.iter().map(of_array)).sum::<usize>()
     }
 
     fn text(&self) -> String {
@@ -122,15 +121,16 @@ fn forget_locations(module: &mut Module) {
 }
 
 fn simple_values(ty: Type) -> [Operand; 2] {
-    match ty {
-        Type::I64 => [0, 1].map(Operand::int),
-        Type::F64 => [0.0, 1.0].map(Operand::float),
-        _ => unreachable!("only `kir 1` comes here"),
-    }
+    let one = match ty {
+        Type::I64 | Type::I32 => Const::int_of(ty, 1),
+        Type::F64 | Type::F32 => Const::float_of(ty, 1.0),
+        Type::Func => Const::NULL,
+    };
+    [ty.zero().into(), one.into()]
 }
 
 fn plain_return(function: &Function) -> Terminator {
-    Terminator::ret(function.results.first().copied().map(|ty| ty.zero().into()))
+    Terminator::ret(function.results.iter().map(|ty| ty.zero().into()))
 }
 
 /// Empties functions, many at a time.
@@ -141,7 +141,7 @@ fn bodies(candidate: &Candidate) -> Vec<Edit> {
         function.blocks[BlockId::ENTRY].terminator = plain_return(function);
         function.blocks[BlockId::ENTRY].insts.clear();
     };
-    let all_but_entry = move |run: std::ops::Range<usize>| {
+    let all_but_entry = move |run: Range<usize>| {
         edit(move |module| {
             let entry = module.entry;
             run.clone().map(FuncId::new).filter(|&id| Some(id) != entry).for_each(|id| empty(module, id));
@@ -171,19 +171,19 @@ fn branches(candidate: &Candidate) -> Vec<Edit> {
 fn endings(candidate: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (place, index, function, kind) in candidate.insts() {
-        let Some(dst) = kind.sole_dst() else { continue };
-        let (value, ty) = (dst.into(), function.regs[dst].ty);
-        let print = if ty == Type::I64 { InstKind::PutC { value } } else { InstKind::PutF { value } };
-        let stop = plain_return(function);
-        edits.push(place.edit(move |block| {
-            block.insts.splice(index + 1.., [Inst { kind: print.clone(), loc: Loc::NONE }]);
-            block.terminator = stop.clone();
-        }));
-        if function.results.first().copied() == Some(ty) {
-            edits.push(place.edit(move |block| {
-                block.insts.truncate(index + 1);
-                block.terminator = Terminator::ret(Some(value));
+        for &dst in kind.dsts() {
+            edits.push(edit(move |module| {
+                let function = &mut module.functions[place.0];
+                let (print, stop) = (printing(function, dst), plain_return(function));
+                function.blocks[place.1].insts.splice(index + 1.., print.into_iter().map(unlocated));
+                function.blocks[place.1].terminator = stop;
             }));
+            if function.results[..] == [function.regs[dst].ty] {
+                edits.push(place.edit(move |block| {
+                    block.insts.truncate(index + 1);
+                    block.terminator = Terminator::ret([dst.into()]);
+                }));
+            }
         }
     }
     edits
@@ -220,6 +220,36 @@ fn jumps(candidate: &Candidate) -> Vec<Edit> {
     edits
 }
 
+/// Makes a call through a reference a direct one, and a tail call an ordinary one. The functions in a
+/// table can then go, and those that are left can lose parameters and results.
+fn calls(candidate: &Candidate) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (place, function, block) in candidate.blocks() {
+        for (nth, call) in block.calls().enumerate().filter(|(_, call)| call.callee == Callee::Indirect) {
+            let params = function.signature_of(call, false).params;
+            for (id, callee) in candidate.module.functions.iter_enumerated() {
+                if callee.signature().params == params {
+                    edits.push(place.edit(move |block| {
+                        let call = block.calls_mut().nth(nth).expect("it was counted");
+                        call.callee = Callee::Func(id);
+                        call.operands.pop();
+                    }));
+                }
+            }
+        }
+        if let Terminator::TailCall(call) = block.terminator.clone() {
+            edits.push(edit(move |module| {
+                let (function, mut call) = (&mut module.functions[place.0], call.clone());
+                call.dsts = function.results.clone().into_iter().map(|ty| function.add_reg(ty, "")).collect();
+                function.blocks[place.1].terminator =
+                    Terminator::ret(call.dsts.iter().map(|&dst| dst.into()));
+                function.blocks[place.1].insts.push(unlocated(InstKind::Call(call)));
+            }));
+        }
+    }
+    edits
+}
+
 /// Makes a parameter an ordinary register, drops a result, or starts the program at another function.
 fn parameters(candidate: &Candidate) -> Vec<Edit> {
     let mut edits = Vec::new();
@@ -227,18 +257,27 @@ fn parameters(candidate: &Candidate) -> Vec<Edit> {
         edits.extend(
             function.params().rev().map(|param| edit(move |module| drop_parameter(module, id, param))),
         );
-        edits.push(edit(move |module| {
-            for_each_call(module, id, |call| call.dsts.clear());
-            module.functions[id].results.clear();
-            for block in &mut module.functions[id].blocks {
-                if let Terminator::Return(value) = &mut block.terminator {
-                    value.clear();
-                }
-            }
-        }));
+        edits.extend(
+            chunks(function.results.len())
+                .map(|run| edit(move |module| drop_results(module, id, run.clone()))),
+        );
         edits.push(edit(move |module| module.entry = module.entry.and(Some(id))));
     }
     edits
+}
+
+fn drop_results(module: &mut Module, id: FuncId, run: Range<usize>) {
+    for_each_call(module, id, |call| {
+        if !call.dsts.is_empty() {
+            call.dsts.drain(run.clone());
+        }
+    });
+    module.functions[id].results.drain(run.clone());
+    for block in &mut module.functions[id].blocks {
+        if let Terminator::Return(values) = &mut block.terminator {
+            values.drain(run.clone());
+        }
+    }
 }
 
 /// If every call passes the same constant, the function reads that instead.
@@ -270,8 +309,13 @@ fn results(candidate: &Candidate) -> Vec<Edit> {
         stand_ins.extend(simple_values(function.regs[dst].ty));
         match *kind {
             InstKind::LoadGlobal { global, .. } => stand_ins.push(globals[global].initial.into()),
-            InstKind::Load { array, .. } => {
-                stand_ins.extend(arrays[array].initial_values().take(MOST_CONSTANTS).map(Operand::Const))
+            InstKind::Load { array, .. } | InstKind::LoadBytes { array, .. } => {
+                let ty = function.regs[dst].ty;
+                let values = arrays[array].initial_values().take(MAX_CONSTANTS);
+                stand_ins.extend(values.map(|value| Operand::Const(Const::from_bits(ty, value.bits()))))
+            }
+            InstKind::Len { array, .. } | InstKind::Grow { array, .. } => {
+                stand_ins.push(Operand::int(arrays[array].len as i64))
             }
             InstKind::Unary { op, arg: Operand::Const(arg), .. } => {
                 stand_ins.push(kir::eval::unary(op, arg).into())
@@ -311,14 +355,30 @@ fn operands(candidate: &Candidate) -> Vec<Edit> {
             }
         }
     }
+    for (place, function, block) in candidate.blocks() {
+        for (position, &operand) in block.terminator.operands().iter().enumerate() {
+            let simplify = |value| place.edit(move |block| block.terminator.operands_mut()[position] = value);
+            edits.extend(simple_values(function.type_of(operand)).map(simplify));
+        }
+    }
     edits
 }
 
-fn initial_values(candidate: &Candidate) -> Vec<Edit> {
-    let in_array = |(id, array): (ArrayId, &Array)| {
-        chunks(array.initial_values().len()).map(move |run| {
-            edit(move |module| drop(module.arrays[id].initial.drain(8 * run.start..8 * run.end)))
-        })
-    };
-    candidate.module.arrays.iter_enumerated().flat_map(in_array).collect()
+/// Drops initial values, and the room to grow.
+fn data(candidate: &Candidate) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, array) in candidate.module.arrays.iter_enumerated() {
+        let size = array.element.size();
+        edits.push(edit(move |module| module.arrays[id].max_len = module.arrays[id].len));
+        edits.extend(chunks(array.initial_values().len()).map(|run| {
+            edit(move |module| drop(module.arrays[id].initial.drain(size * run.start..size * run.end)))
+        }));
+    }
+    let globals = candidate.module.globals.indices();
+    edits.extend(
+        globals.map(|id| {
+            edit(move |module| module.globals[id].initial = module.globals[id].initial.ty().zero())
+        }),
+    );
+    edits
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Keeps, Subject, chunks, shrink};
+use super::search::{Keeps, Subject, chunks, shrink};
 
 pub fn lines(text: &str, keeps: Keeps) -> String {
     shrink(Lines(text.lines().collect()), &[|lines| chunks(lines.0.len()).collect()], keeps).text()

@@ -4,36 +4,32 @@ use index_vec::{Idx, index_vec};
 use kir::analysis::Cfg;
 use kir::ir::*;
 
-use crate::renumber::{Item, for_each_item};
-
 pub fn tidy(module: &mut Module) {
     module.functions.iter_mut().for_each(drop_unreachable_blocks);
-    let reachable = module.reachable_functions();
-    let functions = retain(&mut module.functions, &reachable);
-    module.entry = module.entry.map(|entry| functions[entry]);
-
+    let mut functions = index_vec![false; module.functions.len()];
     let mut externs = index_vec![false; module.externs.len()];
     let mut globals = index_vec![false; module.globals.len()];
     let mut arrays = index_vec![false; module.arrays.len()];
-    for function in &mut module.functions {
-        for_each_item(function, |item| match item {
-            Item::Func(id) => *id = functions[*id],
-            Item::Extern(id) => externs[*id] = true,
-            Item::Global(id) => globals[*id] = true,
-            Item::Array(id) => arrays[*id] = true,
-        });
-    }
+    module.for_each_reachable(|item| match item {
+        Item::Func(id) => functions[id] = true,
+        Item::Extern(id) => externs[id] = true,
+        Item::Global(id) => globals[id] = true,
+        Item::Array(id) => arrays[id] = true,
+    });
+    let functions = retain(&mut module.functions, &functions);
     let externs = retain(&mut module.externs, &externs);
     let globals = retain(&mut module.globals, &globals);
     let arrays = retain(&mut module.arrays, &arrays);
-    for function in &mut module.functions {
-        for_each_item(function, |item| match item {
-            Item::Func(_) => {}
-            Item::Extern(id) => *id = externs[*id],
-            Item::Global(id) => *id = globals[*id],
-            Item::Array(id) => *id = arrays[*id],
-        });
-    }
+    let renumber = &mut |item: ItemMut| match item {
+        ItemMut::Func(id) => *id = functions[*id],
+        ItemMut::Extern(id) => *id = externs[*id],
+        ItemMut::Global(id) => *id = globals[*id],
+        ItemMut::Array(id) => *id = arrays[*id],
+    };
+    module.entry = module.entry.map(|entry| functions[entry]);
+    module.functions.iter_mut().for_each(|function| function.for_each_item_mut(renumber));
+    module.globals.iter_mut().for_each(|global| global.initial.for_each_item_mut(renumber));
+    module.arrays.iter_mut().for_each(|array| array.for_each_item_mut(renumber));
 }
 
 fn drop_unreachable_blocks(function: &mut Function) {

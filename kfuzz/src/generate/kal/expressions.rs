@@ -1,15 +1,13 @@
 //! Expressions. Each is a primary or stands in parentheses, so any can be an operand of any other.
 
+use kir::ir::Type;
 use kir::ops::{BinaryOp, PORTABLE_EXTERNS};
 
-use super::{Callable, Function, Generator};
-use crate::generate::MOST_REPEATS;
+use super::state::{Callable, Function, Generator, Shape};
+use crate::generate::budget::MAX_REPEATS;
 use crate::generate::counters::Counter;
 
 pub const SHOW_STEPS: i64 = 30;
-
-/// Makes an expression from operands that nest so deep.
-pub type Shape = fn(&mut Generator, u32) -> String;
 
 pub const SHAPES: &[(usize, Shape)] = &[
     (10, Generator::arithmetic),
@@ -222,7 +220,7 @@ impl Generator {
 
     fn maths_call(&mut self, depth: u32) -> String {
         let (name, count) = self.random.pick(PORTABLE_EXTERNS);
-        format!("rounded({name}({}))", self.arguments(count, depth))
+        format!("{name}({})", self.arguments(count, depth))
     }
 
     fn callee(&mut self, is_operator: bool) -> Option<Function> {
@@ -328,7 +326,7 @@ impl Generator {
     }
 
     fn for_loop(&mut self, depth: u32) -> String {
-        let rounds = self.random.between(2, 8).min((MOST_REPEATS / self.body.repeats).max(1));
+        let rounds = self.random.between(2, 8).min((MAX_REPEATS / self.body.repeats).max(1));
         let counter = format!("i{}", self.body.counters.len());
         if self.random.chance(35) {
             return self.wild_loop(counter, rounds, depth);
@@ -363,7 +361,7 @@ impl Generator {
     fn loop_near_a_limit(&mut self, counter: String, rounds: i64, depth: u32) -> String {
         let tests = [(BinaryOp::FULt, "<"), (BinaryOp::FLe, "<="), (BinaryOp::FUNe, "!=")];
         let (op, symbol) = self.random.pick(&tests);
-        let plan = Counter::near_a_limit(&mut self.random, &[op], rounds);
+        let plan = Counter::near_a_limit(&mut self.random, Type::F64, &[op], rounds);
         let [start, step, bound] = [plan.start, plan.step, plan.bound].map(|value| literal(value.float()));
         let test = |tested: &str| match plan.is_bound_on_left {
             true => format!("{bound} {symbol} {tested}"),

@@ -1,21 +1,26 @@
 //! More of something than a compiler keeps track of, so that it must take its other way.
 
-use kir::ir::Type::I64;
 use kir::ir::*;
 use kir::ops::BinaryOp::*;
 
-use super::Generator;
+use super::state::Generator;
 
 impl Generator {
-    /// More values live at once than a processor has registers, often across a call. Now and then there
+    /// More values live at once than a processor has registers, of mixed types and often across a call. Now and then there
     /// are more than Lua has locals, or than liveness is worked out for.
     pub fn pressure(&mut self) {
-        let ty = self.any_type();
+        let types = [(); 3].map(|()| self.any_type());
+        let types = &types[..self.random.pick(&[1, 1, 2, 3])];
         let is_crowd = self.body.repeats <= 8 && self.random.chance(12);
-        let count = if is_crowd { self.random.between(100, 300) } else { self.random.between(6, 20) };
+        let count = if is_crowd {
+            self.random.between(100, 300)
+        } else {
+            self.random.between(6, 10 + 10 * types.len() as i64)
+        };
         let mut live = Vec::new();
         for _ in 0..count {
-            let op = self.random.pick(if ty == I64 { &[Add, Xor, Mul] } else { &[FAdd, FSub, FMul] });
+            let ty = self.random.pick(types);
+            let op = self.random.pick(if ty.is_int() { &[Add, Xor, Mul] } else { &[FAdd, FSub, FMul] });
             let (lhs, rhs) = (self.operand(ty), self.operand(ty));
             live.push(self.binary(op, lhs, rhs));
         }
@@ -29,9 +34,12 @@ impl Generator {
             self.nested()
         }
         self.random.shuffle(&mut live);
-        let op = if ty == I64 { Sub } else { FSub };
-        let total = live.into_iter().reduce(|total, value| self.binary(op, value, total));
-        self.observe(total.expect("some values are live"));
+        for ty in Type::ALL {
+            let op = if ty.is_int() { Sub } else { FSub };
+            let alike: Vec<_> = live.iter().copied().filter(|&value| self.type_of(value) == ty).collect();
+            let total = alike.into_iter().reduce(|total, value| self.binary(op, value, total));
+            total.into_iter().for_each(|total| self.observe(total));
+        }
     }
 
     /// Loops inside one another, deeper than an analysis takes rounds. Only one of them repeats.

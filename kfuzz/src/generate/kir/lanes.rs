@@ -1,10 +1,9 @@
 //! Arithmetic on neighbouring elements of arrays, which a compiler can do with vector instructions.
 
-use kir::ir::Type::{F64, I64};
 use kir::ir::*;
 use kir::ops::BinaryOp::{self, *};
 
-use super::Generator;
+use super::state::Generator;
 
 const VECTOR_LEN: i64 = 16;
 
@@ -21,14 +20,12 @@ impl Generator {
     /// Three arrays of numbers whose products are inexact, so that it shows how each was rounded.
     pub fn add_vectors(&mut self, element: Type) {
         for name in ["u", "v", "w"] {
-            let number = |_| match element {
-                I64 => Const::i64(self.random.int()),
-                F64 => Const::f64(self.random.between(-9999, 9999) as f64 / 7001.0),
-                _ => unreachable!("only `kir 1` comes here"),
+            let number = |_| match element.is_int() {
+                true => self.random.constant(element),
+                false => Const::float_of(element, self.random.between(-9999, 9999) as f64 / 7001.0),
             };
-            let initial: Vec<_> = (0..VECTOR_LEN).map(number).collect();
-            let array = Array::new(name, element, VECTOR_LEN as u64, initial);
-            self.vectors.push(self.module.arrays.push(array));
+            let array = Array::new(name, element, VECTOR_LEN as u64, (0..VECTOR_LEN).map(number));
+            self.storage.vectors.push(self.module.arrays.push(array));
         }
     }
 
@@ -36,11 +33,11 @@ impl Generator {
         if depth == 0 {
             let (keep, flip) = self.random.pick(&[(3, 0), (3, 0), (3, 1), (2, 0), (2, 1)]);
             return match self.random.chance(90) {
-                true => Formula::Element(self.random.pick(&self.vectors), keep, flip),
+                true => Formula::Element(self.random.pick(&self.storage.vectors), keep, flip),
                 false => Formula::Scalar(self.operand(ty)),
             };
         }
-        let [add, sub, mul, other] = if ty == I64 {
+        let [add, sub, mul, other] = if ty.is_int() {
             [Add, Sub, Mul, self.random.pick(&[And, Xor, Shl, Sar])]
         } else {
             [FAdd, FSub, FMul, self.random.pick(&[FDiv, FMin, FMax])]
@@ -70,8 +67,8 @@ impl Generator {
 
     /// One formula on each element of a group, or of every group in a loop. The results are stored or summed.
     pub fn vector_arithmetic(&mut self) {
-        let Some(&out) = self.random.pick_any(&self.vectors) else { return self.array_loop() };
-        let ty = self.module.arrays[out].element.loaded_type(I64);
+        let Some(&out) = self.random.pick_any(&self.storage.vectors) else { return self.array_loop() };
+        let ty = self.module.arrays[out].element.ty().expect("vectors are not narrow");
         let (depth, lanes) = (self.random.pick(&[1, 2, 2, 2, 3]), self.random.pick(&[2, 2, 4]));
         let formula = self.formula(ty, depth);
         let total = self.random.chance(20).then(|| self.named("total", ty.zero().into()));
@@ -79,7 +76,7 @@ impl Generator {
             let results: Vec<_> = (0..lanes).map(|lane| this.lane(&formula, first, lane)).collect();
             for (lane, value) in (0..).zip(results) {
                 if let Some(total) = total {
-                    this.update(total, if ty == I64 { Add } else { FAdd }, value);
+                    this.update(total, if ty.is_int() { Add } else { FAdd }, value);
                 } else {
                     let index = this.binary(Add, first, Operand::int(lane));
                     this.emit(InstKind::Store { array: out, index, value });

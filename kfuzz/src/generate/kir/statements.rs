@@ -1,20 +1,11 @@
-//! Assignments, control flow, and input and output.
+//! Assignments, branches, and input and output.
 
-use kir::ir::Type::{F64, I64};
+use kir::ir::Type::{F64, I32, I64};
 use kir::ir::*;
 use kir::ops::BinaryOp::*;
 
-use super::Generator;
-use super::values::comparisons;
-use crate::generate::MOST_REPEATS;
-use crate::generate::counters::Counter;
-
-#[derive(Clone, Copy)]
-pub enum Statement {
-    Pure(fn(&mut Generator)),
-    Effect(fn(&mut Generator)),
-}
-use Statement::{Effect, Pure};
+use super::state::Statement::{Effect, Pure};
+use super::state::{Generator, Statement};
 
 pub const STATEMENTS: &[(usize, Statement)] = &[
     (8, Pure(Generator::assignment)),
@@ -44,6 +35,18 @@ pub const STATEMENTS: &[(usize, Statement)] = &[
     (2, Effect(Generator::input_or_output)),
 ];
 
+pub const STATEMENTS_OF_KIR_2: &[(usize, Statement)] = &[
+    (6, Effect(Generator::byte_traffic)),
+    (4, Effect(Generator::host_traffic)),
+    (3, Effect(Generator::tested_bytes)),
+    (5, Effect(Generator::growth)),
+    (5, Effect(Generator::range_traffic)),
+    (3, Pure(Generator::call_by_reference)),
+    (1, Pure(Generator::relay_statement)),
+    (4, Pure(Generator::travelling_nan)),
+    (1, Pure(Generator::pressure)),
+];
+
 /// They would break a generated string or comment in some target's language.
 const TRAP_REASONS: &[&str] = &["stop", "100%s \"sure\" \\n", "*/ ]] ??/ `${x}` é"];
 
@@ -62,6 +65,15 @@ impl Generator {
         }
     }
 
+    /// One of [`STATEMENTS_OF_KIR_2`], by their weights alone, in a function that may have effects.
+    pub fn statement_of_kir_2(&mut self) {
+        let all = STATEMENTS_OF_KIR_2
+            .iter()
+            .flat_map(|&(weight, statement)| std::iter::repeat_n(statement, weight));
+        let (Pure(add) | Effect(add)) = self.random.pick_any(all).expect("there are some");
+        add(self);
+    }
+
     /// The inside of a branch or a loop, which has an effect even when there is no room.
     pub fn nested(&mut self) {
         if self.body.room <= 0 || self.random.chance(30) {
@@ -71,7 +83,7 @@ impl Generator {
         self.statements(count);
     }
 
-    fn variable(&mut self, ty: Type) -> Option<Reg> {
+    pub fn variable(&mut self, ty: Type) -> Option<Reg> {
         let body = &self.body;
         self.random.pick_any(body.variables.iter().copied().filter(|&reg| body.function.regs[reg].ty == ty))
     }
@@ -79,7 +91,7 @@ impl Generator {
     /// Gives `value` a way to the output.
     pub fn keep(&mut self, value: Operand) {
         match self.variable(self.type_of(value)) {
-            Some(variable) if self.random.chance(35) => self.copy(variable, value),
+            Some(variable) if self.random.chance(35) => self.mov(variable, value),
             _ => self.observe(value),
         }
     }
@@ -88,8 +100,8 @@ impl Generator {
         let variable = self.random.pick(&self.body.variables);
         let ty = self.type_of(variable);
         let (op, value) = (self.op_on(ty), self.value(ty, 2));
-        if op.result_type(Type::I64) != ty || op.traps_on_zero() || self.random.chance(35) {
-            self.copy(variable, value);
+        if op.result_type(ty) != ty || op.traps_on_zero() || op == CopySign || self.random.chance(35) {
+            self.mov(variable, value);
         } else if self.random.chance(70) {
             self.update(variable, op, value);
         } else {
@@ -104,13 +116,13 @@ impl Generator {
     }
 
     /// Variables trade places. On a back edge, that is a cycle of parallel copies.
-    fn rotation(&mut self) {
+    pub fn rotation(&mut self) {
         let ty = self.any_type();
         let ring: Vec<Reg> = (0..self.random.between(2, 4)).filter_map(|_| self.variable(ty)).collect();
         if let (Some(&first), Some(&last)) = (ring.first(), ring.last()) {
             let saved = self.named("saved", first.into());
-            ring.windows(2).for_each(|pair| self.copy(pair[0], pair[1].into()));
-            self.copy(last, saved.into());
+            ring.windows(2).for_each(|pair| self.mov(pair[0], pair[1].into()));
+            self.mov(last, saved.into());
         }
     }
 
@@ -141,9 +153,9 @@ impl Generator {
             this.if_else(cond, |this| {
                 let mut value = this.value(ty, u32::from(shared.is_none()));
                 if let Some(shared) = shared {
-                    value = this.binary(if ty == I64 { Sub } else { FSub }, shared, value);
+                    value = this.binary(if ty.is_int() { Sub } else { FSub }, shared, value);
                 }
-                this.copy(variable, value);
+                this.mov(variable, value);
             });
             this.observe(variable.into());
         });
@@ -162,16 +174,16 @@ impl Generator {
                 Operand::int(this.random.between(0, 1))
             };
             let next = this.convert(next, ty);
-            this.copy(flag, next);
+            this.mov(flag, next);
             if this.random.chance(50) {
                 this.statements(1);
             }
         });
         let cond = match (self.random.below(3), ty) {
             (0, _) => first,
-            (1, I64) => flag.into(),
+            (1, I64 | I32) => flag.into(),
             _ => {
-                let test = self.random.pick(comparisons(ty));
+                let test = self.comparison(ty);
                 self.binary(test, flag.into(), ty.zero().into())
             }
         };
@@ -184,7 +196,7 @@ impl Generator {
         let (a, b) = (self.operand(ty), self.operand(ty));
         let [shared, other, join] = ["either", "neither", "join"].map(|label| self.new_block(label));
         for is_last in [false, true] {
-            let (test, (a, b)) = (self.random.pick(comparisons(ty)), self.random.pick(&[(a, b), (b, a)]));
+            let (test, (a, b)) = (self.comparison(ty), self.random.pick(&[(a, b), (b, a)]));
             let cond = self.binary(test, a, b);
             let next = if is_last { other } else { self.new_block("next") };
             let (then, otherwise) = self.random.pick(&[(shared, next), (next, shared)]);
@@ -196,123 +208,26 @@ impl Generator {
         }
     }
 
-    pub fn most_rounds(&self) -> i64 {
-        (MOST_REPEATS / self.body.repeats).max(1)
-    }
-
-    fn rounds(&mut self) -> i64 {
-        self.random.between(2, 9).min(self.most_rounds())
-    }
-
-    pub fn maybe_in_loop(&mut self, fill: impl FnOnce(&mut Self)) {
-        if self.random.chance(40) {
-            return fill(self);
-        }
-        let most = self.rounds();
-        let end = self.masked(most);
-        self.count(Operand::int(0), end, most, |this, _| fill(this));
-    }
-
-    fn loop_body(&mut self, done: BlockId) {
-        let next_round = self.new_block("again");
-        self.body.ways_out.extend([next_round, done]);
-        self.nested();
-        if self.random.chance(25) {
-            self.rotation();
-        }
-        self.body.ways_out.truncate(self.body.ways_out.len() - 2);
-        self.jump_to(next_round);
-    }
-
-    fn counted_loop(&mut self) {
-        let (most, done) = (self.rounds(), self.new_block("out"));
-        let start = self.random.pick(&[0, 0, 0, 1, -3, (1 << 31) - 2, i64::MAX - most, i64::MIN]);
-        let end = if self.random.chance(50) {
-            Operand::int(start + most)
-        } else {
-            let rounds = self.masked(most);
-            self.binary(Add, rounds, Operand::int(start))
-        };
-        self.count(Operand::int(start), end, most, |this, _| this.loop_body(done));
-        self.jump_to(done);
-    }
-
-    /// Its counter may wrap or be a float, and the value from before the last step is used afterwards,
-    /// which a copy placed too early on the back edge would lose.
-    fn bottom_tested_loop(&mut self) {
-        let (most, ty) = (self.rounds(), self.any_type());
-        let (start, step, add, test, end) = match ty {
-            I64 => {
-                let (start, step) = (self.operand(I64), self.random.pick(&[1, 1, -1, 2, 3, 1 << 40]));
-                (start, Operand::int(step), Add, Ne, self.binary(Add, start, Operand::int(step * most)))
-            }
-            F64 => {
-                let start = self.random.pick(&[0.0, -0.0, 1.0, -2.0, 0.5, 2147483646.0]);
-                let step = self.random.pick(&[1.0, 1.0, 2.0, 0.1]);
-                let (test, end) = (self.random.pick(&[FLt, FULt, FLe]), start + step * (most - 1) as f64);
-                (Operand::float(start), Operand::float(step), FAdd, test, Operand::float(end))
-            }
-            _ => unreachable!("only `kir 1` comes here"),
-        };
-        let (counter, previous) = (self.named("i", start), self.body.function.add_reg(ty, "previous"));
-        let (then, otherwise) = (self.new_block("loop"), self.new_block("out"));
-        self.jump_to(then);
-        self.repeated(most, |this| {
-            this.body.results.push(counter);
-            this.loop_body(otherwise);
-            this.copy(previous, counter.into());
-            this.update(counter, add, step);
-            let cond = this.binary(test, counter.into(), end);
-            this.go_on(Terminator::Branch { cond, then, otherwise }, otherwise);
-        });
-        self.observe(previous.into());
-    }
-
-    /// Its start, step and bound may be known only to a later compiler, and a callee may take the step.
-    pub fn loop_near_a_limit(&mut self) {
-        let (most, ty) = (self.rounds(), self.random.pick(&[I64, F64, F64]));
-        let plan = Counter::near_a_limit(&mut self.random, comparisons(ty), most);
-        let adder = self.adders.iter().find(|adder| adder.result == Some(ty)).cloned();
-        let adder = adder.filter(|_| !self.body.is_pure && !self.body.is_leaf);
-        let start = self.disguised(plan.start);
-        let (counter, then, otherwise) =
-            (self.named("i", start), self.new_block("loop"), self.new_block("out"));
-        self.jump_to(then);
-        self.repeated(most, |this| {
-            this.body.results.push(counter);
-            if this.random.chance(50) {
-                this.loop_body(otherwise)
-            } else {
-                this.observe(Operand::int(1))
-            }
-            let (old, step) = (this.named("old", counter.into()), this.disguised(plan.step));
-            let sum = adder.and_then(|adder| this.call(&adder, vec![old.into(), step]));
-            match sum {
-                Some(sum) => this.copy(counter, sum),
-                None => this.update(counter, plan.addition(), step),
-            }
-            let (tested, bound) =
-                (if plan.tests_old_value { old } else { counter }.into(), this.disguised(plan.bound));
-            let (a, b) = if plan.is_bound_on_left { (bound, tested) } else { (tested, bound) };
-            let cond = this.binary(plan.test, a, b);
-            this.go_on(Terminator::Branch { cond, then, otherwise }, otherwise);
-        });
-    }
-
     /// Dense or sparse, on a value that hits the keys, their neighbours, and their low halves.
-    fn switch_among(&mut self, targets: &[BlockId]) -> Terminator {
-        let first = self.random.pick(&[0, 0, 0, 1, -3, 250, (1 << 31) - 4, 1 << 32, i64::MAX - 4, i64::MIN]);
-        let gap: i64 = self.random.pick(&[1, 1, 1, 2, 1000, 1 << 32]);
+    pub fn switch_among(&mut self, targets: &[BlockId]) -> Terminator {
+        let ty = self.int_type();
+        let (least, far) = (i64::MIN >> (64 - ty.width()), 1 << (ty.width() / 2));
+        let first = self.random.pick(&[0, 0, 0, 1, -3, 250, far / 2 - 4, far, !least - 4, least]);
+        let gap: i64 = self.random.pick(&[1, 1, 1, 2, 1000, far]);
         let count = self.random.between(1, 12);
         let mut cases = Vec::new();
         for position in 0..count {
             if self.random.chance(85) {
-                cases.push((first.wrapping_add(position * gap), self.random.pick(targets)));
+                cases.push((
+                    Const::int_of(ty, first.wrapping_add(position * gap)).int(),
+                    self.random.pick(targets),
+                ));
             }
         }
         self.random.shuffle(&mut cases);
-        let mask = self.random.pick(&[3, 7, 15, 15, (1 << 32) + 7, -1]);
-        let mut value = self.masked(mask);
+        let mask = self.random.pick(&[3, 7, 15, 15, far + 7, -1]);
+        let any = self.operand(ty);
+        let mut value = self.binary(And, any, Operand::int(mask));
         let start = first.wrapping_sub(self.random.between(0, 1) * gap);
         for (op, constant, neutral) in [(Mul, gap, 1), (Add, start, 0)] {
             if constant != neutral {
@@ -335,39 +250,6 @@ impl Generator {
         }
     }
 
-    /// Blocks that jump to each other at will until their fuel runs out: loops with several entries.
-    fn tangle(&mut self) {
-        let most = self.rounds();
-        let fuel = self.named("fuel", Operand::int(most));
-        let knots: Vec<BlockId> = (0..self.random.between(2, 4)).map(|_| self.new_block("knot")).collect();
-        let done = self.new_block("out");
-        let any_way = |this: &mut Self| {
-            if this.random.chance(25) {
-                return this.switch_among(&knots);
-            }
-            let cond = this.condition(0);
-            Terminator::Branch { cond, then: this.random.pick(&knots), otherwise: this.random.pick(&knots) }
-        };
-        let way_in = any_way(self);
-        self.end_block(way_in);
-        for &knot in &knots {
-            self.body.block = knot;
-            self.repeated(most, |this| {
-                this.update(fuel, Sub, Operand::int(1));
-                if this.random.chance(30) {
-                    this.rotation()
-                } else {
-                    this.assignment()
-                }
-                this.statements(1);
-                let is_spent = this.binary(Le, fuel.into(), Operand::int(0));
-                this.leave_if(is_spent, done);
-                let way_on = any_way(this);
-                this.go_on(way_on, done);
-            });
-        }
-    }
-
     fn early_exit(&mut self) {
         let cond = self.condition(1);
         let slips = self.slips();
@@ -376,31 +258,35 @@ impl Generator {
             let rare = self.binary(Eq, rare, Operand::int(if slips { 2 } else { 0x5eed_5eed }));
             let cond = self.select(cond, rare, Operand::int(0));
             self.end_if(cond, |this| match this.random.chance(50) {
-                true => Terminator::Exit(this.operand(I64)),
+                true => {
+                    let ty = this.int_type();
+                    Terminator::Exit(this.operand(ty))
+                }
                 false => Terminator::Trap(this.random.pick(TRAP_REASONS).into()),
             });
         } else if let Some(&target) = self.random.pick_any(&self.body.ways_out) {
             self.leave_if(cond, target);
         } else {
-            self.end_if(cond, Self::return_sum);
+            self.end_if(cond, Self::leave);
         }
     }
 
     /// A division that only a test keeps from trapping, so it must not be hoisted. If the test slips,
     /// it must trap even though its result may be unused.
     fn tested_division(&mut self) {
-        let (dividend, divisor) = (self.operand(I64), self.operand(I64));
+        let ty = self.int_type();
+        let (dividend, divisor) = (self.operand(ty), self.operand(ty));
         let divisor = self.named("divisor", divisor).into();
         let divide = |this: &mut Self| {
-            let op = this.random.pick(&[Div, Rem]);
+            let op = this.division();
             let result = this.binary(op, dividend, divisor);
             if this.random.chance(85) {
                 this.keep(result);
             }
         };
         if self.slips() {
-            let dividend = self.operand(I64);
-            self.binary(Div, dividend, divisor);
+            let op = self.division();
+            self.binary(op, dividend, divisor);
         } else if self.random.chance(60) {
             self.maybe_in_loop(|this| this.only_if(divisor, divide));
         } else {
@@ -419,7 +305,8 @@ impl Generator {
                 }
             }
             1 => {
-                let value = self.value(I64, 1);
+                let ty = self.int_type();
+                let value = self.value(ty, 1);
                 self.emit(InstKind::PutC { value });
             }
             _ => {
