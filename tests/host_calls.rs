@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use common::{Folder, Run, kir};
 
-const TARGETS: [&str; 5] = ["reference", "interp", "x64", "c", "lua"];
+const TARGETS: [&str; 7] = ["reference", "interp", "x64", "c", "llvm", "wasm", "lua"];
 
 /// Each line of a script is a host call and what it gives, as in `read(3, [5]) = 2 hi`. A string is a range
 /// that holds it. `[N]` is room for N bytes, and those that the call fills are shown after the result.

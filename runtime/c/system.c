@@ -38,7 +38,8 @@ static int64_t kir_system_clock(int64_t is_monotonic) {
 #include <errno.h>
 #include <time.h>
 static void kir_system_sleep(int64_t nanoseconds) {
-  struct timespec left = {.tv_sec = (time_t)(nanoseconds / 1000000000), .tv_nsec = (long)(nanoseconds % 1000000000)};
+  struct timespec left = {.tv_sec = (time_t)(nanoseconds / 1000000000),
+                          .tv_nsec = (long)(nanoseconds % 1000000000)};
   while (nanosleep(&left, &left) < 0 && errno == EINTR) continue;
 }
 

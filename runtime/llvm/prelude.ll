@@ -1,4 +1,4 @@
-; The prelude of the LLVM target, for Linux, is this file, then program.ll or library.ll, then ops.ll.
+; The prelude of the LLVM target, for Linux, is this file, then program.ll or library.ll, ops.ll and system.ll.
 ; Each is the twin of a file in ../c, which gives the reasons. Whatever is not used is deleted, in one pass
 ; from the end, so uses follow definitions. What runs seldom is `optnone`, which compiles faster.
 

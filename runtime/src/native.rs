@@ -17,5 +17,11 @@ pub fn c_prelude(is_library: bool) -> [&'static str; 5] {
 pub fn llvm_prelude(is_library: bool) -> String {
     let streams =
         if is_library { include_str!("../llvm/library.ll") } else { include_str!("../llvm/program.ll") };
-    [include_str!("../llvm/prelude.ll"), streams, include_str!("../llvm/ops.ll")].concat()
+    [
+        include_str!("../llvm/prelude.ll"),
+        streams,
+        include_str!("../llvm/ops.ll"),
+        include_str!("../llvm/system.ll"),
+    ]
+    .concat()
 }

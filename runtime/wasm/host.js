@@ -5,44 +5,55 @@
  * @typedef {object} Streams
  * @property {(bytes: Uint8Array) => number} read
  * @property {(fd: number, bytes: Uint8Array) => number} write
- * @property {() => void} pause Waits a moment, because a stream was not ready.
+ * @property {(milliseconds: number) => void} sleep
  * @property {(memory: ArrayBufferLike) => void} [onStart] Gets the module's memory before it runs.
  * @property {boolean} isTerminal Whether stdout should get each line at once.
  */
 
 /**
  * Runs a module, with as much of WASI preview 1 as the wasm target uses. Its text is sent to a worker,
- * so it names nothing outside itself.
+ * so it names nothing outside itself but `systemImports`.
  * @param {BufferSource} code
  * @param {Streams} streams
+ * @param {System} system
  * @returns {number} The exit status.
  */
-function runModule(code, streams) {
+function runModule(code, streams, system) {
   const EXIT = Symbol("exit");
   let status = 0;
 
+  /** @type {Memory} */
+  const memory = {
+    bytes: (address, length) => new Uint8Array(view().buffer, address >>> 0, length),
+    fields: (address, length) => new DataView(view().buffer, address >>> 0, length),
+  };
+  const calls = systemImports(memory, system);
+
   /** @type {(move: (bytes: Uint8Array) => number, iovec: number, countAddress: number) => number} */
   const transfer = (move, iovec, countAddress) => {
-    const memory = view();
-    const count = move(
-      new Uint8Array(memory.buffer, memory.getUint32(iovec, true), memory.getUint32(iovec + 4, true)),
-    );
-    memory.setUint32(countAddress, Math.max(count, 0), true);
+    const fields = memory.fields(iovec, 8);
+    const count = move(memory.bytes(fields.getUint32(0, true), fields.getUint32(4, true)));
+    memory.fields(countAddress, 4).setUint32(0, Math.max(count, 0), true);
     return Math.max(-count, 0);
   };
 
   /** @type {Record<string, (...args: number[]) => number>} */
   const wasi = {
-    fd_read: (_fd, iovec, _iovecs, count) => transfer(streams.read, iovec, count),
-    fd_write: (fd, iovec, _iovecs, count) => transfer((bytes) => streams.write(fd, bytes), iovec, count),
+    ...calls,
+    fd_read: (fd, iovec, iovecs, count) =>
+      fd > 2 ? calls.fd_read(fd, iovec, iovecs, count) : transfer(streams.read, iovec, count),
+    fd_write: (fd, iovec, iovecs, count) =>
+      fd > 2
+        ? calls.fd_write(fd, iovec, iovecs, count)
+        : transfer((bytes) => streams.write(fd, bytes), iovec, count),
     fd_fdstat_get(_fd, fdstat) {
       const UNKNOWN = 0,
         CHARACTER_DEVICE = 2;
       view().setUint8(fdstat, streams.isTerminal ? CHARACTER_DEVICE : UNKNOWN);
       return 0;
     },
-    poll_oneoff() {
-      streams.pause();
+    poll_oneoff(subscription) {
+      streams.sleep(Number(memory.fields(subscription + 24, 8).getBigUint64(0, true)) / 1e6);
       return 0;
     },
     proc_exit(given) {
@@ -51,7 +62,11 @@ function runModule(code, streams) {
     },
   };
 
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), { wasi_snapshot_preview1: wasi });
+  // Where there are no files, what would work on them finds no such descriptor.
+  const BADF = 8;
+  const module = new WebAssembly.Module(code);
+  for (const { name } of WebAssembly.Module.imports(module)) wasi[name] ??= () => BADF;
+  const { exports } = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi });
   /** A view lasts only until the memory grows. */
   const view = () => new DataView(/** @type {WebAssembly.Memory} */ (exports.memory).buffer);
   streams.onStart?.(view().buffer);

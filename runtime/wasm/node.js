@@ -4,6 +4,8 @@
  * @typedef {Record<"written" | "isWriting" | "isSignalled", Int32Array>} Progress
  */
 
+/** @typedef {{ env: string[], dirs: { name: string, path: string }[] }} Grants */
+
 /**
  * Runs in a worker, since only a worker's stack can be made large. It keeps away from `process.stdin`
  * and `process.stdout`, whose mere mention makes a pipe non-blocking.
@@ -11,20 +13,21 @@
 function workInNode() {
   const fs = require("node:fs");
   const { parentPort, workerData } = require("node:worker_threads");
-  /** @type {{ code: BufferSource, progress: Progress }} */
-  const { code, progress } = workerData;
+  /** @type {{ code: BufferSource, progress: Progress, args: string[], grants: Grants }} */
+  const { code, progress, args, grants } = workerData;
   /** @type {Record<string, number>} */
   const ERRNO = {
-    EAGAIN: 6,
-    EBADF: 8,
-    ECONNRESET: 15,
-    EDQUOT: 19,
-    EFBIG: 22,
-    EINTR: 27,
-    EIO: 29,
-    EISDIR: 31,
-    ENOSPC: 51,
-    EPIPE: 64,
+    EACCES: 2, EAGAIN: 6, EBADF: 8, EBUSY: 10, ECONNRESET: 15, EDQUOT: 19, EEXIST: 20, EFBIG: 22,
+    EINTR: 27, EINVAL: 28, EIO: 29, EISDIR: 31, ELOOP: 32, EMFILE: 33, EMLINK: 34, ENAMETOOLONG: 37,
+    ENFILE: 41, ENOENT: 44, ENOMEM: 48, ENOSPC: 51, ENOTDIR: 54, ENOTEMPTY: 55, ENXIO: 60, EPERM: 63,
+    EPIPE: 64, EROFS: 69, ESPIPE: 70, ETXTBSY: 74, EXDEV: 75,
+  };
+
+  /** @type {(error: unknown) => number} */
+  const errnoOf = (error) => {
+    const { code, syscall } = /** @type {NodeJS.ErrnoException} */ (error);
+    if (!code || !syscall) throw error;
+    return ERRNO[code] ?? ERRNO.EIO;
   };
 
   /** @type {(transfer: () => number) => number} */
@@ -32,9 +35,7 @@ function workInNode() {
     try {
       return transfer();
     } catch (error) {
-      const { code, syscall } = /** @type {NodeJS.ErrnoException} */ (error);
-      if (!code || !syscall) throw error;
-      return -(ERRNO[code] ?? ERRNO.EIO);
+      return -errnoOf(error);
     }
   };
 
@@ -66,12 +67,19 @@ function workInNode() {
     if (version >= 24 && version <= 26) setFlagsFromString("--no-liftoff --no-wasm-inlining");
   }
 
-  process.exitCode = runModule(code, {
+  /** @type {Streams} */
+  const streams = {
     read: (bytes) => orErrno(() => fs.readSync(0, bytes)),
     write: (fd, bytes) => orErrno(() => (fd === 1 ? writeOutput(bytes) : fs.writeSync(fd, bytes))),
-    pause: () => sleep(1),
+    sleep,
     onStart: (memory) => parentPort?.postMessage(memory),
     isTerminal: fs.fstatSync(1).isCharacterDevice() && require("node:tty").isatty(1),
+  };
+  process.exitCode = runModule(code, streams, {
+    args,
+    env: grants.env,
+    random: (bytes) => require("node:crypto").randomFillSync(bytes),
+    files: (memory) => fileImports(fs, memory, grants.dirs, errnoOf),
   });
 }
 
@@ -103,22 +111,23 @@ async function writeTheRest(memory, progress) {
 /**
  * Uses `import()`, which works whether Node takes this file for a script or for a module.
  * @param {string} base64 The WebAssembly module, whose memory is shared.
+ * @param {Grants} grants
  */
-async function runInNode(base64) {
+async function runInNode(base64, grants) {
   const GRACE_MILLISECONDS = 1000;
   const { Worker } = await import("node:worker_threads");
   const word = () => new Int32Array(new SharedArrayBuffer(4));
   const progress = { written: word(), isWriting: word(), isSignalled: word() };
   const options = {
     eval: true,
-    workerData: { code: Buffer.from(base64, "base64"), progress },
+    workerData: { code: Buffer.from(base64, "base64"), progress, args: process.argv.slice(2), grants },
     stdout: true,
     stderr: true,
     resourceLimits: { stackSizeMb: 128 },
   };
   /** @type {SharedArrayBuffer | undefined} */
   let memory;
-  new Worker(`${runModule}\n(${workInNode})();`, options)
+  new Worker(`${fileImports}\n${systemImports}\n${runModule}\n(${workInNode})();`, options)
     .on("message", (shared) => (memory = shared))
     .on("error", (error) => console.error(`error: ${error.message}`))
     .on("exit", (status) => (process.exitCode = status));
@@ -128,7 +137,7 @@ async function runInNode(base64) {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     const die = () => process.removeAllListeners(signal).kill(process.pid, signal);
     process.on(signal, async () => {
-      if (isDying || process.argv.includes(signal)) return;
+      if (isDying || process.env.KIR_IGNORED?.includes(signal)) return;
       isDying = true;
       setTimeout(die, GRACE_MILLISECONDS);
       if (memory) await writeTheRest(memory, progress);

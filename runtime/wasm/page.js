@@ -35,12 +35,19 @@ function workInPage() {
         if (promptReports-- > 0 || Date.now() >= nextReport) report();
         return bytes.length;
       },
-      pause() {},
+      // Only a page that is served in a special way may block.
+      sleep(milliseconds) {
+        report();
+        for (const end = performance.now() + milliseconds; performance.now() < end; );
+      },
       isTerminal: true,
     };
 
+    /** @type {System} */
+    const system = { args: [], env: [], random: (bytes) => crypto.getRandomValues(bytes) };
+
     try {
-      const status = runModule(code, streams);
+      const status = runModule(code, streams, system);
       text += decoders[0].decode();
       report({ status, error });
     } catch (failure) {
@@ -57,7 +64,7 @@ function runInPage(base64) {
 
   const code = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const workerUrl = URL.createObjectURL(
-    new Blob([`${runModule}\n(${workInPage})();`], { type: "text/javascript" }),
+    new Blob([`${systemImports}\n${runModule}\n(${workInPage})();`], { type: "text/javascript" }),
   );
   /** @type {(id: string) => HTMLElement} */
   const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

@@ -27,10 +27,10 @@ pub(crate) fn run(
         }
     }
     // SAFETY: `main` has this type, and every symbol that it can reach is mapped or is the C library's.
-    let main = unsafe { engine.get_function::<unsafe extern "C" fn() -> i32>("main") }?;
+    let main = unsafe { engine.get_function::<unsafe extern "C" fn(i32, *const *const u8) -> i32>("main") }?;
     engine.run_static_constructors();
     // SAFETY: the code comes from verified KIR, so it touches only its own memory.
-    Ok(unsafe { main.call() } as u8)
+    Ok(unsafe { main.call(0, std::ptr::null()) } as u8)
 }
 
 extern "C" fn unreached() {

@@ -44,6 +44,7 @@ impl Backend for Llvm {
         Ok(native::description(
             &format!("LLVM {version}, with its optimiser and JIT"),
             &["ll", "bc", "asm", "obj"],
+            kir::host::Platform::Linux,
         ))
     }
 

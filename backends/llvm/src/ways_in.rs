@@ -111,7 +111,15 @@ impl<'c> Unit<'c, '_> {
             self.builder.build_return(None)?;
             entry = wrapper;
         }
-        self.begin("main", self.context.i32_type().fn_type(&[], false), Linkage::External);
+        let int = self.context.i32_type();
+        let main = self.begin(
+            "main",
+            int.fn_type(&[int.into(), self.pointer_type().into()], false),
+            Linkage::External,
+        );
+        if self.plan.module.externs.iter().any(|item| item.name == "system.argument") {
+            self.call_helper("kir.keep_arguments", &main.get_params())?;
+        }
         self.call_helper("kir.start", &[])?;
         match self.plan.stack.size {
             Some(size) => {

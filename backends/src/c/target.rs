@@ -13,10 +13,7 @@ pub(crate) struct C;
 
 impl Backend for C {
     fn describe(&self) -> Result<Description> {
-        Ok(Description {
-            system: Some(Platform::Prelude),
-            ..native::description("C99, compiled by the system's C compiler", &["c", "obj"])
-        })
+        Ok(native::description("C99, compiled by the system's C compiler", &["c", "obj"], Platform::Prelude))
     }
 
     /// No tail calls, since gcc before 15 promises none.

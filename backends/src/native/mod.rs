@@ -9,6 +9,7 @@ mod stack;
 
 pub use efforts::Effort;
 use kir::analysis::Ranges;
+use kir::host::Platform;
 use kir::ir::*;
 use kir::legalise::{Form, Limits, Tables, Takes};
 #[cfg(unix)]
@@ -57,7 +58,9 @@ impl<'m> Plan<'m> {
     /// the maths library do not, and [`Linked`] renames one that comes from elsewhere.
     pub fn announces(&self, id: ExternId) -> bool {
         let item = &self.module.externs[id];
-        !self.is_library && kir::c_names::maths_param_count(&item.name) != Some(item.params.len())
+        !self.is_library
+            && !item.is_from_backend()
+            && kir::c_names::maths_param_count(&item.name) != Some(item.params.len())
     }
 }
 
@@ -91,9 +94,9 @@ pub fn source_path(module: &Module) -> &str {
     module.main_source().filter(|path| !path.is_empty()).unwrap_or("<unknown>")
 }
 
-pub fn description(summary: &str, emit: &[&str]) -> Description {
+pub fn description(summary: &str, emit: &[&str], system: Platform) -> Description {
     Description {
-        system: None,
+        system: Some(system),
         summary: summary.into(),
         emit: emit.iter().map(|&kind| kind.into()).collect(),
         run: true,

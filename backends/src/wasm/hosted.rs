@@ -5,8 +5,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kir::Program;
+use kir::{Grants, Program};
 use kir_runtime::wasm::{HOST_JS, LAUNCHER, NODE_JS};
+use serde_json::json;
 
 use super::Wasm;
 use super::encode::{Memory, encode};
@@ -18,9 +19,15 @@ impl Hosted for Wasm {
         host::find_tool("node", "nodejs").map(drop)
     }
 
-    fn build(&self, program: &Program, _: &Options, out: &Path) -> Result<()> {
+    fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
         let module = BASE64_STANDARD.encode(encode(program, Memory::Shared)?.bytes);
-        host::write_script(out, &format!("{LAUNCHER}{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\");\n"))
+        let Grants { env, dirs, .. } = &options.grants;
+        let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
+        let grants = json!({"env": env, "dirs": dirs});
+        host::write_script(
+            out,
+            &format!("{LAUNCHER}{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\", {grants});\n"),
+        )
     }
 
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {

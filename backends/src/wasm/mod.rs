@@ -23,6 +23,7 @@ use std::path::Path;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::Program;
+use kir::host::Platform;
 use kir::legalise::Takes;
 use kir_runtime::wasm::{HOST_JS, PAGE_HTML, PAGE_JS};
 
@@ -35,7 +36,14 @@ impl Backend for Wasm {
     fn describe(&self) -> Result<Description> {
         let summary = "WebAssembly for WASI, run by Node".into();
         let emit = ["wasm", "wat", "html"].map(String::from).into();
-        Ok(Description { summary, emit, run: true, build: true, ..Description::default() })
+        Ok(Description {
+            summary,
+            emit,
+            run: true,
+            build: true,
+            system: Some(Platform::Wasi),
+            ..Description::default()
+        })
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
