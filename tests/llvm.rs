@@ -97,3 +97,31 @@ fn debug_information_follows_the_source_map() {
     assert_eq!(file_at("line: 3, column: 4"), "\"main.kal\"");
     assert_eq!(file_at("line: 7, column: 9"), "\"lib.kal\"");
 }
+
+#[test]
+fn an_extern_takes_integers_floats_and_the_address_of_a_growing_array() {
+    let program = r#"kir 2
+        entry @main
+        extern @snprintf(ptr, i64, ptr, i32, f64) -> i32
+        array @format: [u8; 8] = "%d %.1f"
+        array @text: [u8; 0..100]
+        func @main() {
+          %old = grow @text, 16
+          %count = call @snprintf(@text[0], 16, @format[0], -7, 2.5)
+          jump next
+        next:
+          %byte = load @text[%at]
+          putc %byte
+          %at = add %at, 1:i32
+          %more = lt %at, %count
+          branch %more, next, done
+        done:
+          call @snprintf(@text[16], 0, @format[0], 0, 0.0)
+          putc 46
+          call @snprintf(@text[17], 0, @format[0], 0, 0.0)
+          return
+        }"#;
+    let mut run = kir();
+    run.args(["run", "--from", "kir", "--target", "llvm"]).write_stdin(program);
+    assert_eq!(run.fails(70, "trap: index out of range\n").stdout, "-7 2.5.");
+}

@@ -1,4 +1,4 @@
-; The traps of ops, constant text, and the growth of arrays.
+; The traps of ops, `fmod`, and the growth of arrays.
 
 @kir.by_zero = private constant [17 x i8] c"division by zero\00"
 @kir.out_of_range = private constant [19 x i8] c"index out of range\00"
@@ -12,6 +12,7 @@ declare ptr @mmap(ptr, i64, i32, i32, i32, i64) nounwind
 declare ptr @mremap(ptr, i64, i64, i32, ...) nounwind
 declare i32 @memcmp(ptr, ptr, i64) nounwind
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare double @llvm.copysign.f64(double, double)
 declare i64 @llvm.umin.i64(i64, i64)
 
 define internal void @kir.division_by_zero() cold noinline noreturn {
@@ -31,21 +32,34 @@ define internal void @kir.bad_reference(i32 %number) cold noinline noreturn {
   unreachable
 }
 
-define internal void @kir.puts(ptr %text) noinline {
-start:
-  br label %test
-test:
-  %at = phi ptr [%text, %start], [%next, %put]
-  %byte = load i8, ptr %at
-  %is_end = icmp eq i8 %byte, 0
-  br i1 %is_end, label %done, label %put
-put:
-  %value = zext i8 %byte to i64
-  call void @kir.putc(i64 %value)
-  %next = getelementptr i8, ptr %at, i64 1
-  br label %test
-done:
-  ret void
+; Unlike the library's, this is small enough to inline, and LLVM folds its tests where the divisor is constant.
+define internal double @kir.fmod(double %a, double %b) inlinehint {
+  %size = call double @llvm.fabs.f64(double %a)
+  %a_fits = fcmp olt double %size, 0x43E0000000000000 ; 2^63
+  %b_fits = fcmp olt double %b, 0x43E0000000000000
+  %b_divides = fcmp oge double %b, 1.0
+  %b_suits = and i1 %b_fits, %b_divides
+  %both_suit = and i1 %a_fits, %b_suits
+  %are_small = call i1 @llvm.expect.i1(i1 %both_suit, i1 true)
+  br i1 %are_small, label %small, label %slow
+small:
+  %whole_a = fptosi double %a to i64
+  %whole_b = fptosi double %b to i64
+  %back_a = sitofp i64 %whole_a to double
+  %back_b = sitofp i64 %whole_b to double
+  %a_is_whole = fcmp oeq double %back_a, %a
+  %b_is_whole = fcmp oeq double %back_b, %b
+  %both_whole = and i1 %a_is_whole, %b_is_whole
+  %are_whole = call i1 @llvm.expect.i1(i1 %both_whole, i1 true)
+  br i1 %are_whole, label %whole, label %slow
+whole:
+  %remainder = srem i64 %whole_a, %whole_b
+  %unsigned = sitofp i64 %remainder to double
+  %signed = call double @llvm.copysign.f64(double %unsigned, double %a)
+  ret double %signed
+slow:
+  %exact = frem double %a, %b
+  ret double %exact
 }
 
 ; Moves an array of `used` bytes to a mapping of `wanted`, and gives that or MAP_FAILED. Until it first grows

@@ -1,6 +1,6 @@
-; The prelude of the LLVM target, for Linux, is this file, then program.ll or library.ll, ops.ll and system.ll.
-; Each is the twin of a file in ../c, which gives the reasons. Whatever is not used is deleted, in one pass
-; from the end, so uses follow definitions. What runs seldom is `optnone`, which compiles faster.
+; The prelude of the LLVM target, for Linux, is this file, then program.ll or library.ll, print.ll, ops.ll and
+; system.ll. The streams are twins of files in ../c, which give the reasons. Whatever is not used is deleted, in
+; one pass from the end, so uses follow definitions. What runs seldom is `optnone`, which compiles faster.
 
 @stdout = external global ptr
 @kir.cannot_read = private constant [29 x i8] c"error: cannot read the input\00"

@@ -20,6 +20,7 @@ pub fn llvm_prelude(is_library: bool) -> String {
     [
         include_str!("../llvm/prelude.ll"),
         streams,
+        include_str!("../llvm/print.ll"),
         include_str!("../llvm/ops.ll"),
         include_str!("../llvm/system.ll"),
     ]

@@ -126,7 +126,7 @@ impl<'c> Body<'_, 'c> {
             InstKind::Call(ref call) => self.call(call).map(none),
             InstKind::GetC { .. } => unit.call_helper("kir.getc", &[]),
             InstKind::PutC { value } => unit.call_helper("kir.putc", &[self.read_wide(value)?.into()]),
-            InstKind::PutF { .. } => unreachable!("the library prints numbers"),
+            InstKind::PutF { value } => unit.call_helper("kir.putf", &[self.read(value)?]),
         }
     }
 

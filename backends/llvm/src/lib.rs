@@ -49,10 +49,7 @@ impl Backend for Llvm {
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
-        Ok(native::takes()
-            .with([Form::TailCall])
-            .without([Form::PutF])
-            .with_binary(|op, _| ops::binary(op).is_some()))
+        Ok(native::takes().with([Form::TailCall]).with_binary(|op, ty| ops::binary(op, ty).is_some()))
     }
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use inkwell::values::{InstructionOpcode as Opcode, IntValue};
 use inkwell::{FloatPredicate, IntPredicate};
-use kir::ir::{Element, Operand};
+use kir::ir::{Element, Operand, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
 use crate::body::Body;
@@ -12,6 +12,8 @@ use crate::unit::Value;
 pub(crate) enum Binary {
     Plain(Opcode),
     Intrinsic(&'static str),
+    /// A function of the prelude.
+    Helper(&'static str),
     CompareFloats(FloatPredicate),
     CompareInts(IntPredicate),
     /// The count is first taken modulo the width.
@@ -24,8 +26,8 @@ pub(crate) enum Binary {
     Extreme(FloatPredicate, Opcode),
 }
 
-/// None for an op that is left to the library.
-pub(crate) fn binary(op: BinaryOp) -> Option<Binary> {
+/// None for an op that is left to the legaliser.
+pub(crate) fn binary(op: BinaryOp, ty: Type) -> Option<Binary> {
     use Binary::*;
     use BinaryOp::*;
     Some(match op {
@@ -33,7 +35,7 @@ pub(crate) fn binary(op: BinaryOp) -> Option<Binary> {
         FSub => Plain(Opcode::FSub),
         FMul => Plain(Opcode::FMul),
         FDiv => Plain(Opcode::FDiv),
-        // `frem` is only a call of the C library's slower `fmod`.
+        FMod if ty == Type::F64 => Helper("kir.fmod"),
         FMod => return None,
         FMin | FMinimum => Extreme(FloatPredicate::OLT, Opcode::Or),
         FMax | FMaximum => Extreme(FloatPredicate::OGT, Opcode::And),
@@ -120,9 +122,10 @@ impl<'c> Body<'_, 'c> {
         let compare = |test, lhs: Value<'c>, rhs: Value<'c>| {
             builder.build_float_compare(test, lhs.into_float_value(), rhs.into_float_value(), "")
         };
-        Ok(match binary(op).expect("the legaliser removes other ops") {
+        Ok(match binary(op, ty).expect("the legaliser removes other ops") {
             Binary::Plain(opcode) => builder.build_binop(opcode, lhs, rhs, "")?,
             Binary::Intrinsic(name) => self.intrinsic(name, &[lhs, rhs])?,
+            Binary::Helper(name) => unit.call_helper(name, &[lhs, rhs])?.expect("it has a result"),
             Binary::CompareFloats(test) => compare(test, lhs, rhs)?.into(),
             Binary::CompareInts(test) => {
                 self.compare(test, lhs.into_int_value(), rhs.into_int_value())?.into()
