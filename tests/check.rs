@@ -62,6 +62,12 @@ fn a_right_backend_passes() {
 }
 
 #[test]
+fn the_maths_of_a_protocol_1_backend_is_named_as_a_possible_cause() {
+    let mentions_maths = |program| check_with("right | tr 0 7", program).1.contains("maths of its own");
+    assert!(mentions_maths("sin(getchard())") && !mentions_maths(COUNT));
+}
+
+#[test]
 fn a_wrong_backend_is_named_with_the_line_and_the_command() {
     let (status, report) = check_with("if [ $level = -O2 ]; then right | tr 2 7; else right; fi", COUNT);
     let wanted = r#"FAIL my prog.kal

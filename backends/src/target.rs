@@ -7,7 +7,7 @@ use kir::legalise::{self, Form, Refusal, Takes};
 use kir::opt::Pipeline;
 use kir_runtime::{Ending, Io, foreign};
 
-use crate::{Description, Options, Usage};
+use crate::{Description, Listing, Options, Usage};
 
 /// As much of a backend as this platform has.
 #[cfg(unix)]
@@ -26,7 +26,7 @@ impl Target {
         Ok(Self { name: name.into(), description: backend.describe()?, backend })
     }
 
-    /// The program as the backend is to get it.
+    /// The program as the backend is to get it: with the library's maths, optimised, and legalised.
     pub fn prepare(&self, program: Program, options: &Options) -> Result<Program> {
         self.accepts(&program)?;
         if self.backend.is_oracle() {
@@ -36,19 +36,22 @@ impl Target {
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });
         pipeline.verify |= options.verify;
-        self.legalise(pipeline.run(self.with_maths(program, options)?, None), options)
+        self.legalise(pipeline.run(self.with_maths(program)?, None), options)
     }
 
-    /// The first step of [`Self::prepare`]. Under protocol 1 the portable externs stay the backend's business.
-    pub fn with_maths(&self, program: Program, options: &Options) -> Result<Program> {
-        let keeps_externs = program.externs.is_empty()
-            || self.backend.has_native_maths()
-            || self.takes(options)?.reads_only_kir_1();
+    /// Whether the backend supplies the portable externs in its own way, as under protocol 1, so that their
+    /// last place may differ from every other target's.
+    pub fn has_own_maths(&self) -> Result<bool> {
+        Ok(!self.backend.is_oracle() && self.takes(&Options::default())?.reads_only_kir_1())
+    }
+
+    fn with_maths(&self, program: Program) -> Result<Program> {
+        let keeps_externs =
+            program.externs.is_empty() || self.backend.has_native_maths() || self.has_own_maths()?;
         Ok(if keeps_externs { program } else { kir::library::replace_portable_externs(program) })
     }
 
-    /// The last step of [`Self::prepare`].
-    pub fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
+    fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
         let program = match self.description.system {
             Some(platform) => kir::host::replace_host_calls(program, platform, &options.grants),
             None => program,
@@ -104,11 +107,17 @@ impl Target {
         self.emit_prepared(&self.prepare(program, options)?, options, kind)
     }
 
+    /// As [`Self::emit`], for what [`Self::prepare`] has given.
     pub fn emit_prepared(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         #[cfg(unix)]
         return self.backend.emit_with_tools(program, options, kind);
         #[cfg(not(unix))]
         self.backend.emit(program, options, kind)
+    }
+
+    /// The code with its line map, for what [`Self::prepare`] has given, if the backend has one.
+    pub fn list_prepared(&self, program: &Program, options: &Options) -> Result<Option<Listing>> {
+        self.backend.listing(program, options)
     }
 
     /// Runs the program in this process, on the streams of `io`. Only the interpreters can.

@@ -51,6 +51,8 @@ struct Plan<'t> {
     settings: Vec<(&'t Target, Setting)>,
     /// A line for each reason to leave out some of the runs.
     skipped: String,
+    /// The targets that supply a portable extern of the program's in their own way.
+    own_maths: Vec<&'t str>,
 }
 
 #[derive(Default)]
@@ -120,14 +122,18 @@ fn plan<'t>(path: &Path, targets: &'t [Target], args: &Args) -> Result<Plan<'t>>
     let case = Case::at(path)?;
     let program = source::compile_without_warnings(&source)?;
     let name = path.display();
-    let mut plan = Plan { case, settings: Vec::new(), skipped: String::new() };
+    let mut plan = Plan { case, settings: Vec::new(), skipped: String::new(), own_maths: Vec::new() };
     if program.entry.is_some() {
         toolchain::check_externs(&source, &program, &args.machine.options(0))?;
     } else if plan.case.stdout.is_none() && plan.case.end.is_none() {
         writeln!(plan.skipped, "skipped {name}: it has no top-level expression or entry point")?;
         return Ok(plan);
     }
+    let uses_maths = program.reachable_externs().into_iter().any(|id| program.externs[id].is_portable());
     for target in targets {
+        if uses_maths && target.has_own_maths()? {
+            plan.own_maths.push(&target.name);
+        }
         let settings = Setting::all_of(target, &args.levels.list()).into_iter();
         match target.accepts(&program) {
             Ok(()) => plan
@@ -221,6 +227,13 @@ fn assess(plan: &Plan, mut runs: Vec<Run>, args: &Args) -> Result<(bool, String)
             )?,
             Verdict::PrintsOtherwise(complaint) | Verdict::EndsOtherwise(complaint) => {
                 writeln!(report, "  {who}: {}", complaint.replace('\n', "\n    "))?;
+                let has_own_maths = settings.iter().all(|setting| plan.own_maths.contains(&&*setting.target));
+                if has_own_maths && matches!(verdict, Verdict::PrintsOtherwise(_)) {
+                    writeln!(
+                        report,
+                        "    under protocol 1 it has maths of its own, which may differ in the last place"
+                    )?;
+                }
                 writeln!(report, "    repeat:   {}", plan.case.repeat_command(settings[0], &args.machine))?;
             }
         }
