@@ -58,7 +58,7 @@ fn the_page_links_every_stage_to_the_source() {
         ("ssa", "fmul"),
         ("optimised", "fmul"),
     ];
-    linked.extend([("cfg", "fmul"), ("x64", "mulsd")]);
+    linked.extend([("cfg", "fmul"), ("x64", "mulsd"), ("tiles", "fmul"), ("wasm", "f64.mul")]);
     linked.extend(cfg!(feature = "llvm").then_some(("llvm", "fmul")));
     for (pane, words) in linked {
         let chosen = browser.texts(&format!("#pane-{pane} .chosen")).join("\n");
@@ -72,7 +72,7 @@ fn the_page_links_every_stage_to_the_source() {
         assert!(!code.contains(noise), "{noise}");
     }
     assert!(browser.text("#pane-wasm .code").contains("(func $halvings"));
-    assert!(browser.text("#pane-lua .code").contains("function halvings_f"));
+    assert!(browser.text("#pane-lua .code").contains("function k_halvings("));
 
     browser.eval("[...document.querySelectorAll('.steps button')].find((step) => step.textContent === 'inline').click()");
     assert!(browser.texts("article:not([hidden]) .removed").concat().contains("call @half("));
@@ -110,6 +110,60 @@ fn kir_is_its_own_source() {
     let page =
         html("kir", "kir 1\nsource \"other.kal\"\nfunc @f()  !9:1 {\n  putc 65  !7:2\n  return\n}\n", &[]);
     assert!(pane(&page, "kir").contains("<div data-line=\"4\">  putc 65</div>"));
+}
+
+/// Each instruction of `@step` is one that `kir 1` lacks.
+const KIR_2: &str = "kir 2
+entry @main
+array @memory: [u8; 16..64]
+array @table: [func; 2] = [@step, @main]
+func @step(%n: i32) -> (i32, i32) {
+  %word = load.i32 @memory[%n + 4]
+  %ones = popcnt %word
+  branch %ones, again, done
+again:
+  %next = load @table[%word]
+  tailcall %next(%ones)
+done:
+  return %n, %word
+}
+func @main() {
+  %byte = getc
+  store @memory[%byte], %byte
+  %n = wrap %byte
+  %a, %b = call @step(%n)
+  putc %a
+  exit %b
+}
+";
+
+#[test]
+fn kir_2_is_on_every_pane() {
+    let page = html("kir", KIR_2, &["-O1"]);
+    let mut ids = vec!["kir", "ssa", "optimised", "cfg", "tiles", "c", "x64", "wasm", "lua"];
+    ids.extend(cfg!(feature = "llvm").then_some("llvm"));
+    for id in ids {
+        // A target may fold line 7 into the branch of line 8.
+        assert!([7, 8].iter().any(|line| pane(&page, id).contains(&format!("data-line=\"{line}\""))), "{id}");
+    }
+    for id in ["dominators", "schedule", "interference"] {
+        assert!(pane(&page, id).contains("<h3>@step</h3>"), "{id}");
+    }
+}
+
+#[test]
+fn the_legalised_program_is_shown_where_it_differs() {
+    let page = html("kir", KIR_2, &["-O1"]);
+    assert!(pane(&page, "legal-c").contains("<div class=\"removed\" data-line=\"11\">  tailcall"));
+    assert!(!page.contains("pane-legal-x64"));
+}
+
+#[test]
+fn json_is_shown_as_kir() {
+    let json = kir().args(["opt", "-O0", "--emit", "json"]).write_stdin(KIR_2).succeeds();
+    let page = html("json", json, &[]);
+    let line = pane(&page, "source").split("<div").find(|line| line.contains("popcnt")).unwrap();
+    assert!(line.contains("data-line") && pane(&page, "kir").contains(line), "{line}");
 }
 
 #[test]

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueHint;
+use kir_driver::explain::Explainer;
+use kir_driver::{FrontOptions, registry};
 
 use crate::args::{Code, Input};
-use crate::source::Language;
-use crate::{explain, output};
+use crate::source::{self, Language};
+use crate::{explain, output, parallel};
 
 /// Writes a web page that shows a program at every stage of the compiler
 #[derive(clap::Args)]
@@ -42,7 +44,17 @@ pub fn execute(args: Args) -> Result<u8> {
         source.text = crate::source::compile_without_warnings(&source)?.to_string();
         source.language = Language::Kir;
     }
-    let program = explain::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
-    output::write(out, explain::page(&source, program, &args.functions, args.code.options())?)?;
+    let program = source::compile(&source, FrontOptions { quiet: args.quiet, ..Default::default() })?;
+    let explainer = Explainer::new(&source, program, &args.functions, args.code.options())?;
+    let mut targets = Vec::new();
+    parallel::for_each(
+        &registry::names(),
+        |name| explainer.target(name),
+        |_, panes| {
+            targets.push(panes);
+            Ok(())
+        },
+    )?;
+    output::write(out, explain::page(&source.name, args.code.level, &explainer.finish(targets)))?;
     Ok(0)
 }

@@ -1,20 +1,15 @@
-//! The x64 backend's steps: the tiles that it selects, its schedules and its interference graphs.
+//! Draws the x64 backend's schedules and interference graphs.
 
 use std::collections::HashMap;
 use std::f64::consts::TAU;
 use std::fmt::Write;
 
 use html_escape::encode_text;
-use kir::Program;
-use kir::ir::FuncId;
-use kir_backends::Options;
-use kir_backends::machine::views::{FunctionView, Interference, RegionSchedule, Schedule};
-use kir_backends::{registry, x64};
+use kir_driver::explain::{Interference, RegionSchedule, Schedule};
 use layout::core::geometry::Point;
 
-use super::layers::{CHAR_WIDTH, LINE_HEIGHT, svg};
-use super::listing::{self, Line, shorten};
-use super::{Pane, note};
+use super::graph::{CHAR_WIDTH, LINE_HEIGHT, svg};
+use super::listing::{note, shorten};
 
 const MAX_VALUES: usize = 80;
 const MAX_NAME_CHARS: usize = 10;
@@ -24,57 +19,8 @@ const MAX_INST_CHARS: usize = 34;
 /// Of the bars of a schedule, together.
 const TIMELINE_WIDTH: f64 = 200.0;
 
-pub fn panes(
-    program: &Program,
-    options: &Options,
-    draw: impl Fn(&dyn Fn(FuncId) -> String) -> String,
-) -> Vec<Pane> {
-    let legalised = registry::find("x64").and_then(|target| target.legalise(program.clone(), options));
-    let views = legalised.and_then(|program| x64::views(&program, options));
-    let pane = |id, title, about, picture: fn(&FunctionView) -> String| {
-        let html = match &views {
-            Ok(views) => draw(&|id| {
-                views
-                    .iter()
-                    .find(|view| view.name == program.functions[id].name)
-                    .map(picture)
-                    .unwrap_or_default()
-            }),
-            Err(error) => note(format!("{error:#}")),
-        };
-        Pane::new(id, title, about, html)
-    };
-    vec![
-        pane(
-            "tiles",
-            "Tiles",
-            "The x64 target covers each tree of ops with the cheapest instructions.",
-            tiles,
-        ),
-        pane(
-            "schedule",
-            "Schedule",
-            "A bar runs from the cycle in which an instruction starts until its result is ready.",
-            schedules,
-        ),
-        pane(
-            "interference",
-            "Interference",
-            "Joined values are live at once, so they get different registers. Dashes are copies.",
-            interference,
-        ),
-    ]
-}
-
-fn tiles(view: &FunctionView) -> String {
-    listing::render(
-        "asm",
-        &view.tile_lines().map(|(line, loc)| Line::new(&line, loc.line)).collect::<Vec<_>>(),
-    )
-}
-
-fn schedules(view: &FunctionView) -> String {
-    let regions: Vec<_> = view.schedules.iter().filter(|region| region.after.insts.len() > 1).collect();
+pub fn schedules(regions: &[RegionSchedule]) -> String {
+    let regions: Vec<_> = regions.iter().filter(|region| region.after.insts.len() > 1).collect();
     let html: String = regions.iter().take(MAX_REGIONS).map(|region| schedule(region)).collect();
     match regions.len() {
         0 => note("There is nothing to reorder."),
@@ -133,17 +79,17 @@ fn timeline(title: &str, schedule: &Schedule, scale: f64, class: &str) -> String
     svg(Point::zero(), Point::new(left + TIMELINE_WIDTH + 2.0, bottom + 6.0), &content)
 }
 
-fn interference(view: &FunctionView) -> String {
-    let round = |(index, graph): (usize, &Interference)| {
+pub fn interference(rounds: &[Interference]) -> String {
+    let round = |(index, graph)| {
         let caption = note(format!("Round {}{}", index + 1, if index > 0 { ", after spilling" } else { "" }));
-        if view.interference.len() > 1 { caption + &draw(graph) } else { draw(graph) }
+        if rounds.len() > 1 { caption + &circle(graph) } else { circle(graph) }
     };
-    view.interference.iter().enumerate().map(round).collect()
+    rounds.iter().enumerate().map(round).collect()
 }
 
 /// On a circle, since layers suit only edges that have a direction.
-fn draw(graph: &Interference) -> String {
-    let count = graph.values.len();
+fn circle(Interference { values, edges, copies }: &Interference) -> String {
+    let count = values.len();
     match count {
         0 => return note("No value needs a register."),
         1..=MAX_VALUES => {}
@@ -153,8 +99,7 @@ fn draw(graph: &Interference) -> String {
             ));
         }
     }
-    let columns = graph
-        .values
+    let columns = values
         .iter()
         .map(|value| value.name.len().max(value.place().len() * 5 / 6).min(MAX_NAME_CHARS))
         .max();
@@ -166,17 +111,14 @@ fn draw(graph: &Interference) -> String {
     };
 
     let mut content = String::new();
-    let edges = graph.edges.iter().map(|edge| (edge, "faint"));
-    for ((a, b), class) in edges.chain(graph.copies.iter().map(|copy| (copy, "true back"))) {
-        _ = write!(
-            content,
-            r#"<path class="edge {class}" data-ends="{a} {b}" d="M {} L {}"/>"#,
-            centre(*a),
-            centre(*b)
-        );
+    for (pairs, class) in [(edges, "faint"), (copies, "true back")] {
+        for &(a, b) in pairs {
+            let (from, to) = (centre(a), centre(b));
+            _ = write!(content, r#"<path class="edge {class}" data-ends="{a} {b}" d="M {from} L {to}"/>"#);
+        }
     }
     let mut hues = HashMap::new();
-    for (index, value) in graph.values.iter().enumerate() {
+    for (index, value) in values.iter().enumerate() {
         let (name, place) = (&value.name, value.place());
         // Steps of the golden angle keep any number of hues apart.
         let next_hue = 200 + hues.len() * 137;

@@ -4,6 +4,7 @@
 //! ```text
 //! bytes --Source::decode--> Source --compile--> Program --Target::emit-------> code
 //!                                                       --Target::interpret--> output and ending
+//!                                                       --explain------------> every stage between
 //! ```
 //!
 //! A [`Target`] adds the library, optimises and legalises on the way. It lives in `kir-backends`, since that
@@ -11,11 +12,12 @@
 
 #![doc(hidden)]
 
+pub mod explain;
 mod exports;
 mod source;
 
 pub use exports::Exports;
 pub use kfront::{Compiled, Options as FrontOptions};
-pub use kir_backends::{Options, Target, Usage, registry};
+pub use kir_backends::{Cpu, Options, Target, Usage, registry};
 pub use kir_runtime::{Ending, Io};
 pub use source::{Language, MAX_SOURCE_BYTES, Source};

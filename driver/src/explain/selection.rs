@@ -1,14 +1,14 @@
-//! Which functions the page shows, and which source lines. Passes renumber functions, so they are
+//! Which functions are shown, and which source lines. Passes renumber functions, so they are
 //! known by name.
 
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
-use html_escape::encode_text;
 use kir::Program;
 use kir::ir::{FuncId, Function, Loc, Module, Name};
+use kir_backends::Usage;
 
-use crate::exit::Usage;
+use super::values::{Drawing, Omission, Part};
 
 /// What is shown of a program when no function is asked for.
 const MAX_INSTRUCTIONS: usize = 2500;
@@ -16,17 +16,17 @@ const MAX_FUNCTIONS: usize = 100;
 
 /// Source lines to show around those that code came from.
 const CONTEXT_LINES: u32 = 2;
-const MAX_NAMES_LISTED: usize = 2000;
+
+/// Drawings take long to lay out, and so only this many functions get them.
+const MAX_DRAWN_FUNCTIONS: usize = 40;
 
 #[derive(Default)]
 pub struct Selection {
     /// None for the whole program.
-    part: Option<Part>,
-    /// HTML that says what is left out.
-    pub notice: String,
+    part: Option<Chosen>,
 }
 
-struct Part {
+struct Chosen {
     names: BTreeSet<Name>,
     lines: BTreeSet<u32>,
 }
@@ -41,28 +41,20 @@ fn places(function: &Function) -> impl Iterator<Item = Loc> {
         .filter(|loc| loc.is_known())
 }
 
-fn listed<'a>(functions: impl IntoIterator<Item = &'a Function>) -> String {
-    let names: Vec<_> =
-        functions.into_iter().take(MAX_NAMES_LISTED).map(|function| function.name.as_str()).collect();
-    encode_text(&names.join(", ")).into()
+fn listed<'a>(functions: impl IntoIterator<Item = &'a Function>) -> Vec<String> {
+    functions.into_iter().map(|function| function.name.to_string()).collect()
 }
 
 impl Selection {
-    pub fn new(program: &Program, asked: &[String], level: u8) -> Result<Self> {
+    pub fn new(program: &Program, asked: &[String], level: u8) -> Result<(Self, Option<Omission>)> {
         let chosen = match asked {
             [] => as_many_as_fit(program),
             names => names.iter().map(|name| find(program, name)).collect::<Result<_>>()?,
         };
         let mut names: BTreeSet<Name> = chosen.iter().map(|function| function.name.clone()).collect();
         if names.len() == program.functions.len() {
-            return Ok(Self::default());
+            return Ok((Self::default(), None));
         }
-        let mut notice = format!(
-            "<details><summary>This page shows {} of {} functions. <code>--function</code> chooses others.</summary>{}</details>",
-            names.len(),
-            program.functions.len(),
-            listed(&program.functions),
-        );
 
         // A function that is inlined everywhere lives on only in its callers.
         let optimised = kir::optimize(program.clone(), level);
@@ -73,13 +65,12 @@ impl Selection {
         let hosts =
             optimised.functions.iter().filter(|function| places(function).any(|loc| homeless.contains(&loc)));
         let hosts: Vec<_> = hosts.filter(|host| !names.contains(&host.name)).take(chosen.len()).collect();
-        if !gone.is_empty() {
-            let fate = match listed(hosts.iter().copied()) {
-                hosts if hosts.is_empty() => String::new(),
-                hosts => format!(" What it inlines is in {hosts}, so that is shown too."),
-            };
-            notice += &format!("<p>The optimiser removes {}.{fate}</p>", listed(gone));
-        }
+        let omission = Omission {
+            shown_count: names.len(),
+            functions: listed(&program.functions),
+            removed: listed(gone),
+            hosts: listed(hosts.iter().copied()),
+        };
         names.extend(hosts.iter().map(|host| host.name.clone()));
 
         let shown = program
@@ -89,7 +80,7 @@ impl Selection {
             .filter(|function| names.contains(&function.name));
         let near = |loc: Loc| loc.line.saturating_sub(CONTEXT_LINES)..=loc.line.saturating_add(CONTEXT_LINES);
         let lines = shown.flat_map(places).flat_map(near).collect();
-        Ok(Self { part: Some(Part { names, lines }), notice })
+        Ok((Self { part: Some(Chosen { names, lines }) }, Some(omission)))
     }
 
     pub fn is_whole(&self) -> bool {
@@ -106,6 +97,28 @@ impl Selection {
         };
         module.functions.indices().filter(is_shown).collect::<Vec<_>>().into_iter()
     }
+
+    /// The functions of `legalised` that hold the code which is shown of `optimised`. The legaliser may move
+    /// some into a new function, and what it takes from the library has no locations.
+    pub fn after_legalising(&self, optimised: &Module, legalised: &Module) -> Vec<FuncId> {
+        let name = |id: FuncId| &optimised.functions[id].name;
+        let old: HashSet<_> = optimised.functions.indices().map(name).collect();
+        let shown: HashSet<_> = self.functions(optimised).map(name).collect();
+        let is_shown = |function: &Function| match old.contains(&function.name) {
+            true => shown.contains(&function.name),
+            false => places(function).any(|loc| self.has_line(loc.line)),
+        };
+        legalised.functions.indices().filter(|&id| is_shown(&legalised.functions[id])).collect()
+    }
+}
+
+/// A drawing of each of `functions`, or of the first if they are many.
+pub fn figures(module: &Module, functions: &[FuncId], mut draw: impl FnMut(FuncId) -> Drawing) -> Vec<Part> {
+    let (drawn, rest) = functions.split_at(functions.len().min(MAX_DRAWN_FUNCTIONS));
+    let figure =
+        |&id: &FuncId| Part::Figure { function: module.functions[id].name.to_string(), drawing: draw(id) };
+    let note = format!("{} more functions are not drawn. Choose among them with --function.", rest.len());
+    drawn.iter().map(figure).chain((!rest.is_empty()).then_some(Part::Note(note))).collect()
 }
 
 /// The first functions that fit, and always one.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use html_escape::encode_text;
+use kir_driver::explain::{Edge, Graph, Line};
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
 use layout::core::geometry::{Point, Position};
@@ -10,7 +11,7 @@ use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 
-use super::listing::{Line, link, shorten};
+use super::listing::{link, note, shorten};
 
 /// These follow the font that `page.css` gives drawings.
 pub const CHAR_WIDTH: f64 = 7.25;
@@ -24,16 +25,23 @@ const MAX_CHARS: usize = 44;
 const MAX_NODES: usize = 120;
 const MAX_EFFORT: usize = 200_000;
 
-pub struct Edge {
-    pub from: usize,
-    pub to: usize,
-    /// For `page.css`.
-    pub class: &'static str,
+pub fn draw(Graph { nodes, edges, kind }: &Graph) -> String {
+    lay_out(nodes, edges.clone()).unwrap_or_else(|| {
+        note(format!(
+            "With {} blocks, this is too large to draw. `kir opt --emit {kind}` writes it for Graphviz.",
+            nodes.len()
+        ))
+    })
 }
 
-/// Each node is a title and further lines. Edges from a node to a later one go down the page. Gives
+/// For `page.css`.
+fn class(edge: &Edge) -> String {
+    let outcome = edge.outcome.map(|outcome| if outcome { "true" } else { "false" });
+    Vec::from_iter(outcome.into_iter().chain(edge.closes_loop.then_some("back"))).join(" ")
+}
+
 /// None if the graph is too large.
-pub fn draw(nodes: &[Vec<Line>], mut edges: Vec<Edge>) -> Option<String> {
+fn lay_out(nodes: &[Vec<Line>], mut edges: Vec<Edge>) -> Option<String> {
     // The crate searches every path for a cycle whenever it gets an edge, in exponential time. It
     // finds none at once if each edge points to a node that has no edges out of it yet.
     edges.sort_by_key(|edge| edge.from.min(edge.to));
@@ -48,8 +56,8 @@ pub fn draw(nodes: &[Vec<Line>], mut edges: Vec<Edge>) -> Option<String> {
         edge.to <= edge.from && edges.iter().any(|other| (other.from, other.to) == (edge.to, edge.from))
     };
     let (returning, others): (Vec<_>, Vec<_>) = edges.iter().partition(returns);
-    for &Edge { from, to, class } in others {
-        let arrow = Arrow::simple_with_properties("", class);
+    for edge @ &Edge { from, to, .. } in others {
+        let arrow = Arrow::simple_with_properties("", class(edge));
         graph.add_edge(
             if from < to { arrow } else { arrow.reverse() },
             handles[from.min(to)],
@@ -59,7 +67,7 @@ pub fn draw(nodes: &[Vec<Line>], mut edges: Vec<Edge>) -> Option<String> {
     let mut canvas = Canvas::new();
     graph.do_it(false, false, false, &mut canvas);
     for edge in returning {
-        canvas.side_edge(graph.pos(handles[edge.from]), graph.pos(handles[edge.to]), edge.class);
+        canvas.side_edge(graph.pos(handles[edge.from]), graph.pos(handles[edge.to]), &class(edge));
     }
     handles.iter().zip(nodes).for_each(|(&handle, lines)| canvas.node(graph.pos(handle), lines));
     Some(canvas.finish())

@@ -1,34 +1,25 @@
 //! The control-flow graph and the dominator tree of optimised KIR.
 
 use kir::analysis::{Cfg, Dominators};
-use kir::ir::{BlockId, FuncId, Function, LocalNames, Module, Terminator};
+use kir::ir::{BlockId, Function, LocalNames, Module, Terminator};
 use kir::text::Printer;
 
-use super::layers::{self, Edge};
-use super::listing::Line;
-use super::{Pane, note};
+use super::line::Line;
+use super::selection::{Selection, figures};
+use super::values::{Drawing, Edge, Graph, Pane};
 
 const MAX_LINES_PER_BLOCK: usize = 24;
 
-pub fn panes(module: &Module, draw: impl Fn(&dyn Fn(FuncId) -> String) -> String) -> Vec<Pane> {
+pub fn panes(module: &Module, selection: &Selection) -> Vec<Pane> {
     let cfg = "Optimised KIR as a graph. A branch takes green if true and red if false; dashes close a loop.";
     let dom = "Every path to a block passes through those above it. Its frontier is where that hold ends.";
-    vec![
-        Pane::new("cfg", "Control flow", cfg, draw(&|id| control_flow(module, &module.functions[id]))),
-        Pane::new("dominators", "Dominators", dom, draw(&|id| dominator_tree(&module.functions[id]))),
-    ]
+    let shown: Vec<_> = selection.functions(module).collect();
+    let flows = figures(module, &shown, |id| Drawing::Graph(control_flow(module, &module.functions[id])));
+    let trees = figures(module, &shown, |id| Drawing::Graph(dominator_tree(&module.functions[id])));
+    vec![Pane::new("cfg", "Control flow", cfg, flows), Pane::new("dominators", "Dominators", dom, trees)]
 }
 
-fn drawing(nodes: &[Vec<Line>], edges: Vec<Edge>, kind: &str) -> String {
-    layers::draw(nodes, edges).unwrap_or_else(|| {
-        note(format!(
-            "With {} blocks, this is too large to draw. `kir opt --emit {kind}` writes it for Graphviz.",
-            nodes.len()
-        ))
-    })
-}
-
-fn control_flow(module: &Module, function: &Function) -> String {
+fn control_flow(module: &Module, function: &Function) -> Graph {
     let cfg = Cfg::of(function);
     let mut printer = Printer::within(module, function);
     let (mut nodes, mut edges) = (Vec::new(), Vec::new());
@@ -50,33 +41,26 @@ fn control_flow(module: &Module, function: &Function) -> String {
         let edge = |target| Edge {
             from,
             to: cfg.rpo_index(target),
-            class: edge_class(&block.terminator, target, cfg.is_retreating(id, target)),
+            outcome: outcome(&block.terminator, target),
+            closes_loop: cfg.is_retreating(id, target),
         };
         edges.extend(targets.into_iter().map(edge));
     }
-    drawing(&nodes, edges, "cfg")
+    Graph { nodes, edges, kind: "cfg" }
 }
 
 fn take_line(printer: &mut Printer) -> String {
     std::mem::take(&mut printer.out).lines().next().unwrap_or_default().into()
 }
 
-fn edge_class(terminator: &Terminator, target: BlockId, closes_loop: bool) -> &'static str {
-    let outcome = match *terminator {
+fn outcome(terminator: &Terminator, target: BlockId) -> Option<bool> {
+    match *terminator {
         Terminator::Branch { then, otherwise, .. } if then != otherwise => Some(target == then),
         _ => None,
-    };
-    match (outcome, closes_loop) {
-        (Some(true), false) => "true",
-        (Some(true), true) => "true back",
-        (Some(false), false) => "false",
-        (Some(false), true) => "false back",
-        (None, false) => "",
-        (None, true) => "back",
     }
 }
 
-fn dominator_tree(function: &Function) -> String {
+fn dominator_tree(function: &Function) -> Graph {
     let (cfg, labels) = (Cfg::of(function), LocalNames::of(function).blocks);
     let dominators = Dominators::new(&cfg);
     let frontiers = dominators.frontiers(&cfg);
@@ -95,8 +79,9 @@ fn dominator_tree(function: &Function) -> String {
         edges.extend(dominators.idom(id).map(|idom| Edge {
             from: dominators.preorder_index(idom),
             to,
-            class: "",
+            outcome: None,
+            closes_loop: false,
         }));
     }
-    drawing(&nodes, edges, "dom")
+    Graph { nodes, edges, kind: "dom" }
 }

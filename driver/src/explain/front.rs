@@ -1,0 +1,66 @@
+//! The panes of the source and of the front end.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result};
+use kfront::kaleidoscope::{dump_ast, dump_tokens};
+use kir::Program;
+
+use super::line::{self, Line};
+use super::selection::Selection;
+use super::values::{Code, Pane, Part};
+use crate::{Language, Source};
+
+/// The text to show, and the program with its locations in that text. KIR may have been made from another
+/// file, whose locations it then has. JSON is shown as the KIR that it stands for.
+pub fn relocated(source: &Source, program: Program) -> Result<(Cow<'_, Source>, Program)> {
+    let as_kir = |text| Source { name: source.name.clone(), text, language: Language::Kir };
+    let shown = match source.language {
+        Language::Kal | Language::Eir => return Ok((Cow::Borrowed(source), program)),
+        Language::Kir => Cow::Borrowed(source),
+        Language::Json => Cow::Owned(as_kir(program.to_string())),
+    };
+    let unplaced = shown.text.lines().map(|line| match line.trim_start().strip_prefix("source") {
+        Some(path) if path.trim_start().starts_with('"') => "\n".into(),
+        _ => Line::located(line).text + "\n",
+    });
+    let program = as_kir(unplaced.collect()).compile(Default::default()).program;
+    Ok((shown, program.context("the program cannot be read without its locations")?))
+}
+
+pub fn source_pane(source: &Source, selection: &Selection) -> Pane {
+    let mut lines = Vec::new();
+    for (text, number) in source.text.lines().zip(1..) {
+        if selection.has_line(number) {
+            lines.push(Line::new(text, number));
+        } else if number == 1 || selection.has_line(number - 1) {
+            lines.push(Line::gap());
+        }
+    }
+    let language = if source.language == Language::Kal { "kal" } else { "kir" };
+    let about = "Choose a line, here or in any pane, to see what came of it.";
+    Pane::new("source", "Source", about, [Part::Code(Code { language, lines })])
+}
+
+pub fn panes(source: &Source, program: &Program, selection: &Selection) -> Vec<Pane> {
+    let mut panes =
+        if source.language == Language::Kal { syntax(&source.text, selection) } else { Vec::new() };
+    let lines = line::joined(selection.functions(program).map(|id| line::of_function(program, id)));
+    let about = "What the front end makes: mutable registers, in blocks that each end in a jump.";
+    panes.push(Pane::new("kir", "KIR", about, [Part::Code(Code { language: "kir", lines })]));
+    panes
+}
+
+fn syntax(text: &str, selection: &Selection) -> Vec<Pane> {
+    let shown = |dump: String, read: fn(&str) -> Line| {
+        let lines = dump.lines().map(read).filter(|line| selection.has_line(line.source)).collect();
+        [Part::Code(Code { language: "kal", lines })]
+    };
+    let token = |line: &str| Line::new(line, line::leading_number(line).unwrap_or(0));
+    let tokens = shown(dump_tokens(text).unwrap_or_default(), token);
+    let tree = shown(dump_ast(text).unwrap_or_default(), Line::located);
+    vec![
+        Pane::new("tokens", "Tokens", "The lexer cuts the text into words, each with its place.", tokens),
+        Pane::new("tree", "Syntax tree", "The parser groups the tokens by precedence.", tree),
+    ]
+}

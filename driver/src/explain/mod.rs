@@ -1,0 +1,83 @@
+//! A program at every stage of the compiler, as values. `kir explain` makes a web page of them.
+//!
+//! Whatever came from a source line says which, so a viewer can link the stages. The targets take longest
+//! and are independent, so a caller with threads may ask for them side by side:
+//!
+//! ```text
+//! let explainer = Explainer::new(..)?;
+//! let targets = registry::names().iter().map(|name| explainer.target(name)).collect();
+//! let explanation = explainer.finish(targets);
+//! ```
+
+mod difference;
+mod flow;
+mod front;
+mod line;
+mod llvm;
+mod passes;
+mod selection;
+mod targets;
+mod values;
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use kir::Program;
+use kir_backends::Options;
+pub use kir_backends::machine::views::{Interference, RegionSchedule, Schedule};
+
+pub use self::line::{Line, Mark};
+use self::selection::Selection;
+pub use self::targets::TargetPanes;
+pub use self::values::{Code, Drawing, Edge, Explanation, Graph, MAX_LINES, Omission, Pane, Part};
+use crate::Source;
+
+pub struct Explainer<'s> {
+    source: Cow<'s, Source>,
+    program: Program,
+    options: Options,
+    selection: Selection,
+    omission: Option<Omission>,
+    optimised: Program,
+    optimiser: Vec<Pane>,
+}
+
+impl<'s> Explainer<'s> {
+    /// `program` is what `source` compiles to. With no `functions`, as many as fit are shown.
+    pub fn new(source: &'s Source, program: Program, functions: &[String], options: Options) -> Result<Self> {
+        let (source, program) = front::relocated(source, program)?;
+        // With `debug`, the targets would get the program unoptimised.
+        let options = Options { debug: false, ..options };
+        let (selection, omission) = Selection::new(&program, functions, options.level)?;
+        let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level);
+        Ok(Self { source, program, options, selection, omission, optimised, optimiser })
+    }
+
+    /// A target that is missing or refuses the program has a pane that says why.
+    pub fn target(&self, name: &str) -> TargetPanes {
+        targets::panes(name, &self.program, &self.optimised, &self.selection, &self.options)
+    }
+
+    pub fn finish(self, targets: Vec<TargetPanes>) -> Explanation {
+        let (mut legaliser, mut machine, mut code) = (Vec::new(), Vec::new(), Vec::new());
+        for target in targets {
+            legaliser.extend(target.legalised);
+            machine.extend(target.steps);
+            code.extend(target.code);
+        }
+        let mut groups = vec![
+            ("Front end", front::panes(&self.source, &self.program, &self.selection)),
+            ("Optimiser", self.optimiser),
+            ("Graphs", flow::panes(&self.optimised, &self.selection)),
+            ("Legaliser", legaliser),
+            ("Steps of x64", machine),
+            ("Targets", code),
+        ];
+        groups.retain(|(_, panes)| !panes.is_empty());
+        Explanation {
+            source: front::source_pane(&self.source, &self.selection),
+            groups,
+            omission: self.omission,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The optimiser's panes: SSA, what each pass changed, and the result.
+
+use kir::Program;
+use kir::ir::FuncId;
+use kir::opt::{Form, PASSES, Pipeline, Step};
+
+use super::difference::{self, Snapshot};
+use super::line::{self, Line, Mark};
+use super::selection::Selection;
+use super::values::{Code, Pane, Part};
+
+/// For one pass. There are dozens of those.
+const MAX_DIFF_LINES: usize = 1500;
+
+fn snapshot(form: &Form, selection: &Selection) -> Snapshot {
+    let module = form.outline();
+    let function =
+        |id: FuncId| (module.functions[id].name.clone(), line::located(&form.function_text(&module, id)));
+    selection.functions(&module).map(function).collect()
+}
+
+fn code(snapshot: Snapshot) -> Part {
+    Part::Code(Code { language: "kir", lines: line::joined(snapshot.into_iter().map(|(_, lines)| lines)) })
+}
+
+/// Optimises the program, and gives the result with the panes.
+pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Pane>) {
+    let ssa = Pipeline::at_level(0).run_to_ssa(program.clone(), None);
+    let ssa = code(snapshot(&Form::Ssa(ssa), selection));
+
+    let mut before = snapshot(&Form::Registers(program.clone().into_module()), selection);
+    let (mut steps, mut shown) = (Vec::new(), Vec::new());
+    let observer = &mut |step: Step| {
+        // A large module goes through some passes a group at a time, and most groups are not shown.
+        let is_shown = step.group.as_ref().is_none_or(|group| shown.iter().any(|id| group.contains(id)));
+        if step.changed && is_shown {
+            shown = selection.functions(&step.form.outline()).collect();
+            let after = snapshot(step.form, selection);
+            steps.extend(pass(step.name, &before, &after));
+            before = after;
+        }
+    };
+    let optimised = Pipeline::at_level(level).run(program, Some(observer));
+    if steps.is_empty() {
+        steps.push(Part::Note("No pass changes these functions at this level.".into()));
+    }
+    let result = code(snapshot(&Form::Registers(optimised.clone().into_module()), selection));
+    let panes = vec![
+        Pane::new(
+            "ssa",
+            "SSA",
+            "Each value is assigned once. Where paths merge, a block takes parameters.",
+            [ssa],
+        ),
+        Pane::new(
+            "passes",
+            "Passes",
+            "Each pass that changed something, in order. ← and → step through them.",
+            steps,
+        ),
+        Pane::new(
+            "optimised",
+            "Optimised KIR",
+            "What the optimiser makes of it, for every target alike.",
+            [result],
+        ),
+    ];
+    (optimised, panes)
+}
+
+fn summary(step: &str) -> &'static str {
+    match step {
+        "self-calls" => "Turns each call of a function to itself in tail position into a jump",
+        "to-ssa" => "Gives each assignment a value of its own",
+        "from-ssa" => "Turns values back into registers, and block parameters into moves",
+        _ => PASSES.iter().find(|pass| pass.name == step).map_or("", |pass| pass.summary),
+    }
+}
+
+/// Nothing, if the pass changed only functions that are not shown.
+fn pass(name: &'static str, before: &Snapshot, after: &Snapshot) -> Option<Part> {
+    let mut lines = Some(difference::changes(before, after)).filter(|lines| !lines.is_empty())?;
+    let count = |mark| lines.iter().filter(|line| line.mark == mark).count();
+    let (added, removed) = (count(Mark::Added), count(Mark::Removed));
+    if lines.len() > MAX_DIFF_LINES {
+        lines.splice(MAX_DIFF_LINES.., [Line::gap()]);
+    }
+    Some(Part::Pass {
+        name,
+        summary: summary(name),
+        added,
+        removed,
+        changes: Code { language: "kir", lines },
+    })
+}

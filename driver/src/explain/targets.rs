@@ -1,0 +1,171 @@
+//! The panes of one target: what the legaliser changes for it, the steps of its backend, and its code.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+use kir::Program;
+use kir::ir::{FuncId, Function};
+use kir_backends::machine::views::FunctionView;
+use kir_backends::{Listing, Options, Target, registry, x64};
+
+use super::difference::{self, Snapshot};
+use super::line::{self, Line};
+use super::llvm;
+use super::selection::{Selection, figures};
+use super::values::{Code, Drawing, Pane, Part};
+
+/// Above this many instructions, LLVM's own optimiser would keep the user waiting.
+const MAX_SIZE_FOR_LLVM: usize = 20_000;
+
+/// Any other target goes by its name.
+const TITLES: [(&str, &str); 5] =
+    [("c", "C"), ("llvm", "LLVM IR"), ("x64", "x86-64"), ("wasm", "WebAssembly"), ("lua", "Lua")];
+
+#[derive(Default)]
+pub struct TargetPanes {
+    /// There is none if the target takes the optimised program as it is.
+    pub(super) legalised: Option<Pane>,
+    pub(super) steps: Vec<Pane>,
+    /// There is none for a target that only runs programs.
+    pub(super) code: Option<Pane>,
+}
+
+/// A program as one target gets it.
+struct Prepared<'a> {
+    target: Target,
+    program: Program,
+    /// The functions that hold the code which is to be shown.
+    shown: Vec<FuncId>,
+    selection: &'a Selection,
+    options: &'a Options,
+}
+
+pub fn panes(
+    name: &str,
+    written: &Program,
+    optimised: &Program,
+    selection: &Selection,
+    options: &Options,
+) -> TargetPanes {
+    let title = TITLES.iter().find(|(known, _)| *known == name).map_or(name, |(_, title)| title);
+    let failure = |error| Pane::new(name, title, "This target has no code to show.", [note(&error)]);
+    let prepared = registry::find(name).and_then(|target| {
+        let program = target.prepare(written.clone(), options)?;
+        let shown = selection.after_legalising(optimised, &program);
+        Ok(Prepared { target, program, shown, selection, options })
+    });
+    match prepared {
+        Ok(prepared) => TargetPanes {
+            legalised: prepared.legalised(optimised),
+            steps: if name == "x64" { prepared.machine_steps() } else { Vec::new() },
+            code: (!prepared.target.description.emit.is_empty())
+                .then(|| prepared.code(title).unwrap_or_else(failure)),
+        },
+        Err(error) => TargetPanes { code: Some(failure(error)), ..TargetPanes::default() },
+    }
+}
+
+fn note(error: &anyhow::Error) -> Part {
+    Part::Note(format!("{error:#}"))
+}
+
+fn snapshot(program: &Program, functions: impl Iterator<Item = FuncId>) -> Snapshot {
+    functions.map(|id| (program.functions[id].name.clone(), line::of_function(program, id))).collect()
+}
+
+impl Prepared<'_> {
+    fn legalised(&self, optimised: &Program) -> Option<Pane> {
+        let Self { program, shown, selection, .. } = self;
+        let before = snapshot(optimised, selection.functions(optimised));
+        let lines = difference::changes(&before, &snapshot(program, shown.iter().copied()));
+        if lines.is_empty() {
+            return None;
+        }
+        let mut parts = vec![Part::Code(Code { language: "kir", lines })];
+        if selection.is_whole() && shown.len() < program.functions.len() {
+            let added = program.functions.indices().filter(|id| shown.binary_search(id).is_err());
+            let lines = line::joined(added.map(|id| line::of_function(program, id)));
+            let summary = format!("The routines that it adds: {} lines", lines.len());
+            parts.push(Part::Folded { summary, code: Code { language: "kir", lines } });
+        }
+        let name = &self.target.name;
+        let about = format!(
+            "What the {name} target does not take is rewritten, or left to a routine of the library."
+        );
+        Some(Pane::new(&format!("legal-{name}"), &format!("For {name}"), &about, parts))
+    }
+
+    fn machine_steps(&self) -> Vec<Pane> {
+        let mut views = x64::views(&self.program, self.options);
+        let mut pane = |id, title, about, draw: fn(&mut FunctionView) -> Drawing| {
+            let parts = match &mut views {
+                Ok(views) => figures(&self.program, &self.shown, |id| draw(&mut views[id.index()])),
+                Err(error) => vec![note(error)],
+            };
+            Pane::new(id, title, about, parts)
+        };
+        let tiles = "The x64 target covers each tree of ops with the cheapest instructions.";
+        let schedule = "A bar runs from the cycle in which an instruction starts until its result is ready.";
+        let graph = "Joined values are live at once, so they get different registers. Dashes are copies.";
+        vec![
+            pane("tiles", "Tiles", tiles, |view| {
+                let lines = view.tile_lines().map(|(text, loc)| Line::new(&text, loc.line)).collect();
+                Drawing::Tiles(Code { language: "asm", lines })
+            }),
+            pane("schedule", "Schedule", schedule, |view| {
+                Drawing::Schedules(std::mem::take(&mut view.schedules))
+            }),
+            pane("interference", "Interference", graph, |view| {
+                Drawing::Interference(std::mem::take(&mut view.interference))
+            }),
+        ]
+    }
+
+    fn code(&self, title: &str) -> Result<Pane> {
+        let Self { target, program, options, .. } = self;
+        let (kind, parts) = if let Some(listing) = target.list_prepared(program, options)? {
+            (listing.kind, self.split(listing))
+        } else if target.kind(Some("ll")).is_ok() {
+            ("ll", self.llvm_ir()?)
+        } else {
+            let kind = target.kind(None)?;
+            let lines = self.text(options, kind)?.lines().map(|line| Line::new(line, 0)).collect();
+            (kind, vec![Part::Code(Code { language: "", lines })])
+        };
+        Ok(Pane::new(&target.name, title, &format!("kbackend --target {} --emit {kind}", target.name), parts))
+    }
+
+    fn text(&self, options: &Options, kind: &str) -> Result<String> {
+        let code = String::from_utf8(self.target.emit_prepared(&self.program, options, kind)?);
+        code.ok().with_context(|| format!("the {} target emits {kind}, which is not text", self.target.name))
+    }
+
+    fn llvm_ir(&self) -> Result<Vec<Part>> {
+        let is_slow = self.program.functions.iter().map(Function::size).sum::<usize>() > MAX_SIZE_FOR_LLVM;
+        let level = if is_slow { 0 } else { self.options.level };
+        let code = self.text(&Options { debug: true, level, ..self.options.clone() }, "ll")?;
+        let note = is_slow
+            .then(|| Part::Note("The program is large, so this is before LLVM's own optimiser.".into()));
+        Ok(note.into_iter().chain(self.split(llvm::listing(&code, &self.program))).collect())
+    }
+
+    /// The functions that are shown, and all else folded away below them.
+    fn split(&self, Listing { kind: language, lines }: Listing) -> Vec<Part> {
+        let shown: HashSet<_> = self.shown.iter().collect();
+        let (mut functions, mut rest) = (Vec::new(), Vec::new());
+        for run in lines.chunk_by(|a, b| a.function == b.function) {
+            let is_shown = run[0].function.is_some_and(|id| shown.contains(&id));
+            let side = if is_shown { &mut functions } else { &mut rest };
+            side.extend(run.iter().map(|line| Line::new(&line.text, line.loc.line)).chain([Line::default()]));
+        }
+        for lines in [&mut functions, &mut rest] {
+            lines.dedup_by(|a, b| a.text.is_empty() && b.text.is_empty());
+        }
+        let summary = format!("The runtime, data and declarations: {} lines", rest.len());
+        let rest = self
+            .selection
+            .is_whole()
+            .then_some(Part::Folded { summary, code: Code { language, lines: rest } });
+        [Part::Code(Code { language, lines: functions })].into_iter().chain(rest).collect()
+    }
+}
