@@ -3,6 +3,7 @@ export LLVM ?= 19
 PREFIX ?= /usr/local
 
 CARGO_FLAGS := --locked --release --no-default-features --features llvm$(LLVM)
+WASM32_FLAGS := --locked --package kir-driver --example embedded --target wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(BUILD)/release
 COMMANDS := kir kfront kbackend kbackend-llvm
@@ -12,7 +13,8 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 	backends/src/lua bench/*.* bench/more
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
-.PHONY: build tools demo test test-cargo test-fuzz test-elvm accuracy coverage mutants bench lint install uninstall dist clean
+.PHONY: build tools demo test test-cargo test-fuzz test-wasm32 test-elvm accuracy coverage mutants bench lint
+.PHONY: install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 # The package manager takes one caller at a time, and the commands use every core themselves.
 .NOTPARALLEL:
@@ -30,7 +32,7 @@ demo: build tools
 	$(BIN)/kir check examples/mandelbrot.kal
 	$(BIN)/kir compare examples/mandelbrot.kal
 
-test: test-cargo $(TARGETS:%=test-%) test-fuzz
+test: test-cargo $(TARGETS:%=test-%) test-fuzz test-wasm32
 
 test-cargo: build tools
 	@scripts/need test
@@ -43,6 +45,12 @@ $(TARGETS:%=test-%): test-%: build tools
 
 test-fuzz: build tools
 	$(BIN)/kir fuzz --count 50 --mutate tests/cases examples
+
+# The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics.
+test-wasm32: build tools
+	@scripts/need wasm32
+	cargo build $(WASM32_FLAGS)
+	node tests/wasm32/run.cjs $(BUILD)/wasm32-unknown-unknown/debug/examples/embedded.wasm $(BIN)/kbackend
 
 # The worst error of each maths function, and whether its numbers are those that the script derives.
 accuracy: build
@@ -70,11 +78,12 @@ bench: build tools
 	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 
 lint:
-	@scripts/need build demo lint
+	@scripts/need build demo lint wasm32
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path .fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
+	CLIPPY_CONF_DIR=$(CURDIR)/tests/wasm32 cargo clippy $(WASM32_FLAGS) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
 	scripts/lint $(BUILD)/linters
 
