@@ -85,7 +85,7 @@ fn siblings(cfg: &Cfg, dominators: &Dominators) -> Vec<((BlockId, BlockId), Bloc
     found
 }
 
-/// Makes one loop of each nest that is over `max_depth` deep.
+/// Makes one loop of each loop at `max_depth` and all that are inside it. The outer ones stay as they are.
 fn limit_loop_depth(job: &mut Job, id: FuncId, max_depth: usize) -> bool {
     let function = &job.module.functions[id];
     if function.blocks.len() <= max_depth {
@@ -96,8 +96,10 @@ fn limit_loop_depth(job: &mut Job, id: FuncId, max_depth: usize) -> bool {
     let mut outermost: IndexVec<LoopId, LoopId> = loops.all.indices().collect();
     let mut is_too_deep: IndexVec<LoopId, bool> = index_vec![false; loops.all.len()];
     for (id, found) in loops.all.iter_enumerated().rev() {
-        outermost[id] = found.parent.map_or(id, |parent| outermost[parent]);
-        is_too_deep[outermost[id]] |= found.depth as usize > max_depth;
+        if let Some(parent) = found.parent.filter(|_| found.depth as usize > max_depth) {
+            outermost[id] = outermost[parent];
+            is_too_deep[outermost[id]] = true;
+        }
     }
     let nest_of = |block| loops.innermost(block).map(|id| outermost[id]).filter(|&nest| is_too_deep[nest]);
     if nest_of(BlockId::ENTRY).is_some() {
