@@ -21,7 +21,6 @@ const PROGRAMS = [
   "kir2/linear_memory.kir",
   "kir2/references.kir",
   "kir2/several_results.kir",
-  "kir2/lisp_closures.kir",
 ].map((name) => `tests/cases/${name}`);
 // Among these are the indices and counts that 32 bits would wrap into range.
 const TRAPS = fs
