@@ -64,7 +64,9 @@ function workInNode() {
   if (code.byteLength < LARGE_MODULE_BYTES) {
     const { setFlagsFromString } = require("node:v8");
     if (version <= 22) setFlagsFromString("--no-liftoff");
-    if (version >= 24 && version <= 26) setFlagsFromString("--no-liftoff --no-wasm-inlining");
+    if (version >= 24 && version <= 26) {
+      setFlagsFromString("--no-liftoff --no-wasm-inlining --no-wasm-inlining-call-indirect");
+    }
   }
 
   /** @type {Streams} */
