@@ -324,3 +324,18 @@ fn a_load_that_would_differ_from_the_last_access_stays() {
     // With -8 in `%x`, only the second traps.
     assert!(!forwards("%1 = add %x, 8; %2 = load.i64 @m[%1]; %r = load.i64 @m[%x + 8]"));
 }
+
+#[test]
+fn a_table_that_nothing_changes_is_as_pure_as_arithmetic_unless_only_a_branch_keeps_its_index_in_range() {
+    assert_eq!(after(&["simplify"], "%r = load @a[3]\nreturn %r"), ["return 0"]);
+    check_unchanged(&["simplify"], "%r = load @a[3]\nfill @a[%x], 1, %y\nreturn %r");
+    let is_hoisted = |index: &str| {
+        let body = format!(
+            "%i = {index}\njump test\ntest:\n%c = ult %i, 256\nbranch %c, body, done\n\
+             body:\n%r = load @a[%i]\nputc %r\njump test\ndone:\nreturn 0"
+        );
+        let lines = after(&["licm"], &body);
+        lines.iter().position(|line| line.contains("load")) < lines.iter().position(|line| line == "test:")
+    };
+    assert!(is_hoisted("and %x, 255") && !is_hoisted("add %x, 1"));
+}

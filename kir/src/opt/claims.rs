@@ -19,6 +19,8 @@ pub struct Claims {
     /// As for [`crate::analysis::Ranges`], of every value that is ever there.
     pub global_bits: IndexVec<GlobalId, u8>,
     pub element_bits: IndexVec<ArrayId, u8>,
+    /// Whether each array never changes, so that to load it is not to read memory.
+    pub is_table: IndexVec<ArrayId, bool>,
 }
 
 pub struct FunctionClaims {
@@ -97,6 +99,7 @@ impl Claims {
             functions: module.functions.iter_enumerated().map(of_function).collect(),
             global_bits: module.globals.indices().map(|id| ranges.global_bits(id)).collect(),
             element_bits: module.arrays.indices().map(|id| ranges.element_bits(id)).collect(),
+            is_table: module.arrays.iter().map(|_| false).collect(),
         }
     }
 
@@ -108,6 +111,7 @@ impl Claims {
         Self {
             global_bits: module.globals.indices().map(|id| facts.global_bits(id)).collect(),
             element_bits: module.arrays.indices().map(|id| facts.element_bits(id)).collect(),
+            is_table: module.arrays.indices().map(|id| facts.is_table(id)).collect(),
             module,
             functions,
         }

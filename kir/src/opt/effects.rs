@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr};
 use index_vec::index_vec;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{ArrayId, Callee, Element, ExternId, FuncId, GlobalId, IndexVec, Signature};
+use crate::ir::{ArrayId, Callee, Const, Element, ExternId, FuncId, GlobalId, IndexVec, Signature};
 use crate::ssa::{self, InstKind, Terminator};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,8 @@ struct ArrayFacts {
     fixed_len: Option<u64>,
     element_bits: u8,
     never_traps: bool,
+    /// The initial bytes, if it is a table.
+    table: Option<Vec<u8>>,
 }
 
 impl Facts {
@@ -79,9 +81,10 @@ impl Facts {
             externs.map(|item| if item.is_portable() { Effects::NONE } else { Effects::ALL }).collect();
         let functions = index_vec![Effects::NONE; module.functions.len()];
         let global_bits = module.globals.iter().map(|global| global.bits).collect();
-        let array = |&ssa::Array { ref declared, element_bits, never_traps }| {
+        let array = |&ssa::Array { ref declared, element_bits, never_traps, is_table }| {
+            let table = is_table.then(|| declared.initial.clone());
             let fixed_len = (!declared.can_grow()).then_some(declared.len);
-            ArrayFacts { element: declared.element, fixed_len, element_bits, never_traps }
+            ArrayFacts { element: declared.element, fixed_len, element_bits, never_traps, table }
         };
         let calls = module.call_graph();
         let signatures =
@@ -125,6 +128,18 @@ impl Facts {
         self.arrays[array].element
     }
 
+    pub fn is_table(&self, array: ArrayId) -> bool {
+        self.arrays[array].table.is_some()
+    }
+
+    /// What a load gives, if the array is a table.
+    pub fn table_entry(&self, array: ArrayId, index: Const) -> Option<Const> {
+        let ArrayFacts { element, ref table, .. } = self.arrays[array];
+        let (ty, index) = (element.loaded_type(index.ty()), usize::try_from(index.bits()).ok()?);
+        let bytes = table.as_ref()?.chunks_exact(element.size()).nth(index);
+        Some(bytes.map_or(ty.zero(), |bytes| Const::read(element, ty, bytes)))
+    }
+
     /// The length of an array that cannot grow.
     pub fn fixed_len(&self, array: ArrayId) -> Option<u64> {
         self.arrays[array].fixed_len
@@ -149,6 +164,7 @@ impl Facts {
         match *inst {
             InstKind::Mov { .. } | InstKind::Unary { .. } | InstKind::Select(_) => Effects::NONE,
             InstKind::Binary { .. } => trap_unless(inst.is_pure()),
+            InstKind::Load { array, .. } if self.is_table(array) => Effects::NONE,
             InstKind::Load { array, .. } => Effects::READS | trap_unless(self.arrays[array].never_traps),
             InstKind::Store { array, .. } => Effects::WRITES | trap_unless(self.arrays[array].never_traps),
             InstKind::LoadBytes { .. } => Effects::READS | Effects::MAY_NOT_RETURN,

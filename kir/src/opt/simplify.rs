@@ -36,6 +36,9 @@ impl Expr {
             InstKind::Select(ref select) => {
                 Some((select.dst, Select(select.cond, select.then, select.otherwise)))
             }
+            InstKind::Load { dst, array, index } => {
+                Some((dst, Just(facts.table_entry(array, index.as_const()?)?.into())))
+            }
             InstKind::Len { dst, array } => Some((dst, Just(Operand::int(facts.fixed_len(array)? as i64)))),
             _ => None,
         }

@@ -6,7 +6,7 @@
 
 use super::{Function, construct, destruct};
 use crate::analysis::{ANY_BITS, CallGraph, Ranges, referenced_among};
-use crate::ir::{self, ArrayId, Extern, ExternId, FuncId, GlobalId, IndexVec, InstKind};
+use crate::ir::{self, ArrayId, Extern, ExternId, FuncId, GlobalId, IndexVec, InstKind, Item, Mentions};
 
 #[derive(Clone)]
 pub struct Module {
@@ -30,13 +30,16 @@ pub struct Array {
     pub element_bits: u8,
     /// Whether every plain load and store is in bounds.
     pub never_traps: bool,
+    /// Whether it is only ever loaded, at indices with too few bits to be out of range. Then a load is as
+    /// pure as arithmetic, also ahead of the branches that led to it.
+    pub is_table: bool,
 }
 
 impl Module {
     pub fn new(module: ir::Module) -> Self {
         // Ranges serve to tell the elements of arrays apart, so other modules are spared the time.
         let ranges = (!module.arrays.is_empty()).then(|| Ranges::of(&module));
-        let never_traps = ranges.as_ref().map_or(IndexVec::new(), |ranges| arrays_in_bounds(&module, ranges));
+        let uses = ranges.as_ref().map_or(IndexVec::new(), |ranges| uses_of_arrays(&module, ranges));
         let keeps_frames = CallGraph::of(&module).nesting_cycles(&module);
 
         let ir::Module { sources, externs, globals, arrays, functions, entry } = module;
@@ -47,7 +50,8 @@ impl Module {
         let array = |(id, declared)| Array {
             declared,
             element_bits: ranges.as_ref().map_or(ANY_BITS, |ranges| ranges.element_bits(id)),
-            never_traps: never_traps[id],
+            never_traps: uses[id].never_traps,
+            is_table: uses[id].is_table,
         };
         let globals = globals.into_iter_enumerated().map(global).collect();
         let arrays = arrays.into_iter_enumerated().map(array).collect();
@@ -118,14 +122,30 @@ impl Module {
     }
 }
 
-fn arrays_in_bounds(module: &ir::Module, ranges: &Ranges) -> IndexVec<ArrayId, bool> {
-    let mut in_bounds: IndexVec<ArrayId, bool> = module.arrays.iter().map(|_| true).collect();
+struct Uses {
+    never_traps: bool,
+    is_table: bool,
+}
+
+fn uses_of_arrays(module: &ir::Module, ranges: &Ranges) -> IndexVec<ArrayId, Uses> {
+    let mut uses: IndexVec<ArrayId, _> =
+        module.arrays.iter().map(|_| Uses { never_traps: true, is_table: true }).collect();
     for (id, function) in module.functions.iter_enumerated() {
         for inst in function.insts() {
             if let InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } = inst.kind {
-                in_bounds[array] &= ranges.in_bounds(id, array, index);
+                uses[array].never_traps &= ranges.in_bounds(id, array, index);
+            }
+            match inst.kind {
+                InstKind::Load { array, index, .. } => {
+                    uses[array].is_table &= ranges.reaches_within(id, array, index, 1)
+                }
+                ref other => other.for_each_item(&mut |item| {
+                    if let Item::Array(array) = item {
+                        uses[array].is_table = false;
+                    }
+                }),
             }
         }
     }
-    in_bounds
+    uses
 }

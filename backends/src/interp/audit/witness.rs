@@ -122,6 +122,10 @@ impl<'w> Witness<'w> {
             if arrays[array].element.is_narrow() { ANY_BITS } else { self.claims.element_bits[array] }
         };
         let (effects, reached): (&[Effects], _) = match *kind {
+            InstKind::Load { array, .. } if self.claims.is_table[array] => (&[], None),
+            InstKind::Store { array, .. } if self.claims.is_table[array] => {
+                return Err(("an array is taken never to change".into(), "it is stored to".into()));
+            }
             InstKind::Load { array, index, .. } => (&[Effects::READS], Some(reach(array, index, 0, 1))),
             InstKind::LoadBytes { view, array, index, offset, .. } => {
                 (&[Effects::READS], Some(reach(array, index, offset, view.size())))
