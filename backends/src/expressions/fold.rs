@@ -4,7 +4,7 @@
 //! reverse of the order of evaluation. So whatever has no place yet will run before the instruction that
 //! moves now, and that may move only if it can change places with all such that used to follow it.
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::IndexVec;
 use kir::ir::{Block, Function, Operand, Reg};
 
 use super::rules::{Effect, Move, Rules};
@@ -47,6 +47,7 @@ struct Statement<'a, R> {
 }
 
 /// Serves all the blocks of one function, and keeps its tables from one to the next.
+#[derive(Default)]
 pub struct Folder {
     /// An instruction of this block that writes the register. It is empty between the walks of a block.
     writers: IndexVec<Reg, Option<u32>>,
@@ -61,14 +62,14 @@ pub struct Folder {
 
 impl Folder {
     pub fn new(function: &Function) -> Self {
-        Self {
-            writers: index_vec![None; function.regs.len()],
-            facts: Vec::new(),
-            sources: Vec::new(),
-            impure: Vec::new(),
-            acting: Vec::new(),
-            moves: Vec::new(),
-        }
+        let mut folder = Self::default();
+        folder.turn_to(function);
+        folder
+    }
+
+    /// Keeps the tables for another function.
+    pub fn turn_to(&mut self, function: &Function) {
+        self.writers.resize(function.regs.len(), None);
     }
 
     /// For each instruction, whether it moves. `is_live_out` may also hold for a register that is dead.

@@ -1,5 +1,7 @@
 //! What is known of the whole module before any function is compiled.
 
+use std::cell::OnceCell;
+
 use index_vec::IndexVec;
 use kir::analysis::{CallGraph, Ranges, References};
 use kir::ir::{Const, FuncId, Function, Module, Type};
@@ -12,8 +14,9 @@ use super::storage::Storage;
 pub struct Facts<'m> {
     pub module: &'m Module,
     pub calls: CallGraph,
-    pub ranges: Ranges,
-    pub references: References,
+    /// These two walk all the code, which a module with no arrays or references is spared.
+    ranges: OnceCell<Ranges>,
+    references: OnceCell<References>,
     pub storage: Storage,
     /// The most words of stack that the arguments of a tail call take, by its results. A chain of tail
     /// calls has the same results throughout, so this is enough for all of it.
@@ -40,12 +43,20 @@ impl<'m> Facts<'m> {
         Self {
             module,
             calls: CallGraph::of(module),
-            ranges: Ranges::of(module),
-            references: References::of(module),
+            ranges: OnceCell::new(),
+            references: OnceCell::new(),
             storage: Storage::new(module),
             makes_tail_calls: module.functions.iter().map(note_tail_calls).collect(),
             tail_words,
         }
+    }
+
+    pub fn ranges(&self) -> &Ranges {
+        self.ranges.get_or_init(|| Ranges::of(self.module))
+    }
+
+    pub fn references(&self) -> &References {
+        self.references.get_or_init(|| References::of(self.module))
     }
 
     /// The words that a caller has to leave for the tail calls of `callee`, or of any function with
@@ -57,6 +68,6 @@ impl<'m> Facts<'m> {
 
     /// The value as the machine holds it: a reference becomes its number, and `null` 0.
     pub fn held(&self, value: Const) -> Const {
-        if value.ty() == Type::Func { Const::i64(self.references.number(value).into()) } else { value }
+        if value.ty() == Type::Func { Const::i64(self.references().number(value).into()) } else { value }
     }
 }

@@ -5,7 +5,6 @@
 
 use index_vec::{IndexVec, index_vec};
 use kir::analysis::Cfg;
-use rustc_hash::FxHashSet;
 
 use super::abi::Abi;
 use super::mir::{Arg, BlockId, Colours, Function, Inst, Op, Operation};
@@ -95,11 +94,13 @@ impl Layout {
         self.order.extend(function.blocks.indices().filter(|&block| cfg.is_reachable(block)));
         self.sites.clear();
         self.sites.resize(function.blocks.len(), Site::default());
-        let mut begun = FxHashSet::default();
+        // There are fewer loops than blocks.
+        let mut is_begun = vec![false; function.blocks.len()];
         for (place, &block) in self.order.iter().enumerate() {
             self.sites[block].next = self.order.get(place + 1).copied();
-            self.sites[block].starts_loop =
-                function.blocks[block].inner_loop.is_some_and(|id| begun.insert(id));
+            self.sites[block].starts_loop = function.blocks[block]
+                .inner_loop
+                .is_some_and(|id| !std::mem::replace(&mut is_begun[id.index()], true));
         }
         self.place_frame(function, &cfg);
     }

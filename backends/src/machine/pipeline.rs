@@ -9,7 +9,7 @@ use super::check::{Verdict, check_allocation, check_schedule};
 use super::description::Machine;
 use super::facts::Facts;
 use super::layout::Layout;
-use super::mir::{Colours, Function, Inst};
+use super::mir::{Colours, Function, Op, Operation, Target};
 use super::print::Printer;
 use super::recorder::Recorder;
 use super::registers::RegSet;
@@ -103,11 +103,21 @@ impl<'a, M: Machine> Compiler<'a, M> {
         }
 
         self.layout.arrange(function, cfg, &colours, &M::ABI);
-        let written = |inst: &Inst<M::Op>| {
-            function.tables.clobbers(inst.op)
-                | inst.def().map_or(RegSet::EMPTY, |reg| RegSet::one(colours[reg]))
-        };
-        self.clobbers[id] = function.insts().map(written).fold(RegSet::EMPTY, |all, some| all | some);
+        self.clobbers[id] = clobbers(id, function, &colours);
         colours
     }
+}
+
+/// The registers that a call of `function` may write.
+fn clobbers<O: Operation>(id: FuncId, function: &Function<O>, colours: &Colours) -> RegSet {
+    let written = function.insts().map(|inst| match inst.op {
+        // Its call of itself was taken to write all, but writes only its arguments and what the rest does.
+        Op::Call(call) if function.tables.calls[call].target == Target::Func(id) => {
+            function.tables.calls[call].registers.iter().copied().collect()
+        }
+        op => {
+            function.tables.clobbers(op) | inst.def().map_or(RegSet::EMPTY, |reg| RegSet::one(colours[reg]))
+        }
+    });
+    written.fold(RegSet::EMPTY, |all, some| all | some)
 }

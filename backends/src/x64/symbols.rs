@@ -133,8 +133,7 @@ pub struct Symbols {
     pub arrays: Label,
     /// Only those of the arrays that can grow are bound.
     pub headers: IndexVec<ArrayId, Label>,
-    /// The table of the functions that are referred to.
-    pub references: Label,
+    references: Option<Label>,
     pub routines: Vec<(Routine, Label)>,
     variables: FxHashMap<Variable, Label>,
     imports: FxHashMap<&'static str, Label>,
@@ -157,8 +156,7 @@ impl Symbols {
     pub fn new(facts: &Facts, asm: &mut Assembler) -> Self {
         let module = facts.module;
         let mut local = |name: &str| asm.symbol([PREFIX, name].concat(), Linkage::Local);
-        let functions: IndexVec<_, _> =
-            module.functions.iter().map(|function| local(&function.name)).collect();
+        let functions = module.functions.iter().map(|function| local(&function.name)).collect();
         let globals: IndexVec<_, _> = module.globals.iter().map(|global| local(&global.name)).collect();
         let headers = module.arrays.iter().map(|array| local(&array.name)).collect();
         for (&label, global) in globals.iter().zip(&module.globals) {
@@ -168,11 +166,7 @@ impl Symbols {
         let mut kinds = index_vec![Import::UnreachableExtern; module.externs.len()];
         module.reachable_externs().into_iter().for_each(|id| kinds[id] = Import::Extern);
         let arrays = asm.symbol("kir.arrays", Linkage::Local);
-        // A call through a reference names the table even if nothing can pass its check.
-        let references = asm.label("references");
-        asm.begin_data(Section::ReadOnly, references, 8);
-        facts.references.table.iter().for_each(|&id| asm.distance_to(functions[id]));
-        let (externs, routines, variables, imports, constants) = Default::default();
+        let (externs, references, routines, variables, imports, constants) = Default::default();
         let mut symbols = Self {
             functions,
             globals,
@@ -216,6 +210,16 @@ impl Symbols {
             asm.begin_data(Section::Zeroed, label, 8);
             asm.zeros(if is_buffer { kir_runtime::BUFFER_BYTES } else { 8 });
             label
+        })
+    }
+
+    /// The table of the functions that are referred to, by their numbers from 1.
+    pub fn references(&mut self, asm: &mut Assembler, facts: &Facts) -> Label {
+        *self.references.get_or_insert_with(|| {
+            let table = asm.label("references");
+            asm.begin_data(Section::ReadOnly, table, 8);
+            facts.references().table.iter().for_each(|&id| asm.distance_to(self.functions[id]));
+            table
         })
     }
 

@@ -34,7 +34,7 @@ pub fn all(processor: Processor, is_tiling: bool) -> impl Iterator<Item = &'stat
 }
 
 const BASIC: &[Tile] = tiles! {
-    "" Reg <- node(Register), 0, |_, m| m.named();
+    "" Reg <- node(Register), 0;
     "" Place <- node(Word), 0, |_, m| m.named();
     "" Place <- node(Element; As(Index)), 0, |b, m| b.place(m.array(), sum(m, 0));
     "" Index <- chain(Reg), 0, |_, m| scaled(m, 0, 1);

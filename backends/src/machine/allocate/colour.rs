@@ -116,11 +116,16 @@ impl Colourer<'_> {
         // The bits of floats that are not negative are in the same order as the floats.
         let by_stake = |reg: Reg| {
             let stake: f32 = nodes[reg].wishes.iter().fold(0.0, |sum, (_, weight)| sum + weight);
-            Reverse((stake.to_bits(), nodes[reg].spill_cost.to_bits(), reg))
+            Reverse((u64::from(stake.to_bits()) << 32 | u64::from(nodes[reg].spill_cost.to_bits()), reg))
         };
-        let mut easy: BinaryHeap<_> =
-            leaders().filter(|&reg| !self.is_significant(reg)).map(by_stake).collect();
-        let mut hard: Vec<Reg> = leaders().filter(|&reg| self.is_significant(reg)).collect();
+        let (mut easy, mut hard) = (Vec::with_capacity(nodes.len()), Vec::new());
+        leaders()
+            .for_each(|reg| if self.is_significant(reg) { hard.push(reg) } else { easy.push(by_stake(reg)) });
+        if hard.is_empty() {
+            easy.sort_unstable_by(|a, b| b.cmp(a));
+            return easy.into_iter().map(|Reverse((_, reg))| reg).collect();
+        }
+        let mut easy = BinaryHeap::from(easy);
         hard.sort_by_key(|&reg| Reverse((nodes[reg].spill_cost / self.degrees[reg].max(1) as f32).to_bits()));
 
         let mut is_out: IndexVec<Reg, bool> = nodes.indices().map(|reg| !self.merged.leads(reg)).collect();

@@ -25,23 +25,32 @@ pub struct Node {
 #[derive(Clone, Default)]
 pub struct Graph {
     pub nodes: IndexVec<Reg, Node>,
-    edges: FxHashSet<u64>,
+    /// A bit for each node's edges to the first 64 nodes, which in a small function is all of them.
+    low_edges: IndexVec<Reg, u64>,
+    /// The other edges, with the lesser node first.
+    high_edges: FxHashSet<(Reg, Reg)>,
     /// The copies between registers, and how often each runs.
     pub copies: Vec<(Reg, Reg, f32)>,
 }
 
-fn edge(a: Reg, b: Reg) -> u64 {
-    u64::from(a.min(b).raw()) << 32 | u64::from(a.max(b).raw())
-}
-
 impl Graph {
     pub fn add_node(&mut self, allowed: RegSet, spill_cost: f32) -> Reg {
+        self.low_edges.push(0);
         self.nodes.push(Node { allowed, spill_cost, ..Node::default() })
     }
 
     /// Tells whether the edge is new.
+    #[inline]
     pub fn add_edge(&mut self, a: Reg, b: Reg) -> bool {
-        let is_new = self.edges.insert(edge(a, b));
+        let (low, high) = (a.min(b), a.max(b));
+        let is_new = match 1u64.checked_shl(low.raw()) {
+            Some(bit) => {
+                let known = self.low_edges[high];
+                self.low_edges[high] |= bit;
+                known & bit == 0
+            }
+            None => self.high_edges.insert((low, high)),
+        };
         if is_new {
             self.nodes[a].neighbours.push(b);
             self.nodes[b].neighbours.push(a);
@@ -50,7 +59,9 @@ impl Graph {
     }
 
     pub fn interfere(&self, a: Reg, b: Reg) -> bool {
-        self.edges.contains(&edge(a, b))
+        let (low, high) = (a.min(b), a.max(b));
+        1u64.checked_shl(low.raw())
+            .map_or_else(|| self.high_edges.contains(&(low, high)), |bit| self.low_edges[high] & bit != 0)
     }
 
     pub fn add_copy(&mut self, a: Reg, b: Reg, weight: f32) {
@@ -82,9 +93,10 @@ impl Graph {
     ) {
         self.nodes.clear();
         self.copies.clear();
+        self.low_edges.clear();
         // Clearing takes as long as the table is large, which one huge function would make the others pay.
-        self.edges.clear();
-        self.edges.shrink_to(32 * costs.len().max(32));
+        self.high_edges.clear();
+        self.high_edges.shrink_to(32 * costs.len());
         for (info, &cost) in function.regs.iter().zip(costs) {
             self.add_node(settings.registers.only(info.class), cost);
         }

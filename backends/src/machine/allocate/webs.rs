@@ -12,7 +12,7 @@ pub struct Unions(IndexVec<Reg, Reg>);
 
 impl Unions {
     pub fn new(count: usize) -> Self {
-        Self((0..count).map(Reg::new).collect())
+        Self((0..count as u32).map(Reg::from_raw).collect())
     }
 
     #[inline]
@@ -29,6 +29,7 @@ impl Unions {
     }
 
     /// The leader of `kept` leads both sets.
+    #[inline]
     pub fn join(&mut self, kept: Reg, other: Reg) {
         let (kept, other) = (self.leader(kept), self.leader(other));
         self.0[other] = kept;

@@ -12,12 +12,14 @@ use super::builder::Builder;
 use super::grammar::{Grammar, StateId};
 use super::node::{Leaf, Node, NodeId, Operator};
 use super::tile::{Match, Shape, Tile, Value, Want};
-use crate::machine::description::Machine;
-use crate::machine::mir::Reg;
+use crate::machine::description::{Goal, Machine};
+use crate::machine::mir::{Arg, Reg};
 
 pub struct Forest<M: Machine> {
     grammar: Grammar<M>,
     nodes: IndexVec<NodeId, (Node, StateId)>,
+    /// By type. Most nodes are registers, and this spares them a search of the transitions.
+    register_states: [Option<StateId>; Type::ALL.len()],
 }
 
 impl<M: Machine> Index<NodeId> for Forest<M> {
@@ -30,14 +32,15 @@ impl<M: Machine> Index<NodeId> for Forest<M> {
 
 impl<M: Machine> Forest<M> {
     pub fn new(grammar: Grammar<M>) -> Self {
-        Self { grammar, nodes: IndexVec::new() }
+        Self { grammar, nodes: IndexVec::new(), register_states: [None; _] }
     }
 
     pub fn clear(&mut self) {
         self.nodes.clear();
     }
 
-    pub fn add(&mut self, operator: Operator, ty: Type, leaf: Leaf, children: &[NodeId]) -> NodeId {
+    #[inline(always)]
+    fn add(&mut self, operator: Operator, ty: Type, leaf: Leaf, children: &[NodeId]) -> NodeId {
         let node = Node::new(operator, ty, leaf, children);
         let mut states = [StateId::new(0); 3];
         states.iter_mut().zip(children).for_each(|(state, &child)| *state = self.nodes[child].1);
@@ -46,7 +49,10 @@ impl<M: Machine> Forest<M> {
     }
 
     pub fn register(&mut self, reg: Reg, ty: Type) -> NodeId {
-        self.add(Operator::Register, ty, Leaf::Reg(reg), &[])
+        let node = Node::new(Operator::Register, ty, Leaf::Reg(reg), &[]);
+        let state = self.register_states[ty as usize]
+            .get_or_insert_with(|| self.grammar.state(node.operator, node.ty, &[]));
+        self.nodes.push((node, *state))
     }
 
     /// `value` is a number.
@@ -153,6 +159,7 @@ impl<M: Machine> Forest<M> {
     }
 
     /// Writes the instructions that give `tree` as `goal`.
+    #[inline]
     pub fn reduce(&self, tree: NodeId, mut goal: M::Goal, builder: &mut Builder<M>) -> Value<M::Form> {
         let (tile, is_swapped) = loop {
             match self.choice(tree, goal) {
@@ -160,6 +167,19 @@ impl<M: Machine> Forest<M> {
                 choice => break choice,
             }
         };
+        match (self[tree].leaf, goal == M::Goal::REGISTER) {
+            (Leaf::Reg(reg), true) => Value::Arg(Arg::Reg(reg)),
+            _ => self.write(tree, tile, is_swapped, builder),
+        }
+    }
+
+    fn write(
+        &self,
+        tree: NodeId,
+        tile: &Tile<M>,
+        is_swapped: bool,
+        builder: &mut Builder<M>,
+    ) -> Value<M::Form> {
         let mut found = Match { node: &self[tree], operands: [Value::None; 3] };
         match tile.shape {
             Shape::Node(_, wants) => {

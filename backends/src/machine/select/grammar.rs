@@ -77,7 +77,6 @@ impl<M: Machine> Grammar<M> {
         Some((self.tiles[usize::from(choice.tile)], choice.is_swapped))
     }
 
-    #[inline]
     pub fn state(&mut self, operator: Operator, ty: Type, children: &[StateId]) -> StateId {
         let key = (operator, ty, children.iter().fold(0, |key, child| key << 32 | u128::from(child.raw())));
         if let Some(&state) = self.transitions.get(&key) {

@@ -54,13 +54,19 @@ pub struct Selector<'a, M: Machine> {
     trees: Trees<'a, M>,
     builder: Builder<'a, M>,
     blocks: IndexVec<ir::BlockId, BlockId>,
+    folder: Folder,
 }
 
 impl<'a, M: Machine> Selector<'a, M> {
     pub fn new(machine: &'a M, grammar: Grammar<M>, facts: &'a Facts<'a>, is_tiling: bool) -> Self {
         let builder =
             Builder { machine, facts, function: Function::default(), block: BlockId::new(0), loc: Loc::NONE };
-        Self { trees: Trees::new(grammar, facts, is_tiling), builder, blocks: IndexVec::new() }
+        Self {
+            trees: Trees::new(grammar, facts, is_tiling),
+            builder,
+            blocks: IndexVec::new(),
+            folder: Folder::default(),
+        }
     }
 
     /// The one that was last selected.
@@ -75,7 +81,7 @@ impl<'a, M: Machine> Selector<'a, M> {
         clobbers: &IndexVec<FuncId, RegSet>,
         observer: Option<&mut dyn Observer<M>>,
     ) -> Cfg<BlockId> {
-        let Self { trees, builder, blocks } = self;
+        let Self { trees, builder, blocks, folder } = self;
         let facts = builder.facts;
         let source = &facts.module.functions[id];
         // The parameters have a block of their own, and so has the table of each switch.
@@ -96,9 +102,9 @@ impl<'a, M: Machine> Selector<'a, M> {
         trees.begin_function(id);
 
         let mut walk = Walk { facts, id, source, clobbers, blocks, trees, builder, observer };
-        let mut folder = Folder::new(source);
+        folder.turn_to(source);
         walk.start();
-        source.blocks.indices().for_each(|block| walk.block(&mut folder, block));
+        source.blocks.indices().for_each(|block| walk.block(folder, block));
 
         let function = &mut self.builder.function;
         let cfg = function.cfg();
@@ -295,7 +301,7 @@ impl<M: Machine> Walk<'_, '_, '_, M> {
             Callee::Func(id) => (Target::Func(id), self.clobbers[id]),
             Callee::Extern(id) => (Target::Extern(id), M::ABI.clobbered_by_c),
             Callee::Indirect => {
-                let numbers = self.facts.references.run(&self.source.signature_of(call, is_tail_call));
+                let numbers = self.facts.references().run(&self.source.signature_of(call, is_tail_call));
                 (Target::Reference { first: numbers.start, count: numbers.len() as u32 }, RegSet::ALL)
             }
             Callee::Host(_) => unreachable!("a machine does not take host calls"),

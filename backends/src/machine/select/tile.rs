@@ -39,7 +39,7 @@ pub struct Tile<M: Machine> {
     /// The one [`Node::ty`] that it covers, unless it covers all.
     pub only: Option<Type>,
     pub cost: u16,
-    /// None if its first operand is its value.
+    /// None if its value is its first operand, or the register that it covers.
     pub write: Option<Write<M>>,
 }
 
@@ -144,10 +144,9 @@ impl<F: Copy + std::fmt::Debug> Match<'_, F> {
         self.constant(position).int()
     }
 
-    /// The register or the word that the node names.
+    /// The word that the node names.
     pub fn named(&self) -> Arg {
         match self.node.leaf {
-            Leaf::Reg(reg) => Arg::Reg(reg),
             Leaf::Global(global) => Arg::Global(global),
             Leaf::Length(array) => Arg::Length(array),
             other => unreachable!("{other:?} names no operand"),

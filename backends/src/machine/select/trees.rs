@@ -215,7 +215,7 @@ impl<'a, M: Machine> Trees<'a, M> {
                 let operands = (self.subtree(lhs), self.subtree(rhs));
                 let tree = self.forest.binary(op, operands.0, operands.1);
                 let is_natural =
-                    || u32::from(self.facts.ranges.bits(self.id, lhs)) < function.type_of(lhs).width();
+                    || u32::from(self.facts.ranges().bits(self.id, lhs)) < function.type_of(lhs).width();
                 if matches!(op, BinaryOp::Div | BinaryOp::Rem) && is_natural() {
                     self.forest.mark_natural(tree);
                 }

@@ -110,7 +110,7 @@ impl Simulator<'_> {
         match (call.target, self.registers[Toy::ABI.reference.index()] as u32) {
             (Target::Func(id), _) => Ok(Some(id)),
             (Target::Reference { first, count }, number) if number.wrapping_sub(first) < count => {
-                Ok(Some(self.facts.references.table[number as usize - 1]))
+                Ok(Some(self.facts.references().table[number as usize - 1]))
             }
             (Target::Reference { .. }, _) => Err(Trap::WrongSignature),
             (Target::Caller, _) => Ok(None),

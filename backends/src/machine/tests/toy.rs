@@ -97,7 +97,7 @@ impl Machine for Toy {
 }
 
 pub const TILES: &[Tile<Toy>] = tiles! {
-    "" Reg <- node(Register), 0, |_, m| m.named();
+    "" Reg <- node(Register), 0;
     "" Place <- node(Word), 0, |_, m| m.named();
     "" Place <- node(Element; As(Reg)), 0, |b, m| b.element(m.array(), Some(m.reg(0)), 0);
     "li" Reg <- constant(Int(|_| true)), 1, |b, m| constant(b, m);

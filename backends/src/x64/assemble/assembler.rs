@@ -3,8 +3,11 @@
 use std::ops::{Deref, DerefMut};
 
 use iced_x86::Register::RSP;
-use iced_x86::{Code, Encoder, Formatter, GasFormatter, Instruction, OpKind, SymbolResolver, SymbolResult};
+use iced_x86::{
+    Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, OpKind, SymbolResolver, SymbolResult,
+};
 use kir::ir::FuncId;
+use rustc_hash::FxHashMap;
 
 use super::format::{BASE_POINTER, RETURN_ADDRESS, STACK_POINTER, When, preserved};
 use super::operand::{self, Memory, Operand};
@@ -27,11 +30,22 @@ macro_rules! x86 {
 }
 pub(in crate::x64) use x86;
 
+/// No instruction is longer than 15 bytes.
+#[derive(Clone, Copy)]
+struct Encoded {
+    bytes: [u8; 15],
+    len: u8,
+    /// Where the displacement of its memory operand is.
+    field: u8,
+}
+
 /// It is its [`Writer`] for labels and data.
 pub struct Assembler {
     pub writer: Writer,
     encoder: Encoder,
     formatter: Option<GasFormatter>,
+    /// Instructions of registers and symbols repeat so often that their bytes are worth keeping.
+    known: FxHashMap<u64, Encoded>,
     depth: i32,
 }
 
@@ -77,7 +91,13 @@ fn formatter() -> GasFormatter {
 
 impl Assembler {
     pub fn new(writer: Writer) -> Self {
-        Self { formatter: writer.text.is_some().then(formatter), writer, encoder: Encoder::new(64), depth: 0 }
+        Self {
+            formatter: writer.text.is_some().then(formatter),
+            writer,
+            encoder: Encoder::new(64),
+            known: FxHashMap::default(),
+            depth: 0,
+        }
     }
 
     pub fn begin_function(&mut self, label: Label, source: Option<FuncId>, about: impl FnOnce() -> String) {
@@ -86,21 +106,41 @@ impl Assembler {
     }
 
     pub fn inst(&mut self, code: Code, operands: &[Operand]) {
-        self.encode(&operand::instruction(code, operands), operands.iter().find_map(Operand::symbol));
+        let (key, symbol) = (operand::key(code, operands), operands.iter().find_map(Operand::symbol));
+        if let Some(&encoded) = key.filter(|_| self.formatter.is_none()).and_then(|key| self.known.get(&key))
+        {
+            return self.append(encoded, symbol);
+        }
+        let encoded = self.encode(&operand::instruction(code, operands), symbol);
+        self.known.extend(key.map(|key| (key, encoded)));
+    }
+
+    /// For one with a prefix and no operands.
+    pub fn repeated(&mut self, make: fn(u32) -> Result<Instruction, IcedError>) {
+        self.encode(&make(64).expect("64 is an address size"), None);
+    }
+
+    fn append(&mut self, Encoded { bytes, len, field }: Encoded, symbol: Option<(Label, i32)>) {
+        let code = self.writer.code();
+        let start = code.len();
+        code.extend_from_slice(&bytes);
+        code.truncate(start + usize::from(len));
+        if let Some((target, offset)) = symbol {
+            // The processor counts from the end of the instruction.
+            self.writer.refer(start + usize::from(field), target, offset - i32::from(len - field));
+        }
     }
 
     /// `symbol` is what the instruction's memory operand stands for, with an offset.
-    pub fn encode(&mut self, inst: &Instruction, symbol: Option<(Label, i32)>) {
-        let (code, encoder) = (self.writer.code(), &mut self.encoder);
-        let start = code.len();
-        encoder.set_buffer(std::mem::take(code));
-        let len = encoder.encode(inst, 0).unwrap_or_else(|error| panic!("{:?}: {error}", inst.code()));
-        *code = encoder.take_buffer();
-        if let Some((target, offset)) = symbol {
-            // The processor counts from the end of the instruction.
-            let field = encoder.get_constant_offsets().displacement_offset();
-            self.writer.refer(start + field, target, offset - (len - field) as i32);
-        }
+    fn encode(&mut self, inst: &Instruction, symbol: Option<(Label, i32)>) -> Encoded {
+        let len = self.encoder.encode(inst, 0).unwrap_or_else(|error| panic!("{:?}: {error}", inst.code()));
+        let field = symbol.map_or(0, |_| self.encoder.get_constant_offsets().displacement_offset());
+        let (mut buffer, mut bytes) = (self.encoder.take_buffer(), [0; 15]);
+        bytes[..len].copy_from_slice(&buffer);
+        buffer.clear();
+        self.encoder.set_buffer(buffer);
+        let encoded = Encoded { bytes, len: len as u8, field: field as u8 };
+        self.append(encoded, symbol);
         if let Some(formatter) = &mut self.formatter {
             let mut text = String::new();
             formatter.format(inst, &mut text);
@@ -113,6 +153,7 @@ impl Assembler {
                 None => text,
             });
         }
+        encoded
     }
 
     pub fn call(&mut self, target: Label) {

@@ -111,6 +111,16 @@ impl From<Memory> for MemoryOperand {
     }
 }
 
+/// A number that only instructions with the same bytes share, if the operands are registers and symbols.
+pub(super) fn key(code: Code, operands: &[Operand]) -> Option<u64> {
+    let registers = operands.iter().try_fold(0, |key, operand| match *operand {
+        Operand::Reg(reg) => Some(key << 8 | reg as u64),
+        Operand::Mem(Memory::Symbol(..)) => Some(key << 8 | Register::RIP as u64),
+        Operand::Imm(_) | Operand::Mem(Memory::At { .. }) => None,
+    });
+    Some(registers? << 16 | code as u64)
+}
+
 pub(super) fn instruction(code: Code, operands: &[Operand]) -> Instruction {
     use Operand::{Imm, Mem, Reg};
     let memory = MemoryOperand::from;

@@ -229,7 +229,8 @@ impl Emitter<'_> {
     }
 
     /// Traps unless the reference in `rax` is one of `count` from `first`, and leaves there which it is.
-    fn check_reference(&mut self, first: u32, count: u32) {
+    /// Gives the table of references.
+    fn check_reference(&mut self, first: u32, count: u32) -> Label {
         let (null, wrong, failed) =
             (self.raise(Trap::NullFunction), self.raise(Trap::WrongSignature), self.asm.label("no_match"));
         self.int_in_place(IntOp::Sub, Size::Dword, RAX, Operand::Imm(first.into()));
@@ -240,6 +241,7 @@ impl Emitter<'_> {
             this.asm.jump_if(When::E, null);
             this.asm.jump(wrong);
         });
+        self.symbols.references(self.asm, self.context.facts)
     }
 
     fn call(&mut self, call: &Call, inst: &Inst) {
@@ -248,8 +250,8 @@ impl Emitter<'_> {
             Target::Func(id) => self.symbols.functions[id],
             Target::Extern(id) => self.prepare_for_c(id, call),
             Target::Reference { first, count } => {
-                self.check_reference(first, count);
-                return self.go_by_table(Call_rm64, self.symbols.references, RAX, first - 1);
+                let table = self.check_reference(first, count);
+                return self.go_by_table(Call_rm64, table, RAX, first - 1);
             }
             Target::Helper(Helper::GetC) => self.routine(Routine::GetC),
             Target::Helper(Helper::PutC) => self.routine(Routine::PutC),
@@ -301,9 +303,9 @@ impl Emitter<'_> {
                 self.asm.jump(self.symbols.functions[id]);
             }
             Target::Reference { first, count } => {
-                self.check_reference(first, count);
+                let table = self.check_reference(first, count);
                 self.drop_frame();
-                self.go_by_table(Jmp_rm64, self.symbols.references, RAX, first - 1);
+                self.go_by_table(Jmp_rm64, table, RAX, first - 1);
             }
             Target::Exit => {
                 let exit = self.routine(Routine::Exit);

@@ -128,7 +128,7 @@ impl Runtime<'_> {
         }
         x86!(self.asm, Lea_r64_m, RSI, values);
         self.set(&[(ECX, array.initial.len() as i32)]);
-        self.asm.encode(&Instruction::with_rep_movsb(64).expect("64 is an address size"), Option::None);
+        self.asm.repeated(Instruction::with_rep_movsb);
     }
 
     /// Turns the length in `reg` into the size of a mapping, for the array with the header at `header`.
@@ -225,7 +225,7 @@ impl Runtime<'_> {
         let repeat = [Instruction::with_rep_stosw, Instruction::with_rep_stosd, Instruction::with_rep_stosq];
         x86!(self.asm, Mov_r64_rm64, RAX, RSI);
         x86!(self.asm, Mov_r64_rm64, RCX, RDX);
-        self.asm.encode(&repeat[size.ilog2() as usize - 1](64).expect("64 is an address size"), Option::None);
+        self.asm.repeated(repeat[size.ilog2() as usize - 1]);
         x86!(self.asm, Retnq);
     }
 }
