@@ -11,8 +11,29 @@ use assert_cmd::Command;
 use common::*;
 
 /// Cases that need every kind of instruction and of data between them.
-const SAMPLES: [&str; 5] =
-    ["kir/ops_float", "kir/ops_integer", "kir/ops_comparisons", "kir/memory", "kir/switch"];
+const SAMPLES: [&str; 12] = [
+    "kir/ops_float",
+    "kir/ops_integer",
+    "kir/ops_comparisons",
+    "kir/memory",
+    "kir/switch",
+    "kir2/ops_i32",
+    "kir2/ops_f32",
+    "kir2/ops_conversions",
+    "kir2/linear_memory",
+    "kir2/growth",
+    "kir2/copy_and_fill",
+    "kir2/references",
+];
+
+const OTHER_SAMPLES: [&str; 3] = ["kir2/several_results", "kir2/tail_calls_many_arguments", "kir2/nan_bits"];
+
+fn run_case(case: &str, options: &[&str]) {
+    let (file, mut run) = (repo(&format!("tests/cases/{case}.kir")), kir());
+    let output =
+        run.env("KIR_VERIFY", "1").arg("run").arg(&file).args(["--target", "x64"]).args(options).succeeds();
+    assert_eq!(output, std::fs::read_to_string(file.with_extension("out")).unwrap(), "{case} {options:?}");
+}
 
 fn emit(file: &Path, arguments: &[&str]) -> String {
     kbackend().arg(file).args(["--target", "x64"]).args(arguments).succeeds()
@@ -33,15 +54,18 @@ fn cc(folder: &Folder, arguments: &[&str]) {
 
 #[test]
 fn the_cases_pass_with_three_registers_and_with_sse2_alone() {
-    for cases in ["tests/cases/kir", "tests/cases/core"] {
-        check(&repo(cases), &["--regs", "3"]);
-        check(&repo(cases), &["--cpu", "baseline"]);
+    for options in [["--regs", "3"], ["--cpu", "baseline"]] {
+        check(&repo("tests/cases/kir"), &options);
+        // The reference would take long over the tail calls.
+        for case in SAMPLES.into_iter().filter(|case| case.starts_with("kir2")).chain(OTHER_SAMPLES) {
+            run_case(case, &options);
+        }
     }
 }
 
 #[test]
 fn baseline_code_has_nothing_beyond_sse2() {
-    for case in ["kir/ops_float", "kir/ops_integer"] {
+    for case in ["kir/ops_float", "kir/ops_integer", "kir2/ops_i32", "kir2/ops_f32", "kir2/ops_conversions"] {
         let assembly = emit(&repo(&format!("tests/cases/{case}.kir")), &["-O0", "--cpu", "baseline"]);
         let folder = Folder::new();
         folder.write("prog.s", assembly);
@@ -52,11 +76,7 @@ fn baseline_code_has_nothing_beyond_sse2() {
 #[test]
 fn each_step_can_be_left_out() {
     for case in SAMPLES {
-        let file = repo(&format!("tests/cases/{case}.kir"));
-        let mut run = kir();
-        run.env("KIR_VERIFY", "1").arg("run").arg(&file).args(["--target", "x64", "-O0"]);
-        let output = run.args(["--disable", "tiling,scheduling,coalescing"]).succeeds();
-        assert_eq!(output, std::fs::read_to_string(file.with_extension("out")).unwrap());
+        run_case(case, &["-O0", "--disable", "tiling,scheduling,coalescing"]);
     }
     kir().args(["run", "bench/fib.kal", "--target", "x64", "--disable", "magic"]).fails(1, "no step `magic`");
 }

@@ -41,6 +41,8 @@ pub struct Options {
     pub verify: bool,
     /// What host calls may see.
     pub grants: Grants,
+    /// Whether the code is to run at once and is not kept. [`crate::Target::run`] sets it.
+    pub is_run: bool,
 }
 
 impl Default for Options {
@@ -56,6 +58,7 @@ impl Default for Options {
             working_folder: ".".into(),
             verify: false,
             grants: Grants::default(),
+            is_run: false,
         }
     }
 }

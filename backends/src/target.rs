@@ -154,7 +154,7 @@ impl Target {
     /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.
     pub fn run(&self, program: Program, options: &Options) -> Result<u8> {
         self.ensure_runs()?;
-        let mut options = options.clone();
+        let mut options = Options { is_run: true, ..options.clone() };
         options.grants.args.get_or_insert_default();
         self.backend.run(&self.prepare_to_run(program, &options)?, &options)
     }

@@ -170,6 +170,8 @@ impl<O: Operation> Op<O> {
 pub enum Helper {
     GetC,
     PutC,
+    /// Only for a machine that says that it takes `putf`.
+    PutF,
     /// For an array that can grow. Takes the count, and gives what `grow` does.
     Grow(ArrayId),
     /// Takes the address to write, the address to read and a count of bytes. The two may overlap.

@@ -79,6 +79,7 @@ impl<'a> Printer<'a> {
             Target::Reference { .. } => format!("{verb} by reference"),
             Target::Helper(Helper::GetC) => "getc".into(),
             Target::Helper(Helper::PutC) => "putc".into(),
+            Target::Helper(Helper::PutF) => "putf".into(),
             Target::Helper(Helper::Grow(id)) => format!("grow @{}", self.module.arrays[id].name),
             Target::Helper(Helper::Copy) => "copy".into(),
             Target::Helper(Helper::Fill(_)) => "fill".into(),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kir::Program;
-use kir::legalise::Takes;
+use kir::legalise::{Form, Takes};
 
 use super::assemble::{ARCHITECTURE, Assembler, When};
 use super::emit::{Context, emit};
@@ -20,7 +20,7 @@ use crate::machine::settings::Settings;
 use crate::machine::views::FunctionView;
 
 pub fn takes(options: &Options) -> Takes {
-    select::takes(tiles::basic(Processor::new(options.cpu)))
+    select::takes(tiles::basic(Processor::new(options.cpu))).with(options.is_run.then_some(Form::PutF))
 }
 
 fn compiler<'a>(

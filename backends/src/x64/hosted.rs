@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::assemble::When;
 use super::backend::{IS_HOST, X64};
-use super::compile;
+use super::{compile, runtime};
 use crate::host::{self, Scratch};
 use crate::machine::object::{Loaded, Writer};
 use crate::native::Linked;
@@ -28,8 +28,9 @@ impl Hosted for X64 {
     fn run(&self, program: &Program, options: &Options) -> Result<u8> {
         ensure!(IS_HOST, "the x64 target runs only on x86-64 Linux");
         let found = program.externs.iter().zip(foreign::resolve(program, &options.links)?);
-        let externs: FxHashMap<&str, usize> =
+        let mut externs: FxHashMap<&str, usize> =
             found.filter_map(|(item, function)| Some((item.name.as_str(), function?.address()))).collect();
+        externs.insert(runtime::FORMAT, runtime::format as *const () as usize);
         let (writer, main) = compile::write(program, options, Writer::default(), false)?;
         let main = main.context("the program has no entry point")?;
         let code = Loaded::new(&writer.finish::<When>(), |name| externs.get(name).copied())?;

@@ -167,7 +167,7 @@ impl Machine for Processor {
     fn helper_clobbers(helper: Helper) -> RegSet {
         match helper {
             Helper::Binary(_) => RegSet::of(&[RAX, RDX, Phys::float(0), Phys::float(1)]),
-            Helper::GetC | Helper::PutC | Helper::Grow(_) | Helper::Copy | Helper::Fill(_) => {
+            Helper::GetC | Helper::PutC | Helper::PutF | Helper::Grow(_) | Helper::Copy | Helper::Fill(_) => {
                 Self::ABI.clobbered_by_c
             }
         }

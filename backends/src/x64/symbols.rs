@@ -19,6 +19,7 @@ pub fn trap_line(reason: &str) -> String {
 pub enum Routine {
     GetC,
     PutC,
+    PutF,
     Flush,
     Drain,
     HandOver,

@@ -227,7 +227,7 @@ impl<M: Machine> Walk<'_, '_, '_, M> {
             InstKind::Call(ref call) => self.call(call, index),
             InstKind::GetC { dst } => self.helper(Helper::GetC, &[], &[machine_reg(dst)]),
             InstKind::PutC { .. } => self.helper(Helper::PutC, &[root(0)], &[]),
-            InstKind::PutF { .. } => unreachable!("a machine does not take `putf`"),
+            InstKind::PutF { .. } => self.helper(Helper::PutF, &[root(0)], &[]),
         }
     }
 

@@ -255,6 +255,7 @@ impl Emitter<'_> {
             }
             Target::Helper(Helper::GetC) => self.routine(Routine::GetC),
             Target::Helper(Helper::PutC) => self.routine(Routine::PutC),
+            Target::Helper(Helper::PutF) => self.routine(Routine::PutF),
             Target::Helper(Helper::Grow(array)) => {
                 x86!(self.asm, Lea_r64_m, RSI, self.symbols.headers[array]);
                 self.routine(Routine::Grow)

@@ -8,6 +8,7 @@ mod endings;
 mod exports;
 mod fmod;
 mod library;
+mod putf;
 mod routines;
 mod signals;
 mod start;
@@ -15,5 +16,7 @@ mod streams;
 mod system;
 mod writing;
 
+#[cfg(unix)]
+pub use putf::{FORMAT, format};
 pub use start::StackNeeds;
 pub use writing::Runtime;

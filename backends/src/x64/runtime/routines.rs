@@ -32,6 +32,7 @@ impl Runtime<'_> {
 
             Routine::GetC => self.get_byte(label),
             Routine::PutC => self.put_byte(),
+            Routine::PutF => self.put_float(),
             Routine::Flush => self.flush(),
             Routine::Drain => self.drain(),
             Routine::HandOver => self.hand_over(),
@@ -70,6 +71,7 @@ fn about(routine: Routine) -> &'static str {
     match routine {
         Routine::GetC => "gives the next byte of the input, or -1",
         Routine::PutC => "prints the byte in dil",
+        Routine::PutF => "prints xmm0",
         Routine::Flush => "flushes the output",
         Routine::Drain => "writes what C's stdout holds and then the buffer, and gives 0 or minus the errno",
         Routine::HandOver => "lets a foreign function's output follow ours, and keeps its arguments",
