@@ -336,6 +336,12 @@ impl Work {
             || matches!(self, Work::Control(Control::Jump | Control::Call(_)))
     }
 
+    /// Whether it has a target and no other use for `wide`. The address of the target then goes there, which
+    /// spares the next op an addition to wait for.
+    pub const fn has_room_for_address(self) -> bool {
+        matches!(self, Work::Branch(..) | Work::Control(Control::Jump))
+    }
+
     pub const fn is_call(self) -> bool {
         matches!(self, Work::Control(Control::Call(_) | Control::CallIndirect))
     }

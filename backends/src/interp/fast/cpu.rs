@@ -22,19 +22,22 @@ pub type Handler = unsafe fn(*const Op, *mut u64, *mut u64, &mut Context, u64, f
 #[repr(C, align(32))]
 pub struct Op {
     pub handler: Handler,
-    /// An array or a table is here by its address.
+    /// An array or a table is here by its address, and so is a target that has room.
     pub wide: u64,
     pub dst: Cell,
     pub a: Cell,
     pub b: Cell,
-    /// A target is here as the signed distance to it, in words of 8 bytes. With a table, it is the length.
+    /// Any other target is here as the signed distance to it, in bytes. With a table, it is the length.
     pub number: u32,
 }
 
 impl Op {
     #[inline(always)]
     fn args(&self) -> [Cell; 4] {
-        [self.a, self.b, self.wide as Cell, (self.wide >> 32) as Cell]
+        // Two loads are quicker than one and a shift.
+        let halves: &[Cell; 2] = bytemuck::cast_ref(&self.wide);
+        let low = usize::from(cfg!(target_endian = "big"));
+        [self.a, self.b, halves[low], halves[1 - low]]
     }
 }
 
@@ -61,7 +64,8 @@ pub enum Flow {
     Next,
     /// To the op's target. A branch that moved there itself would become a conditional move, which all
     /// that follows would wait for.
-    Jump,
+    JumpByDistance,
+    JumpByAddress,
     /// To the op that the processor now points at.
     Jumped,
     Pause(Pause),
@@ -134,17 +138,15 @@ impl<'h, 'c, 'io> Cpu<'h, 'c, 'io> {
     /// The op has just been done, and gave `flow`, which is not [`Flow::Next`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn leave(mut self, flow: Flow) -> Pause {
+        match flow {
+            Flow::JumpByDistance => self.op = self.op.wrapping_byte_offset(self.op().number as i32 as isize),
+            Flow::JumpByAddress => self.op = ptr::with_exposed_provenance(self.op().wide as usize),
+            Flow::Next | Flow::Jumped | Flow::Pause(_) => {}
+        }
         let why = match flow {
             Flow::Pause(why) => why,
-            _ => {
-                if let Flow::Jump = flow {
-                    self.op = self.op.cast::<u64>().wrapping_offset(self.op().number as i32 as isize).cast();
-                }
-                if !self.context.native_stack.is_too_deep() {
-                    return self.dispatch();
-                }
-                Pause::NativeStackUnwound
-            }
+            _ if self.context.native_stack.is_too_deep() => Pause::NativeStackUnwound,
+            _ => return self.dispatch(),
         };
         pause(self.op, why, self.top, self.context, self.held.word, self.held.float, self.held.older)
     }
@@ -180,7 +182,7 @@ impl<'h, 'c, 'io> Cpu<'h, 'c, 'io> {
                     let values = [*self.cell(a), *self.cell(b), *self.cell(c)];
                     let params = self.cells.add(d as usize);
                     (0..count.into()).for_each(|index| params.add(index).write(values[index]));
-                    return Flow::Jump;
+                    return At::<STEP>::JUMP;
                 }
                 Control::Return(ty) => {
                     let result = if is_held { self.last(ty) } else { Const::from_bits(ty, *self.cell(a)) };
@@ -191,7 +193,7 @@ impl<'h, 'c, 'io> Cpu<'h, 'c, 'io> {
                     self.op = call.add(1);
                     return Flow::Jumped;
                 }
-                Control::Jump => return Flow::Jump,
+                Control::Jump => return At::<STEP>::JUMP,
                 Control::Switch | Control::JumpIndirect | Control::CallIndirect => {
                     let value = if is_held { self.held.word } else { *self.cell(a) };
                     let entry = value.wrapping_sub(*self.cell(b));
@@ -301,6 +303,12 @@ pub struct At<'a, 'h, 'c, 'io, const STEP: usize>(&'a mut Cpu<'h, 'c, 'io>);
 impl<'a, 'h, 'c, 'io, const STEP: usize> At<'a, 'h, 'c, 'io, STEP> {
     pub const WORK: Work = Step::at(STEP).action().work();
     const INPUT: Input = Step::at(STEP).input();
+    /// The way to the op's target. An op that has none goes on.
+    pub const JUMP: Flow = match (Self::WORK.has_target(), Self::WORK.has_room_for_address()) {
+        (true, true) => Flow::JumpByAddress,
+        (true, false) => Flow::JumpByDistance,
+        (false, _) => Flow::Next,
+    };
 
     /// # Safety
     ///
@@ -373,10 +381,10 @@ impl<'a, 'h, 'c, 'io, const STEP: usize> At<'a, 'h, 'c, 'io, STEP> {
 
     /// The op's array.
     #[inline(always)]
-    pub fn array(&mut self) -> &mut [u8] {
+    pub fn array(&mut self) -> &mut Elements {
         const { assert!(Self::WORK.has_array()) };
         // SAFETY: rule 1, and no other reference to an array outlives the borrow of `self` that made it.
-        unsafe { &mut *ptr::with_exposed_provenance_mut::<Elements>(self.wide() as usize) }.bytes()
+        unsafe { &mut *ptr::with_exposed_provenance_mut::<Elements>(self.wide() as usize) }
     }
 
     /// `a`, rounded as the action says.

@@ -9,10 +9,10 @@ use kir::ir::Array;
 const PAGE_BYTES: usize = 4096;
 
 pub struct Elements {
-    /// Zero from `used` on.
+    /// Zero past the array's end.
     room: Box<[u8]>,
-    /// In bytes, and at most the length of `room`.
-    used: usize,
+    /// How many whole pieces of 1, 2, 4 and 8 bytes the array has, so that no access need work that out.
+    counts: [usize; 4],
     max_bytes: u64,
     element_size: usize,
 }
@@ -23,38 +23,52 @@ impl Elements {
         let element_size = array.element.size();
         let used = usize::try_from(array.len * element_size as u64).ok()?;
         let room = zeroed_but_for(initial, used)?;
-        Some(Self { room, used, max_bytes: array.max_len * element_size as u64, element_size })
+        let counts = counts(&room[..used]);
+        Some(Self { room, counts, max_bytes: array.max_len * element_size as u64, element_size })
+    }
+
+    /// The array in pieces of `SIZE` bytes.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn pieces<const SIZE: usize>(&mut self) -> &mut [[u8; SIZE]] {
+        const { assert!(SIZE.is_power_of_two()) };
+        // SAFETY: the counts are those of a part of `room`, and are set anew whenever that is replaced.
+        unsafe { self.room.as_chunks_mut().0.get_unchecked_mut(..self.counts[SIZE.ilog2() as usize]) }
     }
 
     #[inline(always)]
-    #[allow(unsafe_code)]
     pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: `new` and `grow` set `used`, and only to what `room` has.
-        unsafe { self.room.get_unchecked_mut(..self.used) }
+        self.pieces::<1>().as_flattened_mut()
+    }
+
+    /// In bytes.
+    fn used(&self) -> usize {
+        self.counts[0]
     }
 
     pub fn len(&self) -> u64 {
-        (self.used / self.element_size) as u64
+        (self.used() / self.element_size) as u64
     }
 
     /// Adds `count` elements, or changes nothing.
     pub fn grow(&mut self, count: u64) -> Option<()> {
-        let wanted = count.checked_mul(self.element_size as u64)?.checked_add(self.used as u64)?;
+        let wanted = count.checked_mul(self.element_size as u64)?.checked_add(self.used() as u64)?;
         let used = usize::try_from(wanted).ok().filter(|_| wanted <= self.max_bytes)?;
         if used > self.room.len() {
             // Room to spare keeps the copying linear. Where memory is short, less may still do.
-            let sizes = [self.used, self.used / 8, 0].map(|more| wanted.max(self.used as u64 + more as u64));
+            let sizes =
+                [self.used(), self.used() / 8, 0].map(|more| wanted.max(self.used() as u64 + more as u64));
             let sizes = sizes.into_iter().filter_map(|size| usize::try_from(size.min(self.max_bytes)).ok());
-            self.room = sizes.into_iter().find_map(|size| zeroed_but_for(&self.room[..self.used], size))?;
+            self.room = sizes.into_iter().find_map(|size| zeroed_but_for(&self.room[..self.used()], size))?;
         }
-        self.used = used;
+        self.counts = counts(&self.room[..used]);
         Some(())
     }
 
     /// The bytes of `count` elements from `index` on.
     pub fn range(&self, index: u64, count: u64) -> Result<Range<usize>, Trap> {
         let end = index.checked_add(count).and_then(|end| end.checked_mul(self.element_size as u64));
-        let end = end.filter(|&end| end <= self.used as u64).ok_or(Trap::IndexOutOfRange)?;
+        let end = end.filter(|&end| end <= self.used() as u64).ok_or(Trap::IndexOutOfRange)?;
         Ok(index as usize * self.element_size..end as usize)
     }
 
@@ -72,6 +86,10 @@ impl Elements {
         }
         Ok(())
     }
+}
+
+fn counts(bytes: &[u8]) -> [usize; 4] {
+    std::array::from_fn(|power| bytes.len() >> power)
 }
 
 /// `size` bytes that start with `contents`.

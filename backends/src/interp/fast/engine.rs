@@ -37,10 +37,11 @@ impl Engine {
             code.tables.iter().map(|table| table.iter().map(address).collect()).collect();
         for (index, (draft, &sequence)) in code.drafts.iter().zip(sequences).enumerate() {
             let Draft { action, dst, a, b, mut wide, mut number, .. } = *draft;
-            if let Some(target) = draft.target() {
-                let words = (target as i64 - index as i64) * (size_of::<Op>() / size_of::<u64>()) as i64;
-                number =
-                    i32::try_from(words).map_err(|_| Malformed(index, "its target is near enough"))? as u32;
+            if action.work().has_room_for_address() {
+                wide = address(&number).expose_provenance() as u64;
+            } else if let Some(target) = draft.target() {
+                let distance = i32::try_from((target as i64 - index as i64) * size_of::<Op>() as i64);
+                number = distance.map_err(|_| Malformed(index, "its target is within 2 GiB"))? as u32;
             } else if action.work().has_array() {
                 wide = first_array.wrapping_add(wide as usize).expose_provenance() as u64;
             } else if action.work().has_table() {

@@ -108,10 +108,10 @@ inlined! {
     ) -> Option<&'a mut [u8; SIZE]> {
         let (index, offset) = (at.a().bits(), u64::from(at.number()));
         match indexing {
-            Indexing::Elements => at.array().as_chunks_mut().0.get_mut(usize::try_from(index).ok()?),
+            Indexing::Elements => at.array().pieces().get_mut(usize::try_from(index).ok()?),
             Indexing::Bytes => {
                 let end = usize::try_from(index.checked_add(offset + SIZE as u64)?).ok()?;
-                at.array().get_mut(..end)?.last_chunk_mut()
+                at.array().bytes().get_mut(..end)?.last_chunk_mut()
             }
         }
     }

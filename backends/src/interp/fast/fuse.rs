@@ -5,8 +5,8 @@
 //! the others keep theirs for the jumps that arrive there.
 //!
 //! Each handler adds to the time of every build, and patterns multiply. So only the commonest actions
-//! pair in every way. The others, and all triples, are fused only where a value flows from one step to the
-//! next, which is to say along the edges of an expression's tree.
+//! pair in every way. Other arithmetic, and every triple, is fused only where a value flows from one step to
+//! the next, which is to say along an edge of an expression's tree.
 
 use std::sync::LazyLock;
 
@@ -74,8 +74,10 @@ const PATTERNS: &[&[Choice]] = &[
     &[(FLOAT_WORK, ANY), (RARER_FLOAT_WORK, FED)],
     &[(RARER_FLOAT_WORK, ANY), (ARITHMETIC, FED)],
     &[(&[FDiv], ANY), (&[Floor], FED)],
-    &[(ARITHMETIC, FRESH_OR_FED), (ARITHMETIC, FED), (ARITHMETIC, FED)],
+    &[(ARITHMETIC, FRESH_OR_FED), (ARITHMETIC, FED), (ARITHMETIC, FRESH_OR_FED)],
+    &[(ARITHMETIC, FRESH_OR_FED), (ARITHMETIC, FRESH), (ARITHMETIC, FED)],
     &[(ARITHMETIC, FRESH_OR_FED), (ARITHMETIC, FRESH), (ARITHMETIC, JOINING)],
+    &[(ARITHMETIC, FRESH), (ARITHMETIC, JOINING), (ARITHMETIC, FRESH_OR_FED)],
     // Floats, and where they lead.
     &[(FLOAT_WORK, ANY), (FLOAT_TEST, FED)],
     &[(FLOAT_WORK, ANY), (&[IfFULt, IfFLe], FRESH)],
@@ -100,7 +102,7 @@ const PATTERNS: &[&[Choice]] = &[
     &[(&[IfWithin], ANY), (&[Add, CopyWord, Load32, LoadU8, IfWithin, Jump], FRESH)],
     // Calls.
     &[(SAVE, ANY), (&[Call1, Call2, Call3, Save4], ANY)],
-    &[(RESTORE, ANY), (&[FAdd, CopyFloat, Add, CopyWord, IfWithin, Restore4], FRESH_OR_FED)],
+    &[(RESTORE, ANY), (&[FAdd, FSub, CopyFloat, Add, CopyWord, IfWithin, Restore4], FRESH_OR_FED)],
 ];
 
 /// The patterns, spelt out.

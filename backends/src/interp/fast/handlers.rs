@@ -29,7 +29,8 @@ macro_rules! numbered {
 const RUNNERS: &[Option<Runner>] = numbered!(runner_if_any; 0 1 2 3 4 5 6 7);
 
 /// By the index of the sequence, likewise.
-static HANDLERS: &[Option<Handler>] = numbered!(handler_if_any; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17);
+static HANDLERS: &[Option<Handler>] =
+    numbered!(handler_if_any; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18);
 
 const _: () = assert!(Step::COUNT <= RUNNERS.len(), "add a hundred to `RUNNERS`");
 const _: () = assert!(SEQUENCES.len() <= HANDLERS.len(), "add a hundred to `HANDLERS`");
@@ -70,8 +71,8 @@ unsafe fn compute<const STEP: usize>(cpu: &mut Cpu) -> Flow {
     // SAFETY: this is a `Runner`, which asks the same.
     let at = unsafe { At::new(cpu) };
     match const { meaning::<STEP>() }(at) {
-        Ok(true) if const { At::<STEP>::WORK.has_target() } => Flow::Jump,
-        Ok(_) => Flow::Next,
+        Ok(true) => At::<STEP>::JUMP,
+        Ok(false) => Flow::Next,
         Err(why) => Flow::Pause(why),
     }
 }
