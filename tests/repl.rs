@@ -80,6 +80,48 @@ fn commands() {
     }
 }
 
+/// Writes `NAME.kir` for each program. They share a counter, and an array that grows past one buffer.
+fn write_programs_with_data(folder: &Folder) {
+    let data = "kir 2\nentry @main\nglobal @count: i32 = 1\narray @log: [f64; 1..100000] = [0.5]
+        array @session.buffer: [i8; 2]\nglobal @callback: func";
+    let step = "%n = load @count\n%n = add %n, 1\nstore @count, %n\nstore @callback, @main
+        %old = grow @log, 5000\n%last = add %old, 4999\n%x = itof %n\nstore @log[%last], %x
+        store @session.buffer[1], -3";
+    let show = "%last = len @log\n%last = sub %last, 1\n%x = load @log[%last]\nputf %x\nputc 32
+        %x = itof %last\nputf %x\nputc 32\n%byte = load @session.buffer[1]\n%x = itof %byte\nputf %x\nputc 10";
+    for (name, body) in [
+        ("step", format!("{step}\nreturn")),
+        ("show", format!("{show}\nreturn")),
+        ("trap", format!("{step}\ntrap \"no\"")),
+        ("exit", format!("{step}\nexit 0")),
+        ("spin", format!("{step}\nputc 126\nputc 10\njump spin\nspin:\njump spin")),
+    ] {
+        folder.write(&format!("{name}.kir"), format!("{data}\nfunc @main() {{\n{body}\n}}"));
+    }
+    folder.write(
+        "other.kir",
+        "kir 2\nentry @main\nglobal @count: i32 = 65\nfunc @main() {\n%n = load @count\nputc %n\nreturn\n}",
+    );
+}
+
+#[test]
+fn globals_and_arrays_last_between_lines_and_targets_unless_a_line_fails() {
+    let folder = Folder::new();
+    write_programs_with_data(&folder);
+    let targets = ["interp", "c", "wasm", "lua", kir_backends::registry::DEFAULT_FOR_RUN];
+    let targets: Vec<_> = targets.into_iter().chain(cfg!(feature = "llvm").then_some("llvm")).collect();
+    let steps: String = targets.iter().map(|target| format!(":target {target}\n:l step.kir\n")).collect();
+    let input =
+        format!(":l show.kir\n{steps}:target interp\n:l trap.kir\n:l exit.kir\n:l other.kir\n:l show.kir\n");
+    let ran = kir().current_dir(folder.path()).args(["repl", "--target", "interp"]).write_stdin(input).ran();
+    let expected = format!("0.5 0 0\nA{} {} -3\n", 1 + targets.len(), 5000 * targets.len());
+    assert_eq!(
+        (ran.status, ran.stdout.replace(".000000", "").replace(".500000", ".5")),
+        (70, expected),
+        "{ran:?}"
+    );
+}
+
 #[test]
 fn a_function_is_shown_in_each_form() {
     let show = |what: &str| {
@@ -284,4 +326,14 @@ fn bytes_with_no_newline_after_them_are_shown() {
     terminal.types("def spin(x) spin(x); printd(5) : putchard(126) : spin(0);\r").sees("5.000000");
     std::thread::sleep(Duration::from_millis(200));
     terminal.types(CTRL_C).sees("~").answers("interrupted").leaves();
+}
+
+#[test]
+fn an_interrupt_leaves_the_data_as_it_was() {
+    let home = Folder::new();
+    write_programs_with_data(&home);
+    let mut terminal = Terminal::open(&home, "interp");
+    terminal.types(":load step.kir\r").answers("\n");
+    terminal.types(":load spin.kir\r").sees("~\r\n").types(CTRL_C).answers("interrupted");
+    terminal.types(":load show.kir\r").answers("2.000000 5000.000000 -3.000000").leaves();
 }

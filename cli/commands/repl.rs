@@ -29,6 +29,6 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<u8> {
     let is_interactive = io::stdin().is_terminal();
     let target = repl::runnable_target(&args.target)?;
-    let repl = Repl::new(Runner { target, code: args.code, is_interactive }, args.quiet);
+    let repl = Repl::new(Runner::new(target, args.code, is_interactive), args.quiet);
     if is_interactive { repl::on_terminal(repl) } else { repl::on_pipe(repl) }
 }

@@ -8,13 +8,14 @@ use kfront::kaleidoscope::Piece;
 use kir::Program;
 use kir_backends::registry;
 
-use super::{INPUT_NAME, State, runnable_target};
+use super::runner::runnable_target;
+use super::state::{INPUT_NAME, State};
 use crate::output;
 use crate::source::{self, Language};
 
 /// Each command's name, its arguments and what it does.
 pub const COMMANDS: [(&str, &str, &str); 6] = [
-    ("load", "FILE", "reads a file's definitions and runs its expressions"),
+    ("load", "FILE", "reads a file's definitions and runs its expressions, or runs a KIR file"),
     ("target", "[TARGET]", "changes the target, or names the present one"),
     ("time", "EXPRESSION", "runs it and says how long that took"),
     ("show", "FUNCTION [kir|opt|TARGET [KIND]]", "prints its KIR, its optimised KIR or a target's code"),
@@ -71,7 +72,14 @@ impl State {
     fn load(&mut self, path: &str) -> Result<u8> {
         let unquoted = shlex::split(path).filter(|words| words.len() == 1).map(|words| words.concat());
         let source = source::read_file(Path::new(unquoted.as_deref().unwrap_or(path)), None)?;
-        ensure!(source.language == Language::Kal, "cannot load {}: it is not Kaleidoscope", source.name);
+        if source.language == Language::Kir {
+            return self.runner.run(&source::compile(&source, Default::default())?);
+        }
+        ensure!(
+            source.language == Language::Kal,
+            "cannot load {}: it is not Kaleidoscope or KIR",
+            source.name
+        );
         self.evaluate(&source.name, source.text.as_str().into(), &source.text)
     }
 

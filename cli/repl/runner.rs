@@ -1,11 +1,13 @@
 //! Runs one program of the session, as a child `kir run` of its KIR.
 
+use std::fs;
 use std::process::Stdio;
 
 use anyhow::Result;
 use kir::Program;
 use kir_backends::host::{self, Scratch};
 use kir_backends::{Target, registry};
+use kir_driver::Lasting;
 
 use crate::args::Code;
 use crate::crosscheck::{Setting, own_command};
@@ -13,7 +15,10 @@ use crate::crosscheck::{Setting, own_command};
 pub struct Runner {
     pub target: Target,
     pub code: Code,
-    pub is_interactive: bool,
+    is_interactive: bool,
+    lasting: Lasting,
+    /// The folder of the files that hold the globals and arrays, once there are any.
+    data: Option<Scratch>,
 }
 
 pub fn runnable_target(name: &str) -> Result<Target> {
@@ -24,14 +29,40 @@ pub fn runnable_target(name: &str) -> Result<Target> {
 }
 
 impl Runner {
-    pub fn run(&self, program: &Program) -> Result<u8> {
+    pub fn new(target: Target, code: Code, is_interactive: bool) -> Self {
+        Self { target, code, is_interactive, lasting: Lasting::default(), data: None }
+    }
+
+    /// What the program does to its globals and arrays lasts, if it comes to its end.
+    pub fn run(&mut self, program: &Program) -> Result<u8> {
+        let Some((text, written)) = self.lasting.wrap(program) else {
+            return self.run_text(&kir::text::print(program), None);
+        };
+        let data = self.data.take().map_or_else(Scratch::new, Ok)?;
+        let status = self.run_text(&text, Some(&data));
+        // A program also ends with 0, before it writes any, by `exit` or when nobody reads its output.
+        let is_complete =
+            matches!(status, Ok(0)) && written.iter().all(|kept| data.join(&kept.file).exists());
+        let unused = match is_complete {
+            true => self.lasting.keep(written),
+            false => written.into_iter().map(|kept| kept.file).collect(),
+        };
+        // A file may never have been made, and any that stays goes with the folder.
+        unused.iter().for_each(|file| _ = fs::remove_file(data.join(file)));
+        self.data = Some(data);
+        status
+    }
+
+    fn run_text(&self, text: &str, data: Option<&Scratch>) -> Result<u8> {
         let scratch = Scratch::new()?;
-        let path = scratch.join("input.kir");
-        std::fs::write(&path, kir::text::print(program))?;
+        let path = scratch.write("input.kir", text)?;
         let setting =
             Setting { target: self.target.name.clone(), level: self.code.level, debug: self.code.debug };
         let mut command = own_command()?;
         command.args(setting.arguments("run", &path, &self.code.machine));
+        if let Some(data) = data {
+            command.arg("--dir").arg(data.path());
+        }
         if !self.is_interactive {
             // Or else the program would swallow as much of the session's text as its buffer holds.
             command.stdin(Stdio::null());

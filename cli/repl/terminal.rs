@@ -9,8 +9,8 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{Behavior, CompletionType, Config, Context, Editor};
 
-use super::Repl;
 use super::commands::{COMMANDS, full_name};
+use super::lines::Repl;
 
 const PROMPT: &str = "ready> ";
 const CONTINUATION_PROMPT: &str = "  ...> ";

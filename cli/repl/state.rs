@@ -1,0 +1,85 @@
+//! What the REPL knows between items, and what it does with each.
+
+use anyhow::{Result, bail};
+use kfront::kaleidoscope::{Piece, Session};
+use kir_backends::host;
+use kir_runtime::FAILURE_STATUS;
+
+use super::runner::{self, Runner};
+use crate::report::{self, Reported};
+
+/// The name of the typed text in messages.
+pub const INPUT_NAME: &str = "<stdin>";
+
+/// What a trap's locations refer to. A program mixes typed lines with those of loaded files.
+const PROGRAM_NAME: &str = "<session>";
+
+/// What items and commands act on.
+pub struct State {
+    pub session: Session,
+    pub runner: Runner,
+    pub is_quiet: bool,
+    /// Of the first thing that failed.
+    pub status: u8,
+    pub is_over: bool,
+    /// After Ctrl-C, the rest of what was typed with the interrupted item is dropped.
+    pub is_interrupted: bool,
+}
+
+impl State {
+    pub fn new(runner: Runner, is_quiet: bool) -> Self {
+        Self {
+            session: Session::default(),
+            runner,
+            is_quiet,
+            status: 0,
+            is_over: false,
+            is_interrupted: false,
+        }
+    }
+
+    pub fn take(&mut self, piece: Piece, lines: &str) {
+        self.attempt(|state| state.evaluate(INPUT_NAME, piece, lines));
+    }
+
+    /// Does something that may fail, and tells the user if it does.
+    pub fn attempt(&mut self, action: impl FnOnce(&mut Self) -> Result<u8>) {
+        if self.is_over || self.is_interrupted {
+            return;
+        }
+        let result = action(self);
+        self.is_interrupted = host::was_interrupted();
+        self.is_over |= runner::is_stdout_closed();
+        let status = match result {
+            _ if self.is_interrupted => {
+                // The terminal has echoed `^C` on a line that nothing ended.
+                anstream::eprintln!("\ninterrupted");
+                0
+            }
+            Ok(status) => status,
+            Err(_) if self.is_over => 0,
+            Err(error) => {
+                if !error.is::<Reported>() {
+                    report::error(format_args!("{error:#}"));
+                }
+                FAILURE_STATUS
+            }
+        };
+        if self.status == 0 {
+            self.status = status;
+        }
+    }
+
+    /// Reads whole items from the input called `name`, and runs their expressions.
+    pub fn evaluate(&mut self, name: &str, piece: Piece, lines: &str) -> Result<u8> {
+        let options =
+            kfront::Options { quiet: self.is_quiet, path: Some(PROGRAM_NAME.into()), library: false };
+        let compiled = self.session.read(piece, &options);
+        report::diagnostics_from_line(name, lines, piece.first_line as usize, &compiled.diagnostics);
+        match compiled.program {
+            Some(program) => self.runner.run(&program),
+            None if compiled.diagnostics.iter().any(kir::Diagnostic::is_error) => bail!(Reported),
+            None => Ok(0),
+        }
+    }
+}
