@@ -182,3 +182,30 @@ fn no_name_in_the_prelude_clashes_with_a_programs() {
     let program = printing(&functions, &body).replacen("kir 1", "kir 2", 1);
     assert_prints("lua", program, body.lines().count() / 2);
 }
+
+/// A function of Lua's has 255 registers, and so has the file.
+#[test]
+fn the_most_locals_leave_room_for_the_longest_lists() {
+    let list = |count: usize, item: fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
+    let function = |name, params, results: usize| {
+        let (params, types) = (list(params, |n| format!("%p{n}: i64")), vec!["i64"; results].join(", "));
+        format!("func @{name}({params}) -> ({types}) {{\n")
+    };
+    let items = format!(
+        "{}array @a: [f64; 99] = [{}]\n{}return %p0\n}}\n{}return {}\n}}\n{}{}%1 = call @inner({})
+         {} = call @outer({}, %1)\n{}return %p0\n}}",
+        lines(0..300, |n| format!("global @g{n}: i64 = 1")),
+        list(99, |_| "nan".into()),
+        function("inner", 39, 1),
+        function("outer", 50, 20),
+        list(20, |_| "1".into()),
+        function("full", 50, 1),
+        lines(0..500, |n| format!("%r{n} = load @g{}", n % 300)),
+        list(39, |n| format!("%p{n}")),
+        list(20, |n| format!("%r{}", 480 + n)),
+        list(49, |n| format!("%p{n}")),
+        lines(0..500, |n| format!("store @g0, %r{n}\n%p0 = add %p0, %r{n}")),
+    );
+    let body = format!("%x = load @a[0]\n%result = call @full({})", list(50, |_| "0".into()));
+    assert_prints("lua", printing(&items, &body).replacen("kir 1", "kir 2", 1), 500);
+}

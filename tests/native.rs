@@ -124,6 +124,8 @@ fn float_counters_pass_32_bits_whoever_optimises_them() {
 fn c_draws_no_warning() {
     let folder = Folder::new();
     let mut sources = files("tests/cases/kir", "kir");
+    let forms = ["copy_and_fill", "growth", "linear_memory", "nan_bits", "references", "several_results"];
+    sources.extend(forms.map(|name| repo(&format!("tests/cases/kir2/{name}.kir"))));
     for seed in 0..8 {
         sources.push(folder.write(&format!("{seed}.kir"), kfuzz::generate::kir(seed).text));
         sources.push(folder.write(&format!("{seed}.kal"), kfuzz::generate::kaleidoscope(seed).text));
@@ -433,6 +435,14 @@ fn every_kind_of_llvm_output_stands_alone() {
         };
         assert_eq!(printed, "Evaluated to 1000001.000000\n", "{kind}");
     }
+}
+
+#[test]
+fn c_has_no_undefined_behaviour_at_any_alignment_or_edge() {
+    let cases = ["linear_memory", "copy_and_fill", "ops_i32", "ops_conversions", "nan_bits"];
+    let mut check = kir();
+    check.env("CC", "clang-19 -fsanitize=undefined -fsanitize-trap=all").args(["check", "--targets", "c"]);
+    check.args(cases.map(|name| repo(&format!("tests/cases/kir2/{name}.kir")))).succeeds();
 }
 
 /// Grows two arrays in turn by 4 MiB until one cannot, and prints how often it could and what they still hold.

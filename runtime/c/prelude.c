@@ -9,7 +9,8 @@
 #error "This program needs exact floats: compile it without -ffast-math, -Ofast and their parts."
 #endif
 
-/* Floats are never fused, and a program may well compare in vain, recurse without end or leave things unused. */
+/* Floats are never fused, and a program may well compare in vain, index in vain, recurse without end or leave
+   things unused. */
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wxor-used-as-pow"
@@ -30,6 +31,7 @@
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wbool-compare"
 #pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #endif
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Winfinite-recursion"

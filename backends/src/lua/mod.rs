@@ -6,9 +6,11 @@ use kir::ir::*;
 use kir::legalise::Form::*;
 use kir::legalise::Limits;
 
-use crate::expressions::MAX_SHARED_SLOTS;
 use crate::source::literal::{list, string};
 use crate::source::{self, Definition, Lines, Script, Unit};
+
+/// A function has 255 registers, which must also hold an expression, a call's arguments and its results.
+const MAX_LOCALS: usize = 128;
 
 pub const LUA: Script = Script {
     summary: "Lua 5.4",
@@ -17,8 +19,8 @@ pub const LUA: Script = Script {
     launcher: kir_runtime::lua::LAUNCHER,
     language: &spelling::LANGUAGE,
     forms: &[Select, PutF, I32, F32, Func, TailCall, Results, Narrow, Bytes, Copy, Fill, Grow, Irreducible],
-    // A function has 255 registers for its locals and a call's values, and 32,767 labels or pending gotos.
-    limits: Limits { params: 50, results: 50, size: 16_000, ..Limits::NONE },
+    // Lua sees 32,767 labels or pending gotos at once, and a block adds at most one of each.
+    limits: Limits { params: 50, results: 20, size: 30_000, ..Limits::NONE },
     write: file,
 };
 
@@ -27,10 +29,10 @@ fn file(unit: &Unit) -> Lines {
     let counts = source::word_counts(program.texts());
     let prelude = unit.prelude.needed_by(&counts);
     prelude.iter().for_each(|paragraph| file.add(format!("{}\n", paragraph.text)));
-    // The file has 200 locals, which go to the items that are named most. The others are fields of `_ENV`.
+    // The items that are named most are locals, as far as registers allow. The others are fields of `_ENV`.
     let mut items: Vec<_> = unit.tables.iter().map(|table| &table.name).chain(unit.names.items()).collect();
     items.sort_by_key(|name| std::cmp::Reverse(counts.get(name.as_str())));
-    items.truncate(199 - prelude.iter().map(|paragraph| paragraph.names.len()).sum::<usize>());
+    items.truncate(180 - prelude.iter().map(|paragraph| paragraph.names.len()).sum::<usize>());
     file.add("-- The program.\n\nlocal _ENV = {}");
     items.iter().for_each(|name| file.add(format!("local {name}")));
     file.append(program);
@@ -81,15 +83,14 @@ fn array(unit: &Unit, item @ Array { len, max_len, .. }: &Array, name: &str) -> 
 
 fn function(unit: &Unit, id: FuncId, out: &mut Lines) {
     let mut function = Definition::new(unit, id);
-    let max_locals = unit.module.functions[id].param_count + MAX_SHARED_SLOTS;
-    for (key, variable) in (1..).zip(function.variables.iter_mut().skip(max_locals)) {
+    for (key, variable) in (1..).zip(function.variables.iter_mut().skip(MAX_LOCALS)) {
         variable.name = format!("_spilled[{key}]").into();
     }
     // All are declared at the top, since a `goto` may not jump past a `local`.
     let (params, locals) = function.params_and_locals();
-    let names = list(locals.iter().take(MAX_SHARED_SLOTS).map(|local| &local.name));
+    let names = list(locals.iter().take(MAX_LOCALS - params.len()).map(|local| &local.name));
     let mut start = Vec::from_iter((!names.is_empty()).then(|| format!("local {names}")));
-    start.extend((locals.len() > MAX_SHARED_SLOTS).then(|| "local _spilled = {}".into()));
+    start.extend((function.variables.len() > MAX_LOCALS).then(|| "local _spilled = {}".into()));
     let zeroed = locals.iter().filter(|local| local.needs_zero);
     start.extend(zeroed.map(|local| format!("{} = {}", local.name, unit.constant(local.ty.zero()))));
     let params = list(params.iter().map(|param| &param.name));

@@ -123,6 +123,9 @@ impl Expressions<'_> {
     fn compare(&self, op: BinaryOp, mut operands: [Tree; 2], is_swapped: bool) -> Option<Expr> {
         operands.rotate_left(usize::from(is_swapped));
         let template = self.speller.binary(op, operands.map(|tree| self.body.original(tree)))?;
+        if is_swapped && let Some(mirrored) = template::mirrored(&template) {
+            return Some(self.fill(&mirrored, &[operands[1], operands[0]]));
+        }
         let [left, right] = operands.map(|tree| self.effect(tree));
         let must_keep_order = left.max(right) == Some(Effect::Acts) && left.min(right) > Some(Effect::Pure);
         let suits = left <= template::admits(&template, 0) && right <= template::admits(&template, 1);

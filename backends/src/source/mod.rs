@@ -23,6 +23,8 @@ mod prelude;
 mod script;
 mod spelling;
 mod template;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 pub use function::Definition;

@@ -88,6 +88,15 @@ pub(super) fn admits(template: &str, position: usize) -> Option<Effect> {
     })
 }
 
+/// The same test with its operands the other way round, if it is no more than an order between the two.
+pub(super) fn mirrored(template: &str) -> Option<String> {
+    let (before, rest) = template.split_once("$a ")?;
+    let (sign, after) = rest.split_once(" $b")?;
+    let opposite = [("<", ">"), ("<=", ">="), (">", "<"), (">=", "<=")].iter().find(|pair| pair.0 == sign)?.1;
+    (room(before, after) == Binding::Logic && holes(template).count() == 2)
+        .then(|| format!("{before}$a {opposite} $b{after}"))
+}
+
 /// Where each hole is, and which operand it is for.
 fn holes(template: &str) -> impl Iterator<Item = (usize, usize)> {
     template.match_indices('$').map(|(at, _)| (at, usize::from(template.as_bytes()[at + 1] - b'a')))
