@@ -72,3 +72,16 @@ flood:
     assert!(browser.text("#output").contains("y\ny\n"));
     assert_eq!(browser.run_program("t").0, "t");
 }
+
+#[test]
+fn the_page_has_the_host_calls_but_no_files() {
+    let folder = Folder::new();
+    let case = |suffix| repo("tests/cases/kir2/host_streams_and_time").with_extension(suffix);
+    let mut browser = Browser::open(&page(&folder, &case("kir")));
+    let (output, status) = browser.run_program(&read_to_string(case("in")).unwrap());
+    assert_eq!(output, read_to_string(case("out")).unwrap() + "?");
+    assert_eq!(status, "trap: index out of range");
+
+    let mut browser = Browser::open(&page(&folder, &repo("tests/cases/kir2/host_large_transfers.kir")));
+    assert!(browser.run_program("").0.starts_with("-8.000000\n-8.000000\n"));
+}

@@ -4,7 +4,7 @@ mod common;
 
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::{Duration, SystemTime};
 
 use common::{Folder, Run, kir};
@@ -349,4 +349,33 @@ fn a_check_gives_each_run_its_own_copy_of_a_folder() {
 fn bad_grants_are_refused() {
     kir().args(["run", "--dir", "no such folder"]).write_stdin("1;").fails(1, "cannot open the folder");
     kir().args(["run", "--env", "NAME"]).write_stdin("1;").fails(2, "NAME=VALUE");
+}
+
+#[test]
+fn a_program_cannot_ask_for_what_lies_under_the_host_calls() {
+    let program =
+        "kir 2\nentry @main\nextern @system.flush()\nfunc @main() {\ncall @system.flush()\nreturn\n}\n";
+    for target in TARGETS {
+        kir()
+            .args(["run", "--from", "kir", "--target", target])
+            .write_stdin(program)
+            .fails(1, "`system.flush`");
+    }
+}
+
+#[test]
+fn an_external_backend_that_takes_host_calls_is_told_the_grants() {
+    let folder = Folder::new();
+    let description = r#"{"protocol": 2, "kir": [2], "takes": ["narrow", "host"], "run": true}"#;
+    let script = format!(
+        "#!/bin/sh\n[ $1 = run ] || exec echo '{description}'\ngrep -c 'host sync' $2; shift 2; echo \"$@\"\n"
+    );
+    fs::set_permissions(folder.write("kbackend-own", script), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
+    let source = folder.write("sync.kir", program("sync(1) = 0"));
+    let options = ["--target", "own", "--dir", ".", "--env", "A=1", "--", "-x"];
+    assert_eq!(
+        kir().env("PATH", path).arg("run").arg(source).args(options).succeeds(),
+        "1\n--dir=. --env=A=1 -- -x\n"
+    );
 }

@@ -29,8 +29,10 @@ function workInPage() {
       },
       write(fd, bytes) {
         const decoded = decoders[fd - 1].decode(bytes, { stream: true });
-        if (fd === 1) text += decoded;
-        else error += decoded;
+        // Stderr goes with the output, but a last message that says why the program ended is its status.
+        const mayBeLast = fd === 2 && /^(trap|error): /.test(decoded);
+        text += error + (mayBeLast ? "" : decoded);
+        error = mayBeLast ? decoded : "";
         if (text.length > 2 * maxChars) [text, wasCut] = [text.slice(-maxChars), true];
         if (promptReports-- > 0 || Date.now() >= nextReport) report();
         return bytes.length;
@@ -49,6 +51,7 @@ function workInPage() {
     try {
       const status = runModule(code, streams, system);
       text += decoders[0].decode();
+      if (status === 0) [text, error] = [text + error, ""];
       report({ status, error });
     } catch (failure) {
       report({ error: String(failure) });
