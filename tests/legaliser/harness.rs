@@ -70,7 +70,9 @@ fn assert_is_taken(module: &Module, takes: &Takes) {
             assert!(block.terminator.as_tail_call().is_none() || !lacks(Form::TailCall));
             let Terminator::Switch(Switch { cases, .. }) = &block.terminator else { continue };
             assert!(!lacks(Form::Switch) && cases.len() >= tables.min_cases);
-            if let ([(least, _), .., (greatest, _)], ..u64::MAX) = (&cases[..], tables.max_spread) {
+            if let [(least, _), .., (greatest, _)] = &cases[..]
+                && tables.max_spread < u64::MAX
+            {
                 assert!(cases.is_sorted());
                 assert!(
                     greatest.abs_diff(*least)

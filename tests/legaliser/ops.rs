@@ -35,7 +35,7 @@ fn edges(ty: Type) -> Vec<Const> {
 
 /// Long runs of zeros and of ones make ties and carries common.
 fn random_value(random: &mut Random, ty: Type) -> Const {
-    let run = ((1u64 << random.below(64)) - 1) << random.below(2) * random.below(32);
+    let run = ((1u64 << random.below(64)) - 1) << (random.below(2) * random.below(32));
     let (bits, shift) = (random.bits(), random.below(64));
     let bits = random.pick(&[bits, bits & !run, bits | run]);
     if ty.is_int() {
