@@ -1,5 +1,8 @@
 //! Indexes the library, so that a run parses only the routines that it needs, and makes Rust of its maths.
 
+// This runs on the machine that builds, so the limits of the wasm32 build do not hold for it.
+#![allow(clippy::disallowed_methods)]
+
 mod index;
 mod maths;
 
