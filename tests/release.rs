@@ -54,6 +54,10 @@ fn each_command_has_a_man_page_with_an_example_and_completions() {
     }
 }
 
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
 #[test]
 fn our_front_ends_use_only_what_kir_documents() {
     let rust_in = |folder| {
@@ -62,26 +66,23 @@ fn our_front_ends_use_only_what_kir_documents() {
         files.map(|path| (fs::read_to_string(&path).unwrap(), path))
     };
     // The lines that follow the attribute say what is hidden.
-    let mut modules = Vec::new();
+    let mut hidden = Vec::new();
     for (text, path) in rust_in("kir/src") {
         for item in text.split("#[doc(hidden)]\n").skip(1).filter_map(|rest| rest.lines().next()) {
-            match item.strip_prefix("pub mod ") {
-                Some(name) if path.ends_with("src/lib.rs") => modules.push(name.replace(';', "")),
-                _ => assert!(item.starts_with("impl") && item.ends_with(" Program {"), "{item} is hidden"),
+            if path.ends_with("src/lib.rs") {
+                hidden.extend(words(item).skip(2).filter(|word| !word.is_empty()).map(String::from));
+            } else {
+                assert!(item.starts_with("impl") && item.ends_with(" Program {"), "{item} is hidden");
             }
         }
     }
-    assert!(modules.iter().any(|name| name == "ir"));
+    assert!(hidden.iter().any(|name| name == "ir"));
 
     for (text, path) in rust_in("kfront/src") {
         for (_, rest) in text.match_indices("kir::").map(|(at, _)| text.split_at(at + "kir::".len())) {
             let list = rest.strip_prefix('{').and_then(|list| list.split(';').next());
-            let mut names = list.unwrap_or(rest).split(|c: char| !c.is_alphanumeric() && c != '_');
-            let hidden = names
-                .by_ref()
-                .take(list.map_or(1, str::len))
-                .find(|name| modules.iter().any(|it| it == name));
-            assert_eq!(hidden, None, "in {}", path.display());
+            let mut names = words(list.unwrap_or(rest)).take(list.map_or(1, str::len));
+            assert_eq!(names.find(|name| hidden.iter().any(|it| it == name)), None, "in {}", path.display());
         }
         // What is hidden of a program is its methods and its data, so a front end only hands one on.
         let code: String = text.lines().filter_map(|line| line.split("//").next()).collect();

@@ -42,8 +42,7 @@
 
 mod backend;
 mod c;
-#[doc(hidden)]
-pub mod expressions;
+mod expressions;
 #[cfg(unix)]
 #[doc(hidden)]
 pub mod external;
@@ -67,8 +66,7 @@ pub mod machine;
 pub mod native;
 #[doc(hidden)]
 pub mod registry;
-#[doc(hidden)]
-pub mod source;
+mod source;
 mod structure;
 mod target;
 mod usage;

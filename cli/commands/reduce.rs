@@ -88,7 +88,7 @@ fn disagreement(
         ensure!(!failure.is_refusal(), "{name} cannot be run\n{}", failure.complaint);
         return Ok(failure);
     }
-    let program = source::compile_without_warnings(&source)?;
+    let program = source::compile_without_warnings(source)?;
     let targets = select_targets(&args.targets.names)?;
     let takers = targets.iter().filter(|target| target.accepts(&program).is_ok());
     for setting in takers.flat_map(|target| Setting::all_of(target, &args.levels.list())) {

@@ -23,14 +23,12 @@ pub mod json;
 pub mod legalise;
 #[doc(hidden)]
 pub mod library;
-#[doc(hidden)]
 pub mod maths;
 #[doc(hidden)]
 pub mod ops;
 #[doc(hidden)]
 pub mod opt;
-#[doc(hidden)]
-pub mod ssa;
+mod ssa;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]

@@ -1,11 +1,12 @@
-//! The portable maths functions as native code, for the interpreters. The build script makes it from the KIR in
-//! `library/maths`, which the other targets compile, so all give the same bits.
+//! The portable maths functions as native code, for whoever must compute just what a program would. The
+//! build script makes it from the KIR in `library/maths`, which the targets compile, so all give the same bits.
 
 // Each register is mutable and each label is written, whether or not it needs to be.
 #[allow(unused_mut, unused_assignments, unused_labels, unused_parens, non_upper_case_globals, clippy::all)]
 mod translated {
     include!(concat!(env!("OUT_DIR"), "/maths.rs"));
 
+    /// The portable extern of that name. One with a single parameter ignores the second argument.
     pub fn function(name: &str) -> Option<fn(f64, f64) -> f64> {
         Some(match name {
             "sin" => |x, _| sin(x),
@@ -25,5 +26,4 @@ mod translated {
     }
 }
 
-/// The portable extern of that name. One with a single parameter ignores the second argument.
 pub use translated::function;

@@ -11,7 +11,7 @@ use crate::host::{Arguments, Bare, Host, System};
 use crate::{descriptors, host::Unix, stdout::Stdout};
 
 /// The largest double has a sign, 309 digits, a point and six decimals.
-pub const LONGEST_NUMBER: usize = 317;
+pub const MAX_NUMBER_BYTES: usize = 317;
 
 pub struct Io<'a> {
     input: BufReader<Box<dyn Read + Send + 'a>>,
@@ -81,7 +81,7 @@ impl<'a> Io<'a> {
 
     /// `putf`.
     pub fn put_float(&mut self, value: f64) -> Result<(), Ending> {
-        let mut text = io::Cursor::new([0; LONGEST_NUMBER]);
+        let mut text = io::Cursor::new([0; MAX_NUMBER_BYTES]);
         if value.is_nan() { text.write_all(b"nan") } else { write!(text, "{value:.6}") }?;
         text.get_ref()[..text.position() as usize].iter().try_for_each(|&byte| self.put_byte(byte.into()))
     }

@@ -17,4 +17,4 @@ pub mod wasm;
 
 pub use buffering::{BUFFER_BYTES, GRACE_SECONDS, MAX_HANDED_OVER};
 pub use ending::{Ending, FAILURE_STATUS, TRAP_STATUS};
-pub use io::{Io, LONGEST_NUMBER};
+pub use io::{Io, MAX_NUMBER_BYTES};

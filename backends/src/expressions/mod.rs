@@ -20,5 +20,5 @@ mod tree;
 pub use body::Body;
 pub use fold::Folder;
 pub use rules::{Effect, Move, Rules};
-pub use slots::{MAX_SHARED_SLOTS, Slot, Slots};
+pub use slots::Slot;
 pub use tree::{NodeId, Tree, Value};

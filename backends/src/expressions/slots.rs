@@ -14,10 +14,8 @@ use super::tree::{Nodes, TreeBlock, Value};
 
 define_index_type! { pub struct Slot = u32; }
 
+/// The slots that can be shared. Registers that find no room among them come after, each in a slot of its own.
 type SlotSet = u128;
-
-/// Registers that find no room among these come after them, each in a slot of its own.
-pub const MAX_SHARED_SLOTS: usize = SlotSet::BITS as usize;
 
 /// With no more registers than this, each keeps a slot to itself, and so its name.
 const FEW_REGISTERS: usize = 40;

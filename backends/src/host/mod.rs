@@ -8,8 +8,10 @@ mod scratch;
 mod stream;
 
 pub use capture::{Captured, Cost, Cut, MAX_OUTPUT_MIB, capture};
-pub use cleanup::{Role, survive_interrupts, sweeping_orphans, was_interrupted};
+pub(crate) use cleanup::sweeping_orphans;
+pub use cleanup::{Role, survive_interrupts, was_interrupted};
 pub use orphans::own_all_children;
-pub use process::{c_compiler, find_tool, run_attached, run_tool, run_tool_within, write_script};
+pub use process::{c_compiler, run_attached};
+pub(crate) use process::{find_tool, run_tool, run_tool_within, write_script};
 pub use scratch::{Scratch, cannot_write};
 pub use stream::Blocking;

@@ -28,7 +28,7 @@ mod tests;
 mod unit;
 
 pub use function::Definition;
-pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax, Table};
+pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax};
 pub use lines::Lines;
 pub use names::PREFIX;
 pub use prelude::{Prelude, word_counts, words};

@@ -24,5 +24,5 @@ mod sequences;
 mod symbols;
 mod tiles;
 
-pub use backend::{IS_HOST, X64};
+pub(crate) use backend::{IS_HOST, X64};
 pub use compile::views;

@@ -21,7 +21,8 @@ mod sparse_set;
 #[cfg(test)]
 mod tests;
 
-pub use bits::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
+pub use bits::{ANY_BITS, const_bits, element_bits};
+pub(crate) use bits::{binary_bits, unary_bits};
 pub use calls::{CallGraph, Components};
 pub use cfg::Cfg;
 pub use dominators::Dominators;

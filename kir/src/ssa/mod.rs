@@ -19,5 +19,5 @@ mod verify;
 
 pub use block::{Args, Block, Call, Edge, Inst, InstKind, Operand, Terminator, Value};
 pub use function::{Function, Header, ValueInfo};
-pub use module::{Array, Global, Module};
+pub use module::{Array, Module};
 pub use substitution::Substitution;

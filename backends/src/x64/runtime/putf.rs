@@ -5,7 +5,7 @@ use std::io::Write;
 
 use iced_x86::Code::*;
 use iced_x86::Register::{EDI, RBX, RDI, RSP};
-use kir_runtime::LONGEST_NUMBER;
+use kir_runtime::MAX_NUMBER_BYTES;
 
 use super::writing::Runtime;
 use crate::machine::object::Import;
@@ -16,7 +16,7 @@ use crate::x64::symbols::Routine;
 /// The name under which the code imports [`format`]. No C function has such a name.
 pub const FORMAT: &str = "system.format";
 
-const TEXT_BYTES: usize = (LONGEST_NUMBER + 1).next_multiple_of(8);
+const TEXT_BYTES: usize = (MAX_NUMBER_BYTES + 1).next_multiple_of(8);
 const MILLION: u64 = 1_000_000;
 
 /// Writes the text of `value` and a NUL.
