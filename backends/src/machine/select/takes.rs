@@ -2,6 +2,7 @@
 
 use kir::ir::Type;
 use kir::legalise::{Form, Tables, Takes};
+use kir::ops::{BinaryOp, UnaryOp};
 
 use super::node::Operator;
 use super::tile::{Shape, Tile};
@@ -15,20 +16,23 @@ const MAX_SPREAD: u64 = 10;
 
 /// `basic` are the tiles that take each operand in a register.
 pub fn takes<M: Machine>(basic: impl IntoIterator<Item = &'static Tile<M>>) -> Takes {
-    let mut covered = Vec::new();
+    // For each op, a bit for each type.
+    let (mut unary, mut binary) = ([0u8; UnaryOp::ALL.len()], [0u8; BinaryOp::ALL.len()]);
+    let bit = |ty: Type| 1 << if ty == Type::Func { Type::I64 } else { ty } as u8;
     for tile in basic {
-        if let Shape::Node(operators, _) = tile.shape {
-            covered.extend(operators.iter().map(|&operator| (operator, tile.only)));
+        let Shape::Node(operators, _) = tile.shape else { continue };
+        for &operator in operators {
+            match operator {
+                Operator::Unary(op) => unary[op as usize] |= tile.only.map_or(u8::MAX, bit),
+                Operator::Binary(op) => binary[op as usize] |= tile.only.map_or(u8::MAX, bit),
+                _ => {}
+            }
         }
     }
-    let covers = |wanted: Operator, ty: Type| {
-        let ty = if ty == Type::Func { Type::I64 } else { ty };
-        covered.iter().any(|&(operator, only)| operator == wanted && only.is_none_or(|only| only == ty))
-    };
     Takes::all()
         .without([Form::PutF, Form::Host])
-        .with_unary(|op, ty| covers(Operator::Unary(op), ty))
-        .with_binary(|op, ty| covers(Operator::Binary(op), ty))
+        .with_unary(|op, ty| unary[op as usize] & bit(ty) != 0)
+        .with_binary(|op, ty| binary[op as usize] & bit(ty) != 0)
         .with_tables(Tables { min_cases: MIN_TABLE_CASES, max_spread: MAX_SPREAD, ..Tables::ANY })
         .storing_narrow()
 }
@@ -41,7 +45,6 @@ pub fn missing_tiles<M: Machine>(grammar: super::grammar::Grammar<M>, takes: &Ta
     use kir::eval::Trap;
     use kir::ir::{ArrayId, Const, Element};
     use kir::legalise::Feature;
-    use kir::ops::{BinaryOp, UnaryOp};
 
     use super::node::Leaf;
     use crate::machine::description::Goal;
