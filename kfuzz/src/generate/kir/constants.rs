@@ -21,7 +21,10 @@ impl Generator {
             }
             (1, ..) => {
                 let array = self.module.arrays.push(Array::new(name, ty, 2, [value]));
-                self.load_from(array, Operand::int(0))
+                // Our optimiser would fold a load at a constant index.
+                let zero = self.module.globals.push(Global::new(self.new_name("fixed"), Const::i64(0)));
+                let index = self.load_global(zero);
+                self.load_from(array, index)
             }
             (2 | 3, _, Some(whole)) if whole.is_normal() => {
                 let half = Const::float_of(ty, whole / 2.0);
