@@ -14,12 +14,13 @@ AREAS = {
     "Analyses": "kir/src/analysis/",
     "SSA": "kir/src/ssa/",
     "interp": "backends/src/interp/fast/",
+    "The machine layer": "backends/src/machine/",
     "x64": "backends/src/x64/",
     "c": "backends/src/c/",
     "llvm": "backends/llvm/src/",
     "wasm": "backends/src/wasm/",
     "lua": "backends/src/lua/",
-    "Trees, for wasm and lua": "backends/src/trees/",
+    "Expression trees": "backends/src/expressions/",
 }
 # The optimiser and the analyses must each come to this.
 LEAST_PERCENT = 95
