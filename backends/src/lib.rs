@@ -60,8 +60,7 @@ mod hosted;
 pub mod interp;
 mod listing;
 mod lua;
-#[doc(hidden)]
-pub mod machine;
+mod machine;
 #[doc(hidden)]
 pub mod native;
 #[doc(hidden)]
@@ -84,6 +83,8 @@ pub use facade::{Error, emit};
 pub use hosted::Hosted;
 #[doc(hidden)]
 pub use listing::{ListedLine, Listing};
+#[doc(hidden)]
+pub use machine::views;
 #[doc(hidden)]
 pub use target::Target;
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! Our own x86-64 backend, for Linux: what [`crate::machine`] needs to know of this processor.
+//! Our own x86-64 backend, for Linux: what `machine` needs to know of this processor.
 //! `docs/x64.md` takes a function through the steps.
 //!
 //! | Part | Modules |

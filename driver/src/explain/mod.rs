@@ -24,7 +24,7 @@ use std::borrow::Cow;
 use anyhow::Result;
 use kir::Program;
 use kir_backends::Options;
-pub use kir_backends::machine::views::{Interference, RegionSchedule, Schedule};
+pub use kir_backends::views::{Interference, RegionSchedule, Schedule};
 
 pub use self::line::{Line, Mark};
 use self::selection::Selection;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result};
 use kir::Program;
 use kir::ir::{FuncId, Function};
-use kir_backends::machine::views::FunctionView;
+use kir_backends::views::FunctionView;
 use kir_backends::{Listing, Options, Target, registry, x64};
 
 use super::difference::{self, Snapshot};

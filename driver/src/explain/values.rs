@@ -1,6 +1,6 @@
 //! What is shown of a program, with no word on how it is to look.
 
-use kir_backends::machine::views::{Interference, RegionSchedule};
+use kir_backends::views::{Interference, RegionSchedule};
 
 use super::line::Line;
 
