@@ -330,6 +330,19 @@ fn stdout_and_stderr_stay_in_order() {
 }
 
 #[test]
+fn a_file_never_takes_the_place_of_a_closed_stdout() {
+    let folder = Folder::new();
+    let script = "open(0, \"a\", 6) = 3\nsync(1) = 0";
+    let (source, built) = (folder.write("script.kir", program(script)), folder.join("built"));
+    for target in &TARGETS[2..] {
+        kir().arg("build").arg(&source).args(["--target", target, "--dir", ".", "-o"]).arg(&built).succeeds();
+        assert_cmd::Command::new("sh").args(["-c", "./built <&- >&-"]).current_dir(folder.path()).ran();
+        assert_eq!(fs::read(folder.join("a")).unwrap(), b"", "{target}");
+        fs::remove_file(folder.join("a")).unwrap();
+    }
+}
+
+#[test]
 fn a_check_gives_each_run_its_own_copy_of_a_folder() {
     let folder = Folder::new();
     fs::create_dir(folder.join("case.dir")).unwrap();

@@ -19,7 +19,7 @@ use crate::ops::UnaryOp;
 use crate::{Grants, Program};
 
 /// Starts the name of each extern that is left for the backend.
-pub const SYSTEM_PREFIX: &str = "system.";
+const SYSTEM_PREFIX: &str = "system.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

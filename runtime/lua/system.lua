@@ -139,6 +139,8 @@ end
 ---@type fun(array: Array, at: integer, length: integer): integer
 local function system_open_root(array, at, length)
   if length == 0 then return -44 end
+  -- If stdin, stdout or stderr is closed, a file must not take its place.
+  for spare = -3, -1 do by_descriptor[spare] = by_descriptor[spare] or io.open("/dev/null") end
   local path, failure = real_path((read_bytes(array, at, length):gsub("^[^/]", "./%0")))
   if not path then return failure end
   table.insert(root_descriptors, new_descriptor(path))

@@ -46,7 +46,7 @@ impl<'p> Linked<'p> {
             let name = CString::new(item.name.as_bytes())?;
             let supplier = found
                 .and_then(|found| files.iter().position(|file| address_in(file, &name) == found.address()));
-            if item.is_portable() || item.is_from_backend() || supplier == Some(0) {
+            if item.is_from_backend() || supplier == Some(0) {
                 continue;
             }
             item.name = names.claim(&format!("kir_linked_{}", item.name));
