@@ -1,7 +1,10 @@
 //! The text format and the verifier.
 
+use kir::ir::HostCall;
+use kir::ops::{BinaryOp, UnaryOp};
+
 /// A sample of each released format version, as that release printed it. These files never change.
-const FROZEN: [&str; 1] = [include_str!("formats/v1.kir")];
+const FROZEN: [&str; 2] = [include_str!("formats/v1.kir"), include_str!("formats/v2.kir")];
 
 fn reprint(text: &str) -> String {
     kir::parse(text).unwrap().to_string()
@@ -21,6 +24,15 @@ fn errors(text: &str) -> Vec<String> {
 fn every_released_format_opens_whole() {
     for sample in FROZEN {
         assert_eq!(reprint(sample), sample);
+    }
+}
+
+#[test]
+fn the_sample_of_the_newest_format_has_every_op_and_host_call() {
+    let ops = UnaryOp::ALL.iter().map(|op| op.name()).chain(BinaryOp::ALL.iter().map(|op| op.name()));
+    let calls = HostCall::ALL.iter().map(|call| format!("= host {}(", call.name()));
+    for part in ops.map(|op| format!("= {op} ")).chain(calls) {
+        assert!(FROZEN[FROZEN.len() - 1].contains(&part), "{part}");
     }
 }
 

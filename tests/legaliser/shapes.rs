@@ -209,10 +209,28 @@ fn packed_elements_of_32_bits_keep_their_bits() {
 }
 
 #[test]
+fn room_that_is_reserved_for_growth_is_out_of_range_until_the_array_has_grown() {
+    let items = "array @m: [u8; 2..4294967296]\narray @small: [i64; 0..3]";
+    for access in [
+        "%x = load @m[10]",
+        "%x = load.u16 @m[%old + 7]",
+        "store.i64 @m[3:i32], 1",
+        "copy @m[0], @m[6], 5",
+        "fill @small[0], 1, 4",
+        "%x = host random(@m[9], 2)",
+    ] {
+        let main = format!(
+            " %old = grow @m, 8\n putc %old\n %r = grow @small, 4\n putc %r\n %r = grow @small, 3\n putc %r\n \
+             store @m[9], 1\n %r = len @m\n putc %r\n {access}"
+        );
+        assert_same(&program(items, &main), &Takes::core().with([Form::Narrow, Form::Bytes, Form::Copy, Form::Host]));
+    }
+}
+
+#[test]
 fn what_cannot_be_removed_is_named_if_it_can_be_reached() {
     let items = "array @m: [u8; 1..9]\nextern @abs(i32) -> i32";
     for (line, takes, words) in [
-        ("%r = grow @m, 1", Takes::core(), "cannot take arrays that grow"),
         ("%r = host clock(0)", Takes::core(), "cannot take host calls"),
         (
             "%r = host random(@m[0], 1)",

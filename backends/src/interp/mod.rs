@@ -13,7 +13,7 @@ mod trace;
 
 use anyhow::Result;
 use kir::Program;
-use kir::legalise::{Form, Limits, Takes};
+use kir::legalise::{Limits, Takes};
 use kir_runtime::{Ending, Io, foreign};
 
 use self::backtrace::Backtrace;
@@ -77,9 +77,9 @@ impl Backend for Core {
         Ok(Description { call_depth, ..description("the reference, on the program legalised to the core") })
     }
 
-    /// Nothing can stand in for growth. The limits are low, so that ordinary programs meet them.
+    /// The limits are low, so that ordinary programs meet them.
     fn takes(&self, _: &Options) -> Result<Takes> {
-        Ok(Takes::core().with([Form::Grow]).with_limits(Limits { params: 16, size: 2000, ..Limits::NONE }))
+        Ok(Takes::core().with_limits(Limits { params: 16, size: 2000, ..Limits::NONE }))
     }
 
     fn interpret(&self, program: &Program, options: &Options, io: &mut Io) -> Result<Ending> {

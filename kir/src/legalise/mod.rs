@@ -9,6 +9,7 @@ mod bytes;
 mod cycles;
 mod draft;
 mod features;
+mod growth;
 mod job;
 mod lists;
 mod narrowing;
@@ -35,6 +36,7 @@ use crate::verify::Place;
 /// It gives whether it changed the module.
 const REWRITES: &[fn(&mut Job) -> bool] = &[
     refusals::drop_unreachable,
+    growth::reserve,
     narrowing::narrow,
     tail_calls::remove,
     references::number,

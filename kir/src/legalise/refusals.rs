@@ -1,4 +1,4 @@
-//! What no rewrite can stand in for: host calls, externs of other types than `f64`, and arrays that grow. A
+//! What no rewrite can stand in for: host calls, and externs of other types than `f64`. A
 //! program is refused only if it can reach one, so that the answer does not hang on what the optimiser drops.
 
 use std::fmt;
@@ -6,7 +6,6 @@ use std::fmt;
 use super::features::{Feature, Features, Form};
 use super::job::Job;
 use super::takes::Takes;
-use super::writer::{Old, int};
 use crate::ir::*;
 use crate::library;
 
@@ -66,9 +65,7 @@ pub fn check(module: &Module, takes: &Takes) -> Result<(), Refusal> {
 /// A form that `inst` cannot do without, and that is not taken.
 fn needs(module: &Module, inst: &InstKind, taken: Features) -> Option<Form> {
     let lacks = |&form: &Form| !taken.has(form);
-    match inst {
-        InstKind::Grow { array, .. } if module.arrays[*array].can_grow() => Some(Form::Grow).filter(lacks),
-        InstKind::Call(call) => {
+    let call = inst.as_call()?;
             // The other side of the call fixes its types, and how its bytes lie in memory.
             let bytes = call.arrays.first().map(|_| Form::Narrow);
             match call.callee {
@@ -81,15 +78,12 @@ fn needs(module: &Module, inst: &InstKind, taken: Features) -> Option<Form> {
                 }
                 Callee::Extern(_) | Callee::Func(_) | Callee::Indirect => None,
             }
-        }
-        _ => None,
-    }
 }
 
 /// Removes what [`check`] has found to be out of the program's reach.
 pub(super) fn drop_unreachable(job: &mut Job) -> bool {
     let Job { module, taken, survey, .. } = job;
-    let lacks_any = [Form::Host, Form::Externs, Form::Grow, Form::Narrow, Form::I32, Form::F32]
+    let lacks_any = [Form::Host, Form::Externs, Form::Narrow, Form::I32, Form::F32]
         .into_iter()
         .any(|form| survey.uses.has(form) && !taken.has(form));
     if std::mem::replace(&mut job.is_within_reach, true) || !lacks_any {
@@ -103,24 +97,5 @@ pub(super) fn drop_unreachable(job: &mut Job) -> bool {
         function.blocks[only].terminator = Terminator::Trap("nothing calls this function".into());
     }
     library::remove_externs(module, |id, _| externs.binary_search(&id).is_err());
-    if job.must_remove(Form::Grow) {
-        fix_lengths(job);
-    }
     true
-}
-
-/// Only arrays that are at their maximum are still asked to grow.
-fn fix_lengths(job: &mut Job) {
-    job.module.arrays.iter_mut().for_each(|array| array.max_len = array.len);
-    job.rewrite_all(|job, writer, old| match old {
-        Old::Inst(InstKind::Len { dst, array }) => {
-            let len = job.len(writer, array);
-            writer.assign(dst, len);
-        }
-        Old::Inst(InstKind::Grow { dst, array, count }) => {
-            let len = job.len(writer, array);
-            writer.push(InstKind::select(dst, count, int(-1), len));
-        }
-        old => writer.keep(old),
-    });
 }

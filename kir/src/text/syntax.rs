@@ -242,10 +242,12 @@ fn source(input: &str) -> Parsed<'_, Declaration<'_>> {
         .parse(input)
 }
 
+type DeclarationRule = fn(&str) -> Parsed<'_, Declaration<'_>>;
+
 /// The rule for the rest of a declaration, if `input` starts one. A label may be any word.
-fn declaration_rule(input: &str) -> Option<(&str, fn(&str) -> Parsed<'_, Declaration<'_>>)> {
+fn declaration_rule(input: &str) -> Option<(&str, DeclarationRule)> {
     let (rest, first) = word(input).ok()?;
-    let rule: fn(&str) -> Parsed<'_, Declaration<'_>> = match first {
+    let rule: DeclarationRule = match first {
         "source" => source,
         "entry" => |input| symbol.map(Declaration::Entry).parse(input),
         "extern" => external,
