@@ -22,7 +22,7 @@ TOOL = "cargo-mutants@27.1.0"
 HARMLESS = Path(__file__).with_name("harmless.txt")
 TEST_SUITES = ["kir", "memory_passes", "properties"]
 LEAST_PERCENT = 90
-MOST_BYTES = 4 << 30
+MAX_BYTES = 4 << 30
 
 WRONG = "`kir fuzz`: a wrong result or a false claim"
 BROKEN = "`kir fuzz`: a crash, a broken module or a hang"
@@ -118,7 +118,7 @@ def main() -> None:
     sample = weave(sorted(listed.values(), key=rank)[: args.sample], work / "tree", work / "target")
     checks = build(work / "tree", work / "target")
     # A mutant may allocate without end.
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
     if killer := checks.killer(0, args.count):
         raise SystemExit(f"the checks fail with no mutant: {killer}")
 

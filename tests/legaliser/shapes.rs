@@ -223,7 +223,10 @@ fn room_that_is_reserved_for_growth_is_out_of_range_until_the_array_has_grown() 
             " %old = grow @m, 8\n putc %old\n %r = grow @small, 4\n putc %r\n %r = grow @small, 3\n putc %r\n \
              store @m[9], 1\n %r = len @m\n putc %r\n {access}"
         );
-        assert_same(&program(items, &main), &Takes::core().with([Form::Narrow, Form::Bytes, Form::Copy, Form::Host]));
+        assert_same(
+            &program(items, &main),
+            &Takes::core().with([Form::Narrow, Form::Bytes, Form::Copy, Form::Host]),
+        );
     }
 }
 

@@ -41,7 +41,9 @@ pub(super) fn reserve(job: &mut Job) -> bool {
             writer.push(InstKind::select(dst, fits, old_len, int(-1)));
         }
         Old::Inst(inst) => {
-            for (array, index, count) in ranges(&job.module, &inst).into_iter().filter(|range| lengths[range.0].is_some()) {
+            for (array, index, count) in
+                ranges(&job.module, &inst).into_iter().filter(|range| lengths[range.0].is_some())
+            {
                 let (index, count) = (writer.unsigned(index), writer.unsigned(count));
                 let len = length(job, writer, &lengths, array);
                 writer.check_range(index, count, len);
@@ -80,10 +82,14 @@ fn share_room(arrays: &mut IndexVec<ArrayId, Array>) {
 fn ranges(module: &Module, inst: &InstKind) -> Vec<(ArrayId, Operand, Operand)> {
     let reach = |offset: u32, view: Element| int(i64::from(offset) + view.size() as i64);
     match *inst {
-        InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } => vec![(array, index, int(1))],
+        InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } => {
+            vec![(array, index, int(1))]
+        }
         InstKind::LoadBytes { view, array, index, offset, .. } => vec![(array, index, reach(offset, view))],
         InstKind::StoreBytes(ref store) => vec![(store.array, store.index, reach(store.offset, store.view))],
-        InstKind::Copy(ref copy) => vec![(copy.to, copy.to_index, copy.count), (copy.from, copy.from_index, copy.count)],
+        InstKind::Copy(ref copy) => {
+            vec![(copy.to, copy.to_index, copy.count), (copy.from, copy.from_index, copy.count)]
+        }
         InstKind::Fill(ref fill) => vec![(fill.array, fill.index, fill.count)],
         InstKind::Call(ref call) => {
             let params: &[Param] = match call.callee {

@@ -66,18 +66,18 @@ pub fn check(module: &Module, takes: &Takes) -> Result<(), Refusal> {
 fn needs(module: &Module, inst: &InstKind, taken: Features) -> Option<Form> {
     let lacks = |&form: &Form| !taken.has(form);
     let call = inst.as_call()?;
-            // The other side of the call fixes its types, and how its bytes lie in memory.
-            let bytes = call.arrays.first().map(|_| Form::Narrow);
-            match call.callee {
-                Callee::Host(_) => [Form::Host].into_iter().chain(bytes).find(lacks),
-                Callee::Extern(id) if !module.externs[id].is_of_doubles() => {
-                    let Extern { params, result, .. } = &module.externs[id];
-                    let has = |&ty: &Type| *result == Some(ty) || params.contains(&Param::Value(ty));
-                    let types = Type::ALL.into_iter().filter(has).filter_map(Form::of);
-                    [Form::Externs].into_iter().chain(bytes).chain(types).find(lacks)
-                }
-                Callee::Extern(_) | Callee::Func(_) | Callee::Indirect => None,
-            }
+    // The other side of the call fixes its types, and how its bytes lie in memory.
+    let bytes = call.arrays.first().map(|_| Form::Narrow);
+    match call.callee {
+        Callee::Host(_) => [Form::Host].into_iter().chain(bytes).find(lacks),
+        Callee::Extern(id) if !module.externs[id].is_of_doubles() => {
+            let Extern { params, result, .. } = &module.externs[id];
+            let has = |&ty: &Type| *result == Some(ty) || params.contains(&Param::Value(ty));
+            let types = Type::ALL.into_iter().filter(has).filter_map(Form::of);
+            [Form::Externs].into_iter().chain(bytes).chain(types).find(lacks)
+        }
+        Callee::Extern(_) | Callee::Func(_) | Callee::Indirect => None,
+    }
 }
 
 /// Removes what [`check`] has found to be out of the program's reach.
