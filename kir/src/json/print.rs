@@ -77,6 +77,21 @@ fn array(array: &Array, module: &Module) -> shape::Array {
     }
 }
 
+/// Those that it mentions, in that order and not by index, so that printing what was read changes nothing.
+fn registers(function: &Function) -> Vec<Reg> {
+    let mut mentions: Vec<Reg> = function.params().collect();
+    for block in &function.blocks {
+        for inst in &block.insts {
+            inst.kind.for_each_use(|reg| mentions.push(reg));
+            mentions.extend(inst.kind.dsts());
+        }
+        block.terminator.for_each_use(|reg| mentions.push(reg));
+    }
+    let mut is_new = vec![true; function.regs.len()];
+    mentions.retain(|reg| std::mem::take(&mut is_new[reg.index()]));
+    mentions
+}
+
 struct Code<'m> {
     module: &'m Module,
     function: &'m Function,
@@ -97,9 +112,9 @@ impl Code<'_> {
             out.text(",\"loc\":").value(loc);
         }
         out.text(",\n   \"registers\":{");
-        let mentioned = names.regs.iter().zip(&function.regs).filter(|(name, _)| !name.is_empty());
-        for (index, (name, reg)) in mentioned.enumerate() {
-            out.text(if index == 0 { "" } else { "," }).value(name.as_str()).text(":").value(reg.ty.name());
+        for (index, reg) in registers(function).into_iter().enumerate() {
+            let (name, ty) = (names.regs[reg].as_str(), function.regs[reg].ty.name());
+            out.text(if index == 0 { "" } else { "," }).value(name).text(":").value(ty);
         }
         out.text("},\n   \"blocks\":").lines(2, function.blocks.iter_enumerated(), |out, (id, block)| {
             let insts = block.insts.iter().map(|inst| self.inst(inst));
