@@ -35,6 +35,14 @@ fn it_passes_the_cases_for_every_op_and_trap() {
 }
 
 #[test]
+fn it_is_short_and_takes_all_of_kir_2() {
+    assert!(std::fs::read_to_string(repo("examples/kbackend-python")).unwrap().lines().count() < 150);
+    let options = ["--targets", "python", "--levels", "2", "--timeout", "200"];
+    let report = with_examples(kir()).args(["check", "tests/cases/kir2"]).args(options).succeeds();
+    assert!(!report.contains("skipped"), "{report}");
+}
+
+#[test]
 fn what_it_emits_and_builds_stands_alone() {
     let folder = Folder::new();
     let (source, built) = (folder.write("six.kal", "2 * 3"), folder.join("six"));
