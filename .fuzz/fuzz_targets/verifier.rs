@@ -53,7 +53,10 @@ fn damage_block(block: &mut Block, how: usize, inst: usize, value: usize) -> Opt
         11 => block.terminator.for_each_successor_mut(|target| *target = BlockId::new(value)),
         12 => *nth(block.terminator.operands_mut(), inst)? = operand,
         13 => block.terminator = Terminator::ret(vec![operand; inst % 4]),
-        14 => block.terminator = Terminator::TailCall(Box::new(block.calls().next()?.clone())),
+        14 => {
+            let call = block.calls().next()?.clone();
+            block.terminator = Terminator::TailCall(Box::new(call));
+        }
         15 => block.insts.truncate(inst),
         16 => nth(&mut block.insts, inst)?.kind.for_each_operand_mut(|old| *old = operand),
         17 => {
