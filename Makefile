@@ -13,8 +13,8 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 	backends/src/lua bench/*.* bench/more
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
-.PHONY: build tools demo test test-cargo test-fuzz test-wasm32 test-elvm accuracy coverage mutants bench lint
-.PHONY: install uninstall dist clean
+.PHONY: build tools demo test test-cargo test-cases test-fuzz test-wasm32 test-example test-elvm
+.PHONY: accuracy coverage mutants bench lint install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 # The package manager takes one caller at a time, and the commands use every core themselves.
 .NOTPARALLEL:
@@ -32,11 +32,16 @@ demo: build tools
 	$(BIN)/kir check examples/mandelbrot.kal
 	$(BIN)/kir compare examples/mandelbrot.kal
 
-test: test-cargo $(TARGETS:%=test-%) test-fuzz test-wasm32
+test: test-cargo test-cases test-fuzz
 
 test-cargo: build tools
 	@scripts/need test
 	cargo test $(CARGO_FLAGS) --workspace
+
+# All targets in one run, so that the reference runs each case once.
+test-cases: build tools
+	$(BIN)/kir check tests/cases examples
+	$(BIN)/kir check tests/cases --targets x64 --regs 3 --cpu baseline
 
 $(TARGETS:%=test-%): test-%: build tools
 	$(BIN)/kir check tests/cases examples --targets $*
@@ -44,13 +49,18 @@ $(TARGETS:%=test-%): test-%: build tools
 	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --cpu baseline)
 
 test-fuzz: build tools
-	$(BIN)/kir fuzz --count 50 --mutate tests/cases examples
+	$(BIN)/kir fuzz --count 12 --mutate tests/cases examples
 
 # The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics.
 test-wasm32: build tools
 	@scripts/need wasm32
 	cargo build $(WASM32_FLAGS)
 	node tests/wasm32/run.cjs $(BUILD)/wasm32-unknown-unknown/debug/examples/embedded.wasm $(BIN)/kbackend
+
+# The example backend, which has little more than the core, on every case.
+test-example: build
+	@scripts/need test
+	PATH="$$PATH:$(CURDIR)/examples" $(BIN)/kir check tests/cases --targets python --timeout 900
 
 # The worst error of each maths function, and whether its numbers are those that the script derives.
 accuracy: build

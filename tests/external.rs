@@ -35,10 +35,14 @@ fn it_passes_the_cases_for_every_op_and_trap() {
 }
 
 #[test]
-fn it_is_short_and_takes_all_of_kir_2() {
+fn it_is_short_and_takes_kir_2() {
     assert!(std::fs::read_to_string(repo("examples/kbackend-python")).unwrap().lines().count() < 150);
     let options = ["--targets", "python", "--levels", "2", "--timeout", "200"];
-    let report = with_examples(kir()).args(["check", "tests/cases/kir2"]).args(options).succeeds();
+    // `make test-example` has the slow cases too.
+    let cases =
+        ["growth", "host_streams_and_time", "linear_memory", "nan_bits", "references", "several_results"];
+    let cases = cases.map(|name| format!("tests/cases/kir2/{name}.kir"));
+    let report = with_examples(kir()).arg("check").args(cases).args(options).succeeds();
     assert!(!report.contains("skipped"), "{report}");
 }
 

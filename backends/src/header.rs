@@ -3,7 +3,7 @@
 use kir::Program;
 use kir::ir::Function;
 
-use crate::native::c_interface::type_name;
+use crate::c_toolchain::c_interface::type_name;
 
 /// Marks a header as ours to replace.
 pub const FIRST_LINE: &str = "/* Written by `kir build --lib`. Link with the object and -lm. */\n";

@@ -42,6 +42,8 @@
 
 mod backend;
 mod c;
+#[doc(hidden)]
+pub mod c_toolchain;
 mod expressions;
 #[cfg(unix)]
 #[doc(hidden)]
@@ -61,8 +63,6 @@ pub mod interp;
 mod listing;
 mod lua;
 mod machine;
-#[doc(hidden)]
-pub mod native;
 #[doc(hidden)]
 pub mod registry;
 mod source;

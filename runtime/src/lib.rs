@@ -10,7 +10,7 @@ pub mod foreign;
 pub mod host;
 mod io;
 pub mod lua;
-pub mod native;
+pub mod preludes;
 #[cfg(unix)]
 mod stdout;
 pub mod wasm;

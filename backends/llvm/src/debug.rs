@@ -15,7 +15,7 @@ use inkwell::module::{FlagBehavior, Linkage};
 use inkwell::values::{AsValueRef, PointerValue};
 use kir::analysis::Liveness;
 use kir::ir::{FuncId, Function, IndexVec, Loc, Module, Reg, Source, Type};
-use kir_backends::native;
+use kir_backends::c_toolchain;
 
 use crate::unit::Unit;
 
@@ -64,7 +64,7 @@ impl<'c> DebugInfo<'c> {
         let (builder, compile_unit) = unit.module.create_debug_info_builder(
             true,
             DWARFSourceLanguage::C,
-            native::source_path(unit.plan.module),
+            c_toolchain::source_path(unit.plan.module),
             &folder,
             "kir",
             is_optimized,

@@ -8,7 +8,7 @@ use inkwell::types::{BasicType, BasicTypeEnum};
 use inkwell::values::{ArrayValue, FunctionValue, MetadataValue, PointerValue};
 use kir::analysis::References;
 use kir::ir::{Array, Extern, ExternId, FuncId, Function, Global, IndexVec};
-use kir_backends::native::{self, Effort, Plan};
+use kir_backends::c_toolchain::{self, Effort, Plan};
 
 use crate::tail_calls;
 use crate::unit::{Growth, Storage, Unit, Value};
@@ -80,11 +80,12 @@ impl<'c, 'm> Unit<'c, 'm> {
     }
 
     fn declare_array(&self, number: usize, array: &Array) -> Storage<'c> {
-        let initial = if native::initial_values(array).is_empty() || native::is_filled_at_start(array) {
-            self.element_type(array.element).array_type(array.len as u32).const_zero()
-        } else {
-            self.elements(array, array.len as usize)
-        };
+        let initial =
+            if c_toolchain::initial_values(array).is_empty() || c_toolchain::is_filled_at_start(array) {
+                self.element_type(array.element).array_type(array.len as u32).const_zero()
+            } else {
+                self.elements(array, array.len as usize)
+            };
         let elements = self.variable(&array.name, initial.into()).as_pointer_value();
         let variable = |part: &str, initial: Value<'c>| {
             self.variable(&format!("{}.{part}", array.name), initial).as_pointer_value()

@@ -6,7 +6,7 @@ use anyhow::Result;
 use inkwell::basic_block::BasicBlock;
 use kir::analysis::{Cfg, Liveness};
 use kir::ir::*;
-use kir_backends::native::{self, Effort};
+use kir_backends::c_toolchain::{self, Effort};
 
 use crate::body::Body;
 use crate::debug::DebugInfo;
@@ -79,7 +79,7 @@ impl<'c> Body<'_, 'c> {
     fn instructions(&mut self, mut insts: &[Inst]) -> Result<()> {
         while let Some(Inst { kind, loc }) = insts.first() {
             self.locate(*loc);
-            if let Some(bytes) = native::constant_text(insts) {
+            if let Some(bytes) = c_toolchain::constant_text(insts) {
                 self.unit.call_helper("kir.puts", &[self.unit.text(&bytes).into()])?;
                 insts = &insts[bytes.len()..];
                 continue;

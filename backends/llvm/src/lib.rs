@@ -29,8 +29,8 @@ use inkwell::module::Module;
 use inkwell::targets::FileType;
 use kir::Program;
 use kir::legalise::{Form, Takes};
+use kir_backends::c_toolchain::{self, Linked, Plan};
 use kir_backends::host::{self, Scratch};
-use kir_backends::native::{self, Linked, Plan};
 use kir_backends::{Backend, Description, Hosted, Options};
 use kir_runtime::foreign;
 
@@ -41,7 +41,7 @@ pub struct Llvm;
 impl Backend for Llvm {
     fn describe(&self) -> Result<Description> {
         let (version, _, _) = inkwell::support::get_llvm_version();
-        Ok(native::description(
+        Ok(c_toolchain::description(
             &format!("LLVM {version}, with its optimiser and JIT"),
             &["ll", "bc", "asm", "obj"],
             kir::host::Platform::Linux,
@@ -49,7 +49,7 @@ impl Backend for Llvm {
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
-        Ok(native::takes().with([Form::TailCall]).with_binary(|op, ty| ops::binary(op, ty).is_some()))
+        Ok(c_toolchain::takes().with([Form::TailCall]).with_binary(|op, ty| ops::binary(op, ty).is_some()))
     }
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {

@@ -6,8 +6,8 @@ use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::values::{BasicValue, GlobalValue};
 use kir_backends::Options;
-use kir_backends::native::Plan;
-use kir_runtime::native::llvm_prelude;
+use kir_backends::c_toolchain::Plan;
+use kir_runtime::preludes::llvm_prelude;
 
 use crate::debug::{self, DebugInfo};
 use crate::function;

@@ -22,7 +22,7 @@ use kir::analysis::References;
 use kir::ir::{
     ArrayId, Const, Element, Extern, ExternId, FuncId, GlobalId, IndexVec, Param, Signature, Type,
 };
-use kir_backends::native::Plan;
+use kir_backends::c_toolchain::Plan;
 
 use crate::tail_calls::returns_by_pointer;
 

@@ -6,7 +6,7 @@ use inkwell::module::Linkage;
 use inkwell::types::FunctionType;
 use inkwell::values::{BasicValue, FunctionValue, PointerValue};
 use kir::ir::FuncId;
-use kir_backends::native;
+use kir_backends::c_toolchain;
 
 use crate::unit::{C_CONVENTION, Unit};
 
@@ -52,7 +52,7 @@ impl<'c> Unit<'c, '_> {
 
     fn define_fill(&self) -> Result<Option<Fill<'c>>> {
         let arrays = self.plan.module.arrays.iter_enumerated();
-        let arrays: Vec<_> = arrays.filter(|(_, array)| native::is_filled_at_start(array)).collect();
+        let arrays: Vec<_> = arrays.filter(|(_, array)| c_toolchain::is_filled_at_start(array)).collect();
         if arrays.is_empty() {
             return Ok(None);
         }
@@ -66,7 +66,7 @@ impl<'c> Unit<'c, '_> {
         let fill = Fill { function, is_done: is_done.as_pointer_value() };
         self.if_unfilled(function, fill, || {
             for (id, array) in arrays {
-                let values = self.elements(array, native::initial_values(array).len());
+                let values = self.elements(array, c_toolchain::initial_values(array).len());
                 let size = values.get_type().size_of().expect("an array of numbers has a size");
                 let source = self.read_only(&format!("{}.initial", array.name), values);
                 // Volatile, or LLVM may run the constructor itself and write out the whole array.

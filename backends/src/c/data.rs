@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use kir::ir::*;
 
 use super::spelling::{result_name, type_name};
-use crate::native::c_interface::{self, Prototype};
-use crate::native::{self, Plan};
+use crate::c_toolchain::c_interface::{self, Prototype};
+use crate::c_toolchain::{self, Plan};
 use crate::source::{Lines, NamedArray, Unit, literal};
 
 /// A struct for each list of several results.
@@ -53,14 +53,14 @@ pub(super) fn globals(unit: &Unit, plan: &Plan, out: &mut Lines) {
 
 /// Whether `kir_set_up` must have run before any function does.
 pub(super) fn needs_setting_up(module: &Module) -> bool {
-    module.arrays.iter().any(|array| array.can_grow() || native::is_filled_at_start(array))
+    module.arrays.iter().any(|array| array.can_grow() || c_toolchain::is_filled_at_start(array))
 }
 
 pub(super) fn arrays(unit: &Unit, out: &mut Lines) {
     let mut steps = String::new();
     for array @ NamedArray { item, .. } in unit.module.arrays.indices().map(|id| unit.array(id)) {
-        let (element, values) = (type_name(item.element), native::initial_values(item));
-        let is_copied_in = !values.is_empty() && (item.can_grow() || native::is_filled_at_start(item));
+        let (element, values) = (type_name(item.element), c_toolchain::initial_values(item));
+        let is_copied_in = !values.is_empty() && (item.can_grow() || c_toolchain::is_filled_at_start(item));
         let initial = match item.element {
             _ if values.is_empty() => String::new(),
             Element::U8 => {

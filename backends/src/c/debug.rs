@@ -4,7 +4,7 @@ use kir::ir::Module;
 use object::{Object, ObjectSection};
 
 use super::file::{self, Style};
-use crate::native::{self, c_interface};
+use crate::c_toolchain::{self, c_interface};
 use crate::source::Lines;
 
 /// Long enough that compilers put every name in the table of strings, and none among the other data.
@@ -29,7 +29,9 @@ pub(super) fn marked(lines: &Lines, module: &Module, hides_runtime: bool) -> Str
         let mark =
             |number: u32, path: &str| format!("#line {number} {}\n", c_interface::string(path.as_bytes()));
         match (last, place.or(last)) {
-            (_, None) if hides_runtime && text.is_empty() => text += &mark(0, native::source_path(module)),
+            (_, None) if hides_runtime && text.is_empty() => {
+                text += &mark(0, c_toolchain::source_path(module))
+            }
             (_, None) if hides_runtime && !text.ends_with("\\\n") => text += "#line 0\n",
             (_, None) => {}
             (Some(last), Some((file, number))) if last == (file, number - 1) || line.text.is_empty() => {}

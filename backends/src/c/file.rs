@@ -7,8 +7,8 @@ use kir::ir::*;
 
 use super::data;
 use super::spelling::{LANGUAGE, result_name, type_name};
-use crate::native::c_interface::{self, Prototype};
-use crate::native::{Effort, Plan};
+use crate::c_toolchain::c_interface::{self, Prototype};
+use crate::c_toolchain::{Effort, Plan};
 use crate::source::{self, Definition, Lines, Unit, literal};
 
 #[derive(Clone, Copy)]

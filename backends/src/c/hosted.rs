@@ -9,8 +9,8 @@ use kir::Program;
 use super::debug;
 use super::file::{self, Style};
 use super::target::C;
+use crate::c_toolchain::{self, Linked};
 use crate::host::{self, Scratch};
-use crate::native::{self, Linked};
 use crate::{Backend, Cpu, Hosted, Options};
 
 impl Hosted for C {
@@ -37,7 +37,7 @@ impl Hosted for C {
 
 fn object_file(program: &Program, options: &Options, scratch: &Scratch) -> Result<Vec<u8>> {
     let path = scratch.join("program.o");
-    native::compile_to(compiler(program, options, scratch)?.args(["-c", "-fPIC"]), &path)?;
+    c_toolchain::compile_to(compiler(program, options, scratch)?.args(["-c", "-fPIC"]), &path)?;
     let mut object = std::fs::read(path).context("cannot read the C compiler's object")?;
     debug::restore_names(&mut object);
     Ok(object)

@@ -6,7 +6,7 @@
 use kir::ir::{Const, Element, InstKind, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
-use crate::native::c_interface;
+use crate::c_toolchain::c_interface;
 use crate::source::{self, Access, Action, Folding, Known, Language, NamedArray, Prelude, Syntax};
 use crate::structure::{self, Jumps};
 
@@ -22,7 +22,7 @@ pub(super) const LANGUAGE: Language = Language {
         max_depth: 27,
     },
     syntax: Syntax::BRACES,
-    prelude: |is_library| Prelude::new(&kir_runtime::native::c_prelude(is_library), prelude_names),
+    prelude: |is_library| Prelude::new(&kir_runtime::preludes::c_prelude(is_library), prelude_names),
     folding: Folding { is_ordered: false, keeps_variables: true, max_size: 24, keeps_apart: misleads_gcc },
     is_reserved,
     escape: c_interface::escape,

@@ -7,18 +7,22 @@ use kir::legalise::{Limits, Takes};
 
 use super::file::{self, Style};
 use super::{debug, spelling};
-use crate::{Backend, Description, Listing, Options, native};
+use crate::{Backend, Description, Listing, Options, c_toolchain};
 
 pub(crate) struct C;
 
 impl Backend for C {
     fn describe(&self) -> Result<Description> {
-        Ok(native::description("C99, compiled by the system's C compiler", &["c", "obj"], Platform::Prelude))
+        Ok(c_toolchain::description(
+            "C99, compiled by the system's C compiler",
+            &["c", "obj"],
+            Platform::Prelude,
+        ))
     }
 
     /// No tail calls, since gcc before 15 promises none.
     fn takes(&self, _: &Options) -> Result<Takes> {
-        let takes = spelling::LANGUAGE.with_its_ops(native::takes());
+        let takes = spelling::LANGUAGE.with_its_ops(c_toolchain::takes());
         // A list of results is a struct with a letter for each in its name.
         let limits = Limits { results: 16, ..takes.limits() };
         Ok(takes.with_limits(limits))

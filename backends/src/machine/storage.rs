@@ -37,7 +37,7 @@ impl Storage {
         });
         let mut offsets: IndexVec<ArrayId, _> = offsets.collect();
         let rest: Vec<ArrayId> = offsets.indices().filter(|&id| offsets[id].is_none()).collect();
-        let (last, fixed_bytes) = (most_used(module, &rest), end.next_multiple_of(CACHE_LINE));
+        let (last, fixed_bytes) = (max_used(module, &rest), end.next_multiple_of(CACHE_LINE));
         last.into_iter().for_each(|array| offsets[array] = Some(fixed_bytes));
         Self { offsets, last, fixed_bytes }
     }
@@ -52,7 +52,7 @@ impl Storage {
     }
 }
 
-fn most_used(module: &Module, arrays: &[ArrayId]) -> Option<ArrayId> {
+fn max_used(module: &Module, arrays: &[ArrayId]) -> Option<ArrayId> {
     if arrays.len() < 2 {
         return arrays.first().copied();
     }

@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use super::assemble::When;
 use super::backend::{IS_HOST, X64};
 use super::{compile, runtime};
+use crate::c_toolchain::Linked;
 use crate::host::{self, Scratch};
 use crate::machine::object::{Loaded, Writer};
-use crate::native::Linked;
 use crate::{Hosted, Options};
 
 /// It reads no more arguments than it is told of.

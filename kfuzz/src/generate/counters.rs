@@ -22,8 +22,8 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// One that ends within `most_rounds`, with one of `tests`.
-    pub fn near_a_limit(random: &mut Random, ty: Type, tests: &[BinaryOp], most_rounds: i64) -> Self {
+    /// One that ends within `max_rounds`, with one of `tests`.
+    pub fn near_a_limit(random: &mut Random, ty: Type, tests: &[BinaryOp], max_rounds: i64) -> Self {
         loop {
             let (test, sign) = (random.pick(tests), random.pick(&[1, 1, -1]));
             let number = |value: i128| match ty.is_int() {
@@ -36,7 +36,7 @@ impl Counter {
             let bound = last + sign * random.pick(&[0, 0, 0, 0, 1, -1]);
             let step = sign * random.pick(&[1, 1, 1, 2, 3, -1]);
             let counter = Self {
-                start: number(bound - step * i128::from(random.between(0, most_rounds))),
+                start: number(bound - step * i128::from(random.between(0, max_rounds))),
                 step: number(step),
                 bound: number(bound),
                 test,
@@ -44,7 +44,7 @@ impl Counter {
                 tests_old_value: random.chance(25),
             };
             // Most that are tried end at once, and few of those are wanted.
-            if counter.rounds(most_rounds).is_some_and(|rounds| rounds > 1 || random.chance(5)) {
+            if counter.rounds(max_rounds).is_some_and(|rounds| rounds > 1 || random.chance(5)) {
                 return counter;
             }
         }

@@ -11,7 +11,7 @@ use crate::ir::*;
 
 pub(super) fn shorten(job: &mut Job) -> bool {
     let (max_params, max_results) = (job.limits.params, job.limits.results);
-    if job.survey.most_params <= max_params && job.survey.most_results <= max_results {
+    if job.survey.max_params <= max_params && job.survey.max_results <= max_results {
         return false;
     }
 

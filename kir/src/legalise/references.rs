@@ -71,7 +71,7 @@ fn as_number(ty: Type) -> Type {
 /// Whether an indirect call could come to accept a function that it must not.
 fn signatures_merge(job: &Job) -> bool {
     let (survey, limits) = (&job.survey, job.limits);
-    let shortens = survey.most_params > limits.params || survey.most_results > limits.results;
+    let shortens = survey.max_params > limits.params || survey.max_results > limits.results;
     if job.checks_signatures || !(shortens || job.must_remove(Form::I32) || job.must_remove(Form::F32)) {
         return false;
     }

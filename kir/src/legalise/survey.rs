@@ -6,8 +6,8 @@ use crate::ir::*;
 #[derive(Default)]
 pub(super) struct Survey {
     pub uses: Features,
-    pub most_params: usize,
-    pub most_results: usize,
+    pub max_params: usize,
+    pub max_results: usize,
     /// The greatest [`size`] of a function.
     pub largest: usize,
 }
@@ -31,7 +31,7 @@ impl Survey {
             }
         }
         module.functions.iter().for_each(|function| survey.function(function));
-        if survey.most_results > 1 {
+        if survey.max_results > 1 {
             survey.uses.add(Form::Results);
         }
         survey
@@ -58,8 +58,8 @@ impl Survey {
             .map(|reg| reg.ty)
             .chain(function.results.iter().copied())
             .for_each(|ty| self.value(ty));
-        self.most_params = self.most_params.max(function.param_count);
-        self.most_results = self.most_results.max(function.results.len());
+        self.max_params = self.max_params.max(function.param_count);
+        self.max_results = self.max_results.max(function.results.len());
         let mut size = 0;
         for block in &function.blocks {
             for inst in &block.insts {
@@ -94,8 +94,8 @@ impl Survey {
     /// An indirect call may ask for a signature that no function has.
     fn call(&mut self, call: &Call) {
         if call.callee == Callee::Indirect {
-            self.most_params = self.most_params.max(call.args().len());
-            self.most_results = self.most_results.max(call.dsts.len());
+            self.max_params = self.max_params.max(call.args().len());
+            self.max_results = self.max_results.max(call.dsts.len());
         }
     }
 }

@@ -48,12 +48,12 @@ impl Backend for Audit {
 pub fn check(program: &Program, mut pipeline: Pipeline, input: &[u8]) -> Result<(Vec<u8>, Ending)> {
     let mut fuel = Fuel(u64::MAX);
     let expected = capture(program, input, &mut fuel)?;
-    let most_steps = (u64::MAX - fuel.0) * PATIENCE + SPARE_STEPS;
+    let max_steps = (u64::MAX - fuel.0) * PATIENCE + SPARE_STEPS;
 
     let (mut checked, mut is_first) = (Ok(()), true);
     let observer = &mut |step: Step| {
         if checked.is_ok() && (std::mem::take(&mut is_first) || step.changed) {
-            checked = check_claims(step.claims(), input, &expected, most_steps)
+            checked = check_claims(step.claims(), input, &expected, max_steps)
                 .with_context(|| format!("after `{}`", step.name));
         }
     };
@@ -66,10 +66,10 @@ fn check_claims(
     mut claims: Claims,
     input: &[u8],
     expected: &(Vec<u8>, Ending),
-    most_steps: u64,
+    max_steps: u64,
 ) -> Result<()> {
     let program = Program::made_by("the optimiser", std::mem::take(&mut claims.module));
-    let mut witness = Witness::new(&program, &claims, Fuel(most_steps));
+    let mut witness = Witness::new(&program, &claims, Fuel(max_steps));
     let (stdout, ending) = capture(&program, input, &mut witness)?;
     // How much stack there is, and so how far an endless recursion gets, is up to each run.
     let overflow = Ending::from(Trap::StackOverflow);

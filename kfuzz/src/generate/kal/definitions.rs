@@ -44,7 +44,7 @@ impl Generator {
             is_pure: self.random.chance(45),
             visible: self.functions.len(),
             repeats: 1,
-            most_steps: STEPS_PER_CALL,
+            max_steps: STEPS_PER_CALL,
             room,
             ..Body::default()
         };
@@ -158,7 +158,7 @@ impl Generator {
         let Some((index, old)) = self.random.pick_any(plain) else { return };
         let Function { name: Callable::Function(name), param_count, steps, .. } = old.clone() else { return };
         self.begin(&params(param_count), 5);
-        (self.body.visible, self.body.most_steps) = (index, steps);
+        (self.body.visible, self.body.max_steps) = (index, steps);
         let body = self.expression(2);
         self.line(format_args!("def {name}({}) {body}", params(param_count).join(" ")));
         self.exercise(&self.functions[self.functions.len() - 1].clone());

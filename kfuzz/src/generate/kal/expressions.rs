@@ -227,7 +227,7 @@ impl Generator {
         let body = &self.body;
         let is_allowed = |known: &&Function| {
             matches!(known.name, Callable::Function(_)) != is_operator
-                && body.steps + body.repeats * known.steps <= body.most_steps
+                && body.steps + body.repeats * known.steps <= body.max_steps
         };
         let callee = self.random.pick_any(self.functions[..body.visible].iter().filter(is_allowed))?.clone();
         self.spend(callee.steps);

@@ -35,7 +35,7 @@ pub struct Body {
     /// How often the current expression can run in one call, the steps so far, and the most allowed.
     pub repeats: i64,
     pub steps: i64,
-    pub most_steps: i64,
+    pub max_steps: i64,
     /// Expressions nest while there is room, which each takes from.
     pub room: i64,
 }

@@ -57,7 +57,7 @@ impl Generator {
             self.pointer_traffic();
             return self.nested();
         }
-        let most = if depth == twice { self.most_rounds().min(2) } else { 1 };
+        let most = if depth == twice { self.max_rounds().min(2) } else { 1 };
         let end = self.masked(i64::MAX);
         let end = self.select(end, Operand::int(most), Operand::int(0));
         self.count(Operand::int(0), end, most, |this, _| this.nest(depth - 1, twice));

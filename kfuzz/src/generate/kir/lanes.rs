@@ -84,7 +84,7 @@ impl Generator {
             }
         };
         let groups = VECTOR_LEN / lanes;
-        if groups <= self.most_rounds() && self.random.chance(60) {
+        if groups <= self.max_rounds() && self.random.chance(60) {
             let end = if self.random.chance(50) { Operand::int(groups) } else { self.masked(groups - 1) };
             self.count(Operand::int(0), end, groups, |this, round| {
                 let first = this.binary(Mul, round, Operand::int(lanes));

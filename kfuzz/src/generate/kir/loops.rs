@@ -8,12 +8,12 @@ use crate::generate::budget::MAX_REPEATS;
 use crate::generate::counters::Counter;
 
 impl Generator {
-    pub fn most_rounds(&self) -> i64 {
+    pub fn max_rounds(&self) -> i64 {
         (MAX_REPEATS / self.body.repeats).max(1)
     }
 
     pub fn rounds(&mut self) -> i64 {
-        self.random.between(2, 9).min(self.most_rounds())
+        self.random.between(2, 9).min(self.max_rounds())
     }
 
     pub fn maybe_in_loop(&mut self, fill: impl FnOnce(&mut Self)) {

@@ -272,7 +272,7 @@ impl Generator {
     pub fn array_loop(&mut self) {
         let array = self.small_array();
         let (len, offset) = (self.len_of(array), self.random.between(0, 1));
-        if len > self.most_rounds() {
+        if len > self.max_rounds() {
             return self.array_traffic();
         }
         let end = len - offset + i64::from(self.slips());

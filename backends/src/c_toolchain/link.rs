@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use kir::Program;
 use kir::ir::{Extern, Module, Uniquer};
 use kir_runtime::foreign::{self, library_file};
-use kir_runtime::native::LINK_LOADER;
+use kir_runtime::preludes::LINK_LOADER;
 
 use super::c_interface::{self, Prototype};
 use crate::host::{self, Scratch};
