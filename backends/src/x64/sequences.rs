@@ -198,14 +198,17 @@ impl Builder<'_, Processor> {
         self.bits(BitOp::Or, taken, rest)
     }
 
-    /// `minsd` and `maxsd` give their second operand for a NaN and for two zeros, so both orders are
-    /// tried. The two answers differ only in the sign of zero, which merging their bits settles.
+    /// `minsd` and `maxsd` give their second operand for two zeros, so both orders are tried. The two answers
+    /// differ only in the sign of zero, which merging their bits settles. A NaN first gives way to the other
+    /// operand, so two of them become one: merged, their bits could be those of an infinity.
     pub fn extremum(&mut self, op: FloatOp, size: Size, lhs: Arg, rhs: Arg) -> Arg {
-        let [first, second] = [(lhs, rhs), (rhs, lhs)].map(|(one, other)| {
-            let is_nan = self.compare(Predicate::Unordered, size, other, other);
-            let chosen = self.float(op, size, one, other);
-            self.blend(size, is_nan, one, chosen)
-        });
+        let mut unless_nan = |value, other| {
+            let is_nan = self.compare(Predicate::Unordered, size, value, value);
+            self.blend(size, is_nan, other, value)
+        };
+        let lhs = unless_nan(lhs, rhs);
+        let rhs = unless_nan(rhs, lhs);
+        let [first, second] = [(lhs, rhs), (rhs, lhs)].map(|(one, other)| self.float(op, size, one, other));
         self.bits(merging(op), first, second)
     }
 
