@@ -12,7 +12,7 @@ static inline uint64_t kir_span(uint64_t index, uint64_t count, uint64_t length)
   return index;
 }
 
-/* The bytes at any address, as a value of any type. */
+/* The bytes at any address, as an integer of any size. */
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "This program's loads and stores of several bytes need a little-endian processor."
 #endif
@@ -23,8 +23,6 @@ typedef uint16_t kir_any_u16 KIR_ANYWHERE;
 typedef int16_t kir_any_i16 KIR_ANYWHERE;
 typedef uint32_t kir_any_i32 KIR_ANYWHERE;
 typedef int64_t kir_any_i64 KIR_ANYWHERE;
-typedef float kir_any_f32 KIR_ANYWHERE;
-typedef double kir_any_f64 KIR_ANYWHERE;
 #define kir_at(view, address) (*(kir_any_##view *)(address))
 
 static inline void kir_copy(void *to, const void *from, uint64_t count, uint64_t size) {

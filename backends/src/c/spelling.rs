@@ -195,6 +195,13 @@ fn action(action: Action) -> String {
             "(int64_t)($a ? $b : $c)".into()
         }
         Action::Select(_) => "$a ? $b : $c".into(),
+        // gcc makes a signalling NaN quiet when it converts a constant to a float type of another alignment.
+        Action::Load(access) if let Some((bits, width)) = float_bits(access) => {
+            format!("kir_frombits{width}({})", place(bits))
+        }
+        Action::Store(access) if let Some((bits, width)) = float_bits(access) => {
+            format!("{} = kir_tobits{width}($b)", place(bits))
+        }
         Action::Load(access) if access.view.is_narrow() => {
             format!("({}){}", type_name(access.index.ty), place(access))
         }
@@ -232,6 +239,12 @@ fn action(action: Action) -> String {
 
 fn length(array: NamedArray) -> String {
     if array.item.can_grow() { format!("kir_length_{array}") } else { array.item.len.to_string() }
+}
+
+/// For a float among bytes, the access of the integer with its bits, and their number.
+fn float_bits(access: Access) -> Option<(Access, u32)> {
+    let ty = access.view.ty().filter(|ty| ty.is_float() && access.array.item.element == Element::U8)?;
+    Some((Access { view: ty.int().into(), ..access }, ty.width()))
 }
 
 /// What a load reads and a store assigns to.

@@ -58,6 +58,8 @@ pub struct Folder {
     impure: Vec<usize>,
     acting: Vec<usize>,
     moves: Vec<bool>,
+    /// For each instruction, the one at whose place it is worked out.
+    roots: Vec<usize>,
 }
 
 impl Folder {
@@ -84,6 +86,8 @@ impl Folder {
         self.find_deadlines(block, is_live_out);
         self.moves.clear();
         self.moves.resize(count, false);
+        self.roots.clear();
+        self.roots.extend(0..count);
         for root in (0..=count).rev() {
             if root == count || !self.moves[root] {
                 let mut statement =
@@ -92,6 +96,11 @@ impl Folder {
             }
         }
         &self.moves
+    }
+
+    /// For each instruction of the last block, the one whose tree it has become part of, or else itself.
+    pub fn roots(&self) -> &[usize] {
+        &self.roots
     }
 
     fn find_sources(&mut self, block: &Block, rules: &impl Rules) {
@@ -162,7 +171,7 @@ impl Folder {
                 && effect <= admitted.min(ceiling)
             {
                 statement.room -= size;
-                self.moves[source] = true;
+                (self.moves[source], self.roots[source]) = (true, statement.root);
                 self.place(source, statement, admitted.min(ceiling), above);
             }
         }

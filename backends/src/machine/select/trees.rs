@@ -38,8 +38,14 @@ pub struct Statement {
     calls: u32,
     /// Whether its index or its divisor has to be checked.
     pub needs_guard: bool,
-    /// Whether it has become part of another's tree.
-    has_moved: bool,
+    /// How many instructions later it is worked out, as part of another's tree. 0 if it has not moved.
+    delay: u32,
+}
+
+impl Statement {
+    fn has_moved(self) -> bool {
+        self.delay > 0
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -158,7 +164,7 @@ impl<'a, M: Machine> Trees<'a, M> {
 
     /// Whether the instruction at `index`, which only gives `dst` a value, has to be written at its place.
     pub fn is_needed(&self, index: usize, dst: ir::Reg) -> bool {
-        !self.statements[index].has_moved && self.usage[dst].reads > 0
+        !self.statements[index].has_moved() && self.usage[dst].reads > 0
     }
 
     /// A tree for each operand of a call or of the terminator. Any other instruction is one tree.
@@ -174,7 +180,7 @@ impl<'a, M: Machine> Trees<'a, M> {
         self.statements.clear();
         self.roots.clear();
         self.forest.clear();
-        let mut statement = Statement { first_root: 0, calls: 0, needs_guard: false, has_moved: false };
+        let mut statement = Statement { first_root: 0, calls: 0, needs_guard: false, delay: 0 };
         for inst in &block.insts {
             let needs_guard = self.checked.needs_guard(self.facts, self.id, id, &inst.kind);
             self.statements.push(Statement { needs_guard, ..statement });
@@ -182,8 +188,10 @@ impl<'a, M: Machine> Trees<'a, M> {
         }
         self.statements.push(statement);
         if !block.insts.is_empty() {
-            let moves = folder.choose(block, |reg| self.usage[reg].crosses_blocks, self);
-            self.statements.iter_mut().zip(moves).for_each(|(statement, &moves)| statement.has_moved = moves);
+            folder.choose(block, |reg| self.usage[reg].crosses_blocks, self);
+            for (index, &root) in folder.roots().iter().enumerate() {
+                self.statements[index].delay = (root - index) as u32;
+            }
         }
         for (index, inst) in block.insts.iter().enumerate() {
             self.statements[index].first_root = self.roots.len() as u32;
@@ -287,19 +295,26 @@ impl<'a, M: Machine> Trees<'a, M> {
 
     fn subtree(&mut self, operand: Operand) -> NodeId {
         match self.writer(operand) {
-            Some(writer) if self.statements[writer].has_moved => self.root(writer, 0),
+            Some(writer) if self.statements[writer].has_moved() => self.root(writer, 0),
             _ => self.leaf(operand),
         }
     }
 
     fn condition(&mut self, operand: Operand, block: &ir::Block, reader: usize) -> NodeId {
+        // The copy goes wherever its reader has moved, so its operands must last until there.
+        let passed = &block.insts[reader..reader + self.statements[reader].delay as usize];
         let can_repeat = |&writer: &usize| {
             let is_unchanged = |&child: &NodeId| match self.forest[child].leaf {
-                Leaf::Reg(reg) => self.usage[reg.index()].written_at < self.start + writer as u32,
+                Leaf::Reg(reg) => {
+                    let mut written = passed.iter().flat_map(|inst| inst.kind.dsts());
+                    self.usage[reg.index()].written_at < self.start + writer as u32
+                        && passed.len() <= MAX_TREE_SIZE
+                        && written.all(|&dst| machine_reg(dst) != reg)
+                }
                 leaf => matches!(leaf, Leaf::Const(_)),
             };
             self.is_tiling
-                && !self.statements[writer].has_moved
+                && !self.statements[writer].has_moved()
                 && is_comparison(&block.insts[writer].kind)
                 && self.statements[writer].calls == self.statements[reader].calls
                 && self.forest[self.root(writer, 0)].children().iter().all(is_unchanged)
