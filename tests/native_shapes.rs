@@ -74,9 +74,9 @@ fn nest(depth: usize) -> String {
 #[test]
 fn deep_loops_are_not_optimised_and_the_deepest_become_one() {
     assert!(!has_unoptimised_function(&nest(20)) && has_unoptimised_function(&nest(100)));
-    assert!(has_unoptimised_function(&nest(600)));
+    assert!(has_unoptimised_function(&nest(52)) && has_unoptimised_function(&nest(600)));
     assert!(
-        emit("c", &nest(600)).contains("switch (next)") && !emit("c", &nest(500)).contains("switch (next)")
+        emit("c", &nest(52)).contains("switch (next)") && !emit("c", &nest(51)).contains("switch (next)")
     );
     TARGETS.iter().for_each(|target| assert_prints(target, nest(600), 64));
 }

@@ -15,6 +15,9 @@ const MAX_CASES: usize = 2000;
 /// Pairs of a block and a register that is live at its end.
 const MAX_LIVE_PAIRS: usize = 1_000_000;
 const MAX_LOOPS: Nesting = Nesting { depth: 50, count: 500 };
+/// Even unoptimised, a nest costs these compilers its depth times its size. One that is cut to this depth is
+/// still past the bound above, so they do not try to optimise the switch that stands for the rest.
+pub(super) const MAX_NEST: u32 = MAX_LOOPS.depth + 1;
 /// A larger routine of the library gains nothing by being inlined, and would add to each frame of its callers.
 const MAX_INLINED_ROUTINE: usize = 40;
 

@@ -112,6 +112,6 @@ pub fn takes() -> Takes {
     Takes::all()
         .without([Form::TailCall, Form::Host])
         .with_tables(Tables { max_repeats: 1000, ..Tables::ANY })
-        .with_limits(Limits { loop_depth: 500, ..Limits::NONE })
+        .with_limits(Limits { loop_depth: efforts::MAX_NEST, ..Limits::NONE })
         .storing_narrow()
 }
