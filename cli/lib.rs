@@ -2,6 +2,7 @@
 
 #![doc(hidden)]
 
+mod allocator;
 mod args;
 pub mod commands;
 mod compare;

@@ -41,7 +41,7 @@ const MATHS_SUFFIXES: [&str; 8] = ["", "f", "l", "f32", "f64", "f128", "f32x", "
 /// headers declare or that run-time libraries call.
 const LIBRARY: &str = include_str!("c_library.txt");
 
-/// Families of library names. The last two are those of the code that backends generate.
+/// Families of library names, each with an underscore. The last two are those of the code that backends generate.
 const PREFIXES: &str = "
     atomic_ cnd_ memory_order mtx_ posix_ pthread_ sched_ stdc_ thrd_ tss_ u_int ATOMIC_ CLOCK_ DBL_ FD_ FE_
     FLT_ FP_ LC_ LDBL_ M_ MATH_ERR SEEK_ SIG_ kir_ KIR_";
@@ -93,7 +93,8 @@ fn is_reserved(name: &str) -> bool {
         && !name.contains(|c: char| c.is_ascii_lowercase());
     let is_integer_macro =
         name.trim_start_matches('U').starts_with("INT") && (name.ends_with("_C") || name.ends_with("_WIDTH"));
-    let is_of_a_family = PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix));
+    let is_of_a_family =
+        name.contains('_') && PREFIXES.split_ascii_whitespace().any(|prefix| name.starts_with(prefix));
     name.starts_with('_') || is_integer_type || is_integer_macro || is_limit || is_of_a_family
 }
 

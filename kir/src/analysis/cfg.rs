@@ -16,6 +16,35 @@ pub struct Cfg<N: Idx = BlockId> {
     pub(super) preorder: Vec<(N, N)>,
 }
 
+/// Walks depth first, and tells `meet` of each node and of the one that it came from. Gives the nodes that it
+/// reached in reverse postorder, and the place of each in that order.
+pub(crate) fn walk<N: Idx, I: DoubleEndedIterator<Item = N>>(
+    node_count: usize,
+    successors: impl Fn(N) -> I,
+    mut meet: impl FnMut(N, N),
+) -> (Vec<N>, IndexVec<N, u32>) {
+    let mut places: IndexVec<N, u32> = index_vec![UNREACHED; node_count];
+    let (mut rpo, mut path) = (Vec::with_capacity(node_count), Vec::with_capacity(node_count));
+    let entry = N::from_usize(0);
+    places[entry] = 0;
+    meet(entry, entry);
+    path.push((entry, successors(entry)));
+    while let Some((node, rest)) = path.last_mut() {
+        // The last successor is walked first, which puts the first one first in reverse postorder.
+        if let Some(next) = rest.rfind(|&next| places[next] == UNREACHED) {
+            places[next] = 0;
+            meet(next, *node);
+            path.push((next, successors(next)));
+        } else {
+            rpo.push(*node);
+            path.pop();
+        }
+    }
+    rpo.reverse();
+    (0..).zip(&rpo).for_each(|(place, &node)| places[node] = place);
+    (rpo, places)
+}
+
 impl Cfg {
     pub fn of(function: &Function) -> Self {
         Self::new(function.blocks.len(), |block: BlockId| function.blocks[block].terminator.successors())
@@ -25,29 +54,12 @@ impl Cfg {
 impl<N: Idx> Cfg<N> {
     pub fn new<I: IntoIterator<Item = N>>(node_count: usize, successors: impl FnMut(N) -> I) -> Self {
         let succs = Lists::build(node_count, successors);
-        let entry = N::from_usize(0);
-        let mut rpo_index: IndexVec<N, u32> = index_vec![UNREACHED; node_count];
-        let (mut rpo, mut preorder) = (Vec::with_capacity(node_count), Vec::with_capacity(node_count));
-        let mut path = Vec::with_capacity(node_count);
-        path.push((entry, succs[entry].iter()));
-        rpo_index[entry] = 0;
-        preorder.push((entry, entry));
-        while let Some((node, rest)) = path.last_mut() {
-            // The last successor is walked first, which puts the first one first in reverse postorder.
-            if let Some(&next) = rest.rfind(|&&next| rpo_index[next] == UNREACHED) {
-                rpo_index[next] = 0;
-                preorder.push((next, *node));
-                path.push((next, succs[next].iter()));
-            } else {
-                rpo.push(*node);
-                path.pop();
-            }
-        }
-        rpo.reverse();
+        let mut preorder = Vec::with_capacity(node_count);
+        let (rpo, rpo_index) =
+            walk(node_count, |node| succs[node].iter().copied(), |node, from| preorder.push((node, from)));
         let mut edges = Vec::with_capacity(2 * rpo.len());
-        for (index, &node) in rpo.iter().enumerate() {
-            rpo_index[node] = index as u32;
-            edges.extend(succs[node].iter().map(|&next| (next, node)));
+        for &node in &rpo {
+            succs[node].iter().for_each(|&next| edges.push((next, node)));
         }
         Self { preds: Lists::group(node_count, &edges), succs, rpo, rpo_index, preorder }
     }

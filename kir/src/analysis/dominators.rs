@@ -11,7 +11,6 @@ use crate::ir::BlockId;
 
 pub struct Dominators<N: Idx = BlockId> {
     idom: IndexVec<N, Option<N>>,
-    children: Lists<N, N>,
     preorder: Vec<N>,
     /// The place of each node in `preorder`, and the size of its subtree.
     subtree: IndexVec<N, (u32, u32)>,
@@ -20,19 +19,23 @@ pub struct Dominators<N: Idx = BlockId> {
 impl<N: Idx> Dominators<N> {
     pub fn new(cfg: &Cfg<N>) -> Self {
         let idom = immediate_dominators(cfg);
-        let edges: Vec<_> = cfg.rpo().iter().filter_map(|&node| Some((idom[node]?, node))).collect();
-        let children = Lists::group(cfg.node_count(), &edges);
         let mut subtree: IndexVec<N, (u32, u32)> = index_vec![(u32::MAX, 0); cfg.node_count()];
-        let (mut preorder, mut pending) = (Vec::with_capacity(cfg.rpo().len()), vec![cfg.rpo()[0]]);
-        while let Some(node) = pending.pop() {
-            subtree[node] = (preorder.len() as u32, 1);
-            preorder.push(node);
-            pending.extend(children[node].iter().rev());
+        // A node comes after its dominators in reverse postorder, so going backwards meets children first.
+        // Until the second loop, a place is how far before the end of its parent's subtree a node's starts.
+        for &node in cfg.rpo().iter().rev() {
+            subtree[node].1 += 1;
+            if let Some(parent) = idom[node] {
+                subtree[parent].1 += subtree[node].1;
+                subtree[node].0 = subtree[parent].1;
+            }
         }
-        for &(parent, node) in edges.iter().rev() {
-            subtree[parent].1 += subtree[node].1;
+        let mut preorder = cfg.rpo().to_vec();
+        for &node in cfg.rpo() {
+            let place =
+                idom[node].map_or(0, |parent| subtree[parent].0 + subtree[parent].1 - subtree[node].0);
+            (subtree[node].0, preorder[place as usize]) = (place, node);
         }
-        Self { idom, children, preorder, subtree }
+        Self { idom, preorder, subtree }
     }
 
     /// The closest strict dominator. The entry has none.
@@ -40,12 +43,7 @@ impl<N: Idx> Dominators<N> {
         self.idom[node]
     }
 
-    /// In reverse postorder.
-    pub fn children(&self, node: N) -> &[N] {
-        &self.children[node]
-    }
-
-    /// The reachable nodes, each followed at once by all that it dominates.
+    /// The reachable nodes, each followed at once by all that it dominates, with siblings in reverse postorder.
     pub fn preorder(&self) -> &[N] {
         &self.preorder
     }
@@ -148,6 +146,7 @@ fn immediate_dominators<N: Idx>(cfg: &Cfg<N>) -> IndexVec<N, Option<N>> {
 }
 
 /// The vertex of least semidominator among `start` and its processed ancestors.
+#[inline(always)]
 fn best_above(tree: &mut [Vertex], start: usize, path: &mut Vec<usize>) -> usize {
     let mut v = start;
     while tree[v].ancestor != NONE && tree[tree[v].ancestor].ancestor != NONE {

@@ -25,6 +25,7 @@ pub use bits::{ANY_BITS, const_bits, element_bits};
 pub(crate) use bits::{binary_bits, unary_bits};
 pub use calls::{CallGraph, Components};
 pub use cfg::Cfg;
+pub(crate) use cfg::walk;
 pub use dominators::Dominators;
 pub use flow::Flow;
 pub use frontiers::Frontiers;

@@ -57,7 +57,14 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut preheaders = function.block_table(None);
     for (id, insts) in hoisted.into_iter_enumerated().filter(|(_, insts)| !insts.is_empty()) {
         let header = loops.all[id].header;
-        preheaders[header] = Some((id, add_preheader(function, header, insts)));
+        let mut entries = cfg.preds(header).iter().filter(|&&pred| !loops.contains(id, pred));
+        match (entries.next(), entries.next()) {
+            (Some(&only), None) if cfg.succs(only).len() == 1 => function.blocks[only].insts.extend(insts),
+            _ => preheaders[header] = Some((id, add_preheader(function, header, insts))),
+        }
+    }
+    if preheaders.iter().all(Option::is_none) {
+        return true;
     }
     for from in old_blocks {
         for edge in function.blocks[from].terminator.edges_mut() {

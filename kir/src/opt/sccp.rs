@@ -115,7 +115,9 @@ impl<'a> Solver<'a> {
 
     fn raise(&mut self, value: Value, state: State) {
         let joined = self.states[value].join(state);
-        if std::mem::replace(&mut self.states[value], joined) != joined {
+        let before = std::mem::replace(&mut self.states[value], joined);
+        // The uses of an unseen value are still to be visited, since its definition dominates them.
+        if before != joined && before != State::Unseen {
             self.changed_values.push(value);
         }
     }

@@ -11,6 +11,8 @@
 //!
 //! The header of a loop is never bypassed, since the loop would get a second entry.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 
 use super::effects::Facts;
@@ -56,8 +58,11 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     if !is_test.contains(&true) {
         return false;
     }
-    is_test.iter_mut().zip(function.exporting_blocks()).for_each(|(is_test, exports)| *is_test &= !exports);
     let truths = truth_values(function);
+    // Worked out before the first change, since few edges decide a test.
+    let exports = OnceCell::new();
+    let can_bypass =
+        |function: &Function, id: BlockId| !exports.get_or_init(|| function.exporting_blocks())[id];
 
     let mut changed = false;
     for id in function.blocks.indices().rev() {
@@ -65,9 +70,8 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
             for _ in 0..MAX_HOPS {
                 let edge = &function.blocks[id].terminator.edges()[index];
                 let block = &function.blocks[edge.target];
-                let Some(next) = is_test[edge.target.index()].then(|| decide(block, edge)).flatten() else {
-                    break;
-                };
+                let next = is_test[edge.target.index()].then(|| decide(block, edge)).flatten();
+                let Some(next) = next.filter(|_| can_bypass(function, edge.target)) else { break };
                 function.blocks[id].terminator.edges_mut()[index] = next;
                 changed = true;
             }
@@ -76,6 +80,7 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
             && is_test[edge.target.index()]
             && matches!(function.blocks[edge.target].terminator, Terminator::Branch { .. })
             && matches!(edge.args[..], [Operand::Reg(arg)] if truths.get(arg.index()) == Some(&true))
+            && can_bypass(function, edge.target)
         {
             copy_target_into(function, id);
             changed = true;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use index_vec::{IndexVec, index_vec};
 
 use super::block::{Block, Call, Edge, Inst, Operand, Terminator, Value};
-use crate::analysis::{ANY_BITS, Cfg, Flow};
+use crate::analysis::{ANY_BITS, Cfg, Flow, walk};
 use crate::ir::{self, BlockId, Callee, Item, ItemMut, Loc, Mentions, Name, Signature, Type, Types};
 
 #[derive(Clone, Debug)]
@@ -133,9 +133,11 @@ impl Function {
     }
 
     pub(super) fn fresh_cfg(&self) -> Cfg {
-        Cfg::new(self.blocks.len(), |id: BlockId| {
-            self.blocks[id].terminator.edges().iter().map(|edge| edge.target)
-        })
+        Cfg::new(self.blocks.len(), |id| self.successors(id))
+    }
+
+    fn successors(&self, id: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
+        self.blocks[id].terminator.edges().iter().map(|edge| edge.target)
     }
 
     pub fn has_cycle(&self) -> bool {
@@ -190,17 +192,25 @@ impl Function {
     /// Drops the unreachable blocks and puts the rest in reverse postorder. A pass that changes an
     /// edge ends with this, which is also what renews [`Self::flow`].
     pub fn reorder(&mut self) {
-        let cfg = self.fresh_cfg();
-        if cfg.rpo().iter().copied().eq(self.blocks.indices()) {
-            self.flow = Rc::new(Flow::new(cfg)).into();
+        self.flow.take();
+        let (rpo, mut places) = walk(self.blocks.len(), |id| self.successors(id), |_, _| {});
+        if rpo.iter().copied().eq(self.blocks.indices()) {
             return;
         }
-        self.flow.take();
-        let take = |&id: &BlockId| std::mem::replace(&mut self.blocks[id], Block::new(""));
-        self.blocks = cfg.rpo().iter().map(take).collect();
-        for edge in self.blocks.iter_mut().flat_map(|block| block.terminator.edges_mut()) {
-            edge.target = BlockId::new(cfg.rpo_index(edge.target));
+        for &id in &rpo {
+            let edges = self.blocks[id].terminator.edges_mut().iter_mut();
+            edges.for_each(|edge| edge.target = BlockId::from_raw(places[edge.target]));
         }
+        // Each swap puts one block in its place, and the unreachable ones end up last.
+        for id in self.blocks.indices() {
+            while let Some(place) =
+                Some(places[id] as usize).filter(|&place| place < rpo.len() && id != place)
+            {
+                self.blocks.raw.swap(id.index(), place);
+                places.raw.swap(id.index(), place);
+            }
+        }
+        self.blocks.truncate(rpo.len());
     }
 }
 

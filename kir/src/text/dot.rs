@@ -48,7 +48,7 @@ pub fn dominator_tree(module: &Module, functions: impl IntoIterator<Item = FuncI
                 true => graph.node(id, &names[id]),
                 false => graph.node(id, &format!("{}\nfrontier: {}\n", names[id], frontier.join(", "))),
             }
-            dominators.children(id).iter().for_each(|&child| graph.edge(id, child, ""));
+            dominators.idom(id).into_iter().for_each(|parent| graph.edge(parent, id, ""));
         }
     })
 }

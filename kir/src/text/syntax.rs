@@ -97,8 +97,7 @@ fn typed<'t>(name: impl Rule<'t, &'t str>) -> impl Rule<'t, (&'t str, Type)> {
 
 fn location(input: &str) -> Parsed<'_, Loc> {
     let Some(rest) = skip_spaces(input).strip_prefix('!') else { return Ok((input, Loc::NONE)) };
-    let number = || token("a location such as `!12:5`", u32);
-    let (rest, (line, column)) = cut(separated_pair(number(), mark("`:`"), number())).parse(rest)?;
+    let (rest, (line, column)) = cut(separated_pair(coordinate, mark("`:`"), coordinate)).parse(rest)?;
     Ok((rest, Some(Loc { line, column }).filter(|loc| loc.is_known()).unwrap_or_default()))
 }
 

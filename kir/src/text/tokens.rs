@@ -129,6 +129,14 @@ fn numeral(input: &str) -> Parsed<'_, (&str, &str)> {
     if is_number { Ok((rest, (at, text))) } else { Err(Err::Error(Expected { at, what: "a number" })) }
 }
 
+/// The line or the column of a location.
+#[inline]
+pub fn coordinate(input: &str) -> Parsed<'_, u32> {
+    let at = skip_spaces(input);
+    let (rest, digits) = run_of(at, |c| c.is_ascii_digit());
+    Ok((rest, digits.parse().map_err(|_| Err::Error(Expected { at, what: "a location such as `!12:5`" }))?))
+}
+
 /// `value` as an `i32`, if it fits as a signed or an unsigned number.
 pub fn as_i32(value: i64) -> Option<Const> {
     (i32::MIN.into()..=u32::MAX.into()).contains(&value).then(|| Const::int_of(Type::I32, value))
