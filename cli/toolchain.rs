@@ -85,7 +85,7 @@ fn report_missing(origin: Option<&Source>, item: Extern) {
     let (name, loc) = (item.name.clone(), item.loc);
     let message = if item.is_of_doubles() && is_in_c_library(&item) && !kir::c_names::is_maths(&name) {
         format!(
-            "`{name}` in the C or maths library is no function of doubles, and no --link library has another"
+            "`{name}` in the C or maths library is no maths function of doubles, and no --link library has another"
         )
     } else {
         LinkError::NotFound(vec![item]).to_string()

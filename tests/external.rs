@@ -148,6 +148,14 @@ fn a_backend_of_protocol_2_gets_what_it_lists() {
 }
 
 #[test]
+fn a_system_does_not_let_other_externs_in() {
+    let fake = echo(r#""takes": ["narrow"], "system": "linux", "native": true"#);
+    let program = "kir 2\nentry @main\nextern @labs(i64) -> i64\nfunc @main() {\ncall @labs(1)\nreturn\n}\n";
+    fake.0.write("a.kir", program);
+    fake.kir("backend a.kir --target fake").fails(1, "cannot take");
+}
+
+#[test]
 fn a_fault_in_a_description_is_named() {
     for (keys, fault) in [
         (

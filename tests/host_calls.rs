@@ -392,3 +392,46 @@ fn an_external_backend_that_takes_host_calls_is_told_the_grants() {
         "1\n--dir=. --env=A=1 -- -x\n"
     );
 }
+
+#[test]
+fn each_path_of_a_rename_has_its_own_limit_on_folders() {
+    let deep = "a/".repeat(130);
+    let prepare = |folder: &Folder| {
+        fs::create_dir_all(folder.join(&format!("box/{deep}"))).unwrap();
+        folder.write(&format!("box/{deep}x"), "");
+    };
+    let script = format!(r#"rename(0, "{deep}x", 0, "{deep}y") = 0"#);
+    on_all(&["--dir", "box"], prepare, &script, |folder| {
+        assert!(folder.join(&format!("box/{deep}y")).exists())
+    });
+}
+
+#[test]
+fn a_link_that_takes_the_place_of_a_given_folder_leads_nowhere() {
+    let prepare = |folder: &Folder| {
+        ["box/inner", "outside"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
+        symlink("later/../../outside", folder.join("box/link")).unwrap();
+    };
+    let script = r#"
+        remove(0, "inner") = 0
+        rename(0, "link", 0, "inner") = 0
+        mkdir(0, "later") = 0
+        open(1, "made", 6) = -44
+    "#;
+    let options = ["--dir", "box", "--dir", "box/inner"];
+    on_all(&options, prepare, script, |folder| assert!(!folder.join("outside/made").exists()));
+}
+
+#[test]
+fn a_read_of_a_pipe_gives_what_is_there() {
+    let make_pipe = |folder: &Folder| {
+        assert_cmd::Command::new("mkfifo").arg(folder.join("box/pipe")).succeeds();
+    };
+    let script = r#"
+        open(0, "pipe", 3) = 3
+        write(3, "x") = 1
+        read(3, [9]) = 1 x
+        seek(3, -1, 0) = -28
+    "#;
+    on_all(&["--dir", "box"], make_pipe, script, |_| {});
+}

@@ -203,3 +203,41 @@ fn ctrl_c_stops_the_c_compiler_and_leaves_nothing() {
         site.assert_clean(&["a.kal", "cc", "started"]);
     }
 }
+
+/// Runs `program` in 400 MB of address space. A compiled target builds it first, without the limit.
+fn run_short_of_memory(program: &str, target: &str) -> common::Ran {
+    let (folder, mut command) = (Folder::new(), Command::new("sh"));
+    let source = folder.write("a.kir", format!("kir 2\nentry @main\n{program}"));
+    command.args(["-c", "ulimit -v 400000; exec \"$@\"", "sh"]);
+    if ["reference", "interp"].contains(&target) {
+        command.args([env!("CARGO_BIN_EXE_kir"), "run", "--target", target]).arg(source);
+    } else {
+        let built = folder.join("a");
+        common::kir().arg("build").arg(source).args(["-O0", "--target", target, "-o"]).arg(&built).succeeds();
+        command.arg(built);
+    }
+    command.ran()
+}
+
+#[test]
+fn under_a_limit_on_memory_arrays_get_what_there_is() {
+    // Neither the other array's maximum nor the stack of the recursion may take the room.
+    let fits = "array @a: [u8; 0..300000000]\narray @b: [u8; 200000000..300000000]
+        func @down(%n: i64) {\nbranch %n, more, done\nmore:\ncall @down(0)\nputc 65\nreturn\ndone:\nreturn\n}
+        func @main() {\n%1 = grow @a, 1\nstore @b[%1], 1\ncall @down(1)\nreturn\n}";
+    let too_large =
+        "array @m: [u8; 900000000..999999999]\nfunc @main() {\n%1 = grow @m, 1\nstore @m[%1], 1\nreturn\n}";
+    let greedy = "array @m: [u8; 0..4294967296]
+        func @main() {\nmore:\n%old = grow @m, 4096\n%1 = lt %old, 0\nbranch %1, full, more
+        full:\n%len = len @m\n%2 = lt 100000000, %len\n%3 = add %2, 64\nputc %3\nreturn\n}";
+    for target in ["reference", "interp", "c", "x64"] {
+        assert_eq!(run_short_of_memory(fits, target).stdout, "A", "{target}");
+        assert_eq!(run_short_of_memory(greedy, target).stdout, "A", "{target}");
+        let ran = run_short_of_memory(too_large, target);
+        assert_eq!(
+            (ran.status, &*ran.stderr),
+            (1, "error: not enough memory for the program's arrays\n"),
+            "{target}"
+        );
+    }
+}

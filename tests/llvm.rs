@@ -125,3 +125,14 @@ fn an_extern_takes_integers_floats_and_the_address_of_a_growing_array() {
     run.args(["run", "--from", "kir", "--target", "llvm"]).write_stdin(program);
     assert_eq!(run.fails(70, "trap: index out of range\n").stdout, "-7 2.5.");
 }
+
+#[test]
+fn a_source_with_no_locations_and_a_dead_extern_called_main_are_taken() {
+    let program = "kir 2\nsource \"a.kal\"\nentry @start\nextern @main() -> i32
+        func @dead() {\ncall @main()\nreturn\n}\nfunc @start() {\nputc 65\nreturn\n}";
+    let mut run = kir();
+    run.args(["run", "--from", "kir", "--target", "llvm", "-g"]).write_stdin(program);
+    assert_eq!(run.succeeds(), "A");
+    let ir = kbackend().args(["--target", "llvm", "-O0"]).write_stdin(program).succeeds();
+    assert!(ir.contains("define i32 @main("), "{ir}");
+}

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use assert_cmd::Command;
 use common::shapes::{self, assert_prints, lines, printing};
-use common::{Folder, Run, kbackend, kfront};
+use common::{Folder, Run, kbackend, kfront, kir};
 
 fn emit(program: &str) -> String {
     kbackend().args(["--target", "lua", "-O0"]).write_stdin(program).succeeds()
@@ -85,13 +85,13 @@ fn every_operator_takes_late_constants_and_tests_on_either_side() {
     }
     let program = format!("kir 1\nentry @main\nfunc @main() {{\n%c = getc\n%x = itof %c\n{body}return\n}}");
     let folder = Folder::new();
-    common::kir().arg("check").arg(folder.write("late.kir", program)).args(["--targets", "lua"]).succeeds();
+    kir().arg("check").arg(folder.write("late.kir", program)).args(["--targets", "lua"]).succeeds();
 }
 
 #[test]
 fn endless_mutual_tail_calls_trap() {
     let program = "extern g(x); def f(x) g(x); def g(x) f(x); putchard(65); f(1)";
-    let ran = common::kir()
+    let ran = kir()
         .args(["run", "-q", "-O0", "--target", "lua"])
         .write_stdin(program)
         .fails(70, "trap: stack overflow");
@@ -132,6 +132,49 @@ fn exports_take_and_give_values_of_32_bits_as_a_user_has_them() {
 }
 
 #[test]
+fn exports_take_either_kind_of_number() {
+    let program = "kir 1
+        func @square(%x: f64) -> f64 export square {\n%1 = fmul %x, %x\nreturn %1\n}
+        func @far(%n: i64) -> i64 export far {\n%1 = add %n, 9007199254740993\nreturn %1\n}\n";
+    assert_eq!(
+        with_library(program, "print(lib.square(1 << 32) == 2^64, lib.far(0.0))"),
+        "true\t9007199254740993\n"
+    );
+}
+
+#[test]
+fn registers_of_all_types_share_locals_so_that_calls_nest_as_promised() {
+    let phase = |(ty, add): (&str, &str)| {
+        let made = lines(0..28, |n| {
+            format!("%{ty}.{n} = load @{ty}\nstore @{ty}, 1.0:{ty}").replace("1.0:i", "1:i")
+        });
+        let used = lines(1..28, |n| format!("%{ty}.0 = {add} %{ty}.0, %{ty}.{n}\nstore @{ty}, %{ty}.0"));
+        (format!("global @{ty}: {ty}\n"), format!("{made}\n{used}\n"))
+    };
+    let types = [("i64", "add"), ("i32", "add"), ("f64", "fadd"), ("f32", "fadd")];
+    let (globals, phases): (String, String) = types.map(phase).into_iter().unzip();
+    let items = format!(
+        "{globals}func @down(%n: i64) -> i64 {{\n{phases}branch %n, more, done
+         more:\n%n = sub %n, 1\n%n = call @down(%n)\n%n = add %n, 1\njump done\ndone:\nreturn %n\n}}"
+    );
+    assert_prints("lua", printing(&items, "%result = call @down(9990)").replacen("kir 1", "kir 2", 1), 9990);
+}
+
+#[test]
+fn an_overflow_inside_a_routine_is_a_trap() {
+    let live = |line: fn(usize) -> String| lines(0..100, line);
+    let program = format!(
+        "kir 2\nentry @main\narray @m: [u8; 1024]\nfunc @main() {{\n{}\ncopy @m[1], @m[302], 700\ncall @main()\n{}\nreturn\n}}",
+        live(|n| format!("%v{n} = load @m[{n}]")),
+        live(|n| format!("putc %v{n}")),
+    );
+    let mut run = kir();
+    run.args(["run", "--from", "kir", "-O0", "--target", "lua"])
+        .write_stdin(program)
+        .fails(70, "stack overflow");
+}
+
+#[test]
 fn linear_memory_costs_only_what_is_used() {
     let program = "kir 2\narray @m: [u8; 0..4294967296]
         func @f() -> i32 export f {\n%1 = grow @m, 4294967296\nfill @m[0], 0, 4000000
@@ -160,7 +203,7 @@ fn ranges_of_bytes_are_right_at_every_alignment() {
         each(|at| format!("%1 = load @m[{at}]\nputc %1\n%1 = load @n[{at}]\nputc %1")),
     );
     let run = |target| {
-        let mut run = common::kir();
+        let mut run = kir();
         run.args(["run", "-O0", "--from", "kir", "--target", target]).write_stdin(&*program).succeeds()
     };
     assert!(run("lua") == run("reference"));

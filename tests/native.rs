@@ -318,6 +318,23 @@ fn recursion_goes_deep_and_then_overflows() {
 }
 
 #[test]
+fn checks_and_fills_leave_room_for_a_million_calls() {
+    let folder = Folder::new();
+    for work in ["%i = div %i, %n\n".repeat(12), "fill @a[0], %i, 2\n".repeat(8)] {
+        let program = format!(
+            "kir 2\nentry @main\narray @a: [i64; 8..16]
+             func @f(%n: i64) {{\nbranch %n, more, done\nmore:\n%i = add %n, 0\n{work}store @a[0], %i
+               %n = sub %n, 1\ncall @f(%n)\njump done\ndone:\nreturn\n}}
+             func @main() {{\ncall @f(1000000)\nputc 65\nreturn\n}}"
+        );
+        for &target in TARGETS {
+            let built = build(&folder.write("a.kir", &program), (target, "cc"), "-O0");
+            assert_eq!(execute(&built).succeeds(), "A", "{target}");
+        }
+    }
+}
+
+#[test]
 fn an_endless_loop_stays_endless() {
     let folder = Folder::new();
     let source = folder.write("a.kal", "def spin(v) if 0 < v then spin(v + 1) else 0; spin(1) : 5;");

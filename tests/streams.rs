@@ -50,7 +50,10 @@ fn targets() -> Vec<&'static str> {
 /// Runs `test` on all the ways at once, since it mostly waits.
 fn each_way(body: &str, test: impl Fn(&Way) + Sync) {
     let folder = Folder::new();
-    let source = folder.write("prog.kir", format!("kir 1\nentry @main\nfunc @main() {{\n{body}\n}}\n"));
+    let source = folder.write(
+        "prog.kir",
+        format!("kir 2\nentry @main\narray @note: [u8; 3] = \"...\"\nfunc @main() {{\n{body}\n}}\n"),
+    );
     let mut ways = Vec::new();
     for target in targets() {
         let run = [env!("CARGO_BIN_EXE_kir"), "run", source.to_str().unwrap(), "--target", target];
@@ -256,6 +259,18 @@ fn a_non_blocking_output_gets_every_byte_once() {
             assert!(all_of(output) == counted());
             assert_failed(running.end(), 70, "trap: end\n");
         }
+    });
+}
+
+#[test]
+fn what_goes_to_stderr_does_not_count_as_output() {
+    each_way(&format!("host write(2, @note[0], 3)\njump again\n{COUNT}"), |way| {
+        let (output, stdout) = pipe();
+        let running = way.start(Stdio::null(), non_blocking::<OwnedFd>(stdout.into()));
+        let output = File::from(OwnedFd::from(output));
+        wait_until_full(&output);
+        assert!(all_of(output) == counted());
+        assert_failed(running.end(), 70, "...trap: end\n");
     });
 }
 

@@ -78,10 +78,11 @@ impl External {
     }
 
     fn write_program(&self, program: &Program, scratch: &Scratch) -> Result<PathBuf> {
-        let input = self.found()?.1.input;
-        let path = scratch.join(if input == Input::Json { "program.json" } else { "program.kir" });
+        let Greeting { input, takes, .. } = &self.found()?.1;
+        let write = if takes.reads_only_kir_1() { kir::text::write_with_one_nan } else { kir::text::write };
+        let path = scratch.join(if *input == Input::Json { "program.json" } else { "program.kir" });
         let written = match input {
-            Input::Text => File::create(&path).and_then(|mut file| kir::text::write(program, &mut file)),
+            Input::Text => File::create(&path).and_then(|mut file| write(program, &mut file)),
             Input::Json => fs::write(&path, kir::json::print(program)),
         };
         written.with_context(|| host::cannot_write(&path)).map(|()| path)

@@ -52,17 +52,19 @@ impl Target {
     }
 
     fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
-        let program = match self.description.system {
-            Some(platform) => kir::host::replace_host_calls(program, platform, &options.grants),
-            None => program,
+        let (program, takes) = match (self.description.system, self.takes(options)?) {
+            // The backend gets externs in place of the host calls.
+            (Some(platform), takes) => (
+                kir::host::replace_host_calls(program, platform, &options.grants),
+                takes.with([Form::Externs]),
+            ),
+            (None, takes) => (program, takes),
         };
-        legalise::legalise(program, &self.takes(options)?).map_err(|refusal| self.refused(&refusal))
+        legalise::legalise(program, &takes).map_err(|refusal| self.refused(&refusal))
     }
 
-    /// With a `system`, a backend gets externs in place of the host calls.
     fn takes(&self, options: &Options) -> Result<Takes> {
-        let takes = self.backend.takes(options)?;
-        Ok(if self.description.system.is_some() { takes.with([Form::Host, Form::Externs]) } else { takes })
+        Ok(self.backend.takes(options)?.with(self.description.system.map(|_| Form::Host)))
     }
 
     fn refused(&self, refusal: &Refusal) -> Error {

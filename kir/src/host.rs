@@ -209,7 +209,7 @@ fn store_grants(module: &mut Module, text_array: ArrayId, places_array: ArrayId,
         grants.dirs.iter().map(|dir| dir.name.as_bytes()).collect(),
         grants.dirs.iter().map(|dir| dir.path.as_bytes()).collect(),
     ];
-    // No array may be empty.
+    // The zero keeps the text from being an empty array, which not every target has.
     let (mut text, mut places) = (vec![0], vec![lists.len() + 1; lists.len() + 1]);
     for (number, list) in lists.iter().enumerate() {
         for string in list {

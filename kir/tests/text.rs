@@ -150,3 +150,18 @@ fn what_is_malformed_is_refused_at_its_place() {
     }
     assert!(kir::parse("kir 3").unwrap_err()[0].message.contains("unknown KIR format version 3"));
 }
+
+#[test]
+fn kir_1_keeps_of_a_nan_what_c_can_see() {
+    let printed = |export: &str, nan: &str| {
+        reprint(&format!("kir 2\nfunc @f() -> f64 {export} {{\nreturn {nan}\n}}\n"))
+    };
+    for (export, nan, version, kept) in [
+        ("", "0xfff4000000000001:f64", "kir 1", "return nan"),
+        ("export f", "0xfff8000000000000:f64", "kir 1", "return -nan"),
+        ("export f", "0xfff4000000000001:f64", "kir 2", "return 0xfff4000000000001:f64"),
+    ] {
+        let text = printed(export, nan);
+        assert!(text.starts_with(version) && text.contains(kept) && reprint(&text) == text, "{text}");
+    }
+}

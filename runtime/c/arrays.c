@@ -42,7 +42,15 @@ static inline void kir_fill_bytes(void *to, int64_t value, uint64_t count) {
 /* Through a volatile pointer, or the compiler would do it, and put all the zeros of the array in the file. */
 static void kir_copy_in(void *to, const void *volatile from, uint64_t size) { __builtin_memcpy(to, from, size); }
 
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((noreturn, cold)) static void kir_out_of_memory(void) {
+  fputs("error: not enough memory for the program's arrays\n", stderr);
+  exit(1);
+}
+
 #include <sys/mman.h>
+#include <sys/resource.h>
 /* The pages of an array that grows. They never move, so an address that C has been given stays good. */
 struct kir_pages {
   char *start;
@@ -57,10 +65,12 @@ static int kir_map_at(char *wanted, size_t size) {
 /* The largest page of any system, and the distance between arrays that have no reservation. */
 #define KIR_PAGE (UINT64_C(1) << 16)
 #define KIR_SLOT (UINT64_C(1) << 33)
-/* Reserves addresses for `max` bytes. `ulimit -v` counts those as memory and may refuse. The array then starts in
-   the empty middle of the address space, where it can still have all that the limit leaves. */
+/* Reserves addresses for `max` bytes. `ulimit -v` would count those as memory, so under it the array starts in
+   the empty middle of the address space instead, where it can have all that the limit leaves. */
 static int kir_place(struct kir_pages *pages, uint64_t max) {
-  char *start = max < SIZE_MAX / 2 ? mmap(NULL, max, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
+  struct rlimit limit;
+  int reserves = max < SIZE_MAX / 2 && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+  char *start = reserves ? mmap(NULL, max, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
   if (start != MAP_FAILED) return pages->start = start, pages->is_reserved = 1;
   for (uint64_t slot = (uintptr_t)&start / 2 / KIR_SLOT; slot > 0; slot--) {
     start = (char *)(uintptr_t)(slot * KIR_SLOT);

@@ -95,9 +95,32 @@ done:
   ret ptr %new
 }
 
-; Maps half as much again as is needed, so that an array seldom moves, or as much of that as the host gives.
-; The state comes and goes by value: LLVM may keep it in registers only while its address is never taken.
-define internal %kir.grown @kir.grow(ptr %base, i64 %len, i64 %mapped, i64 %count, i64 %max, i64 %size) {
+; Maps `needed` bytes and `ample` more, or as much of that as the host gives. It gives the array's address and the
+; bytes that are mapped, which are the old ones if even `needed` is refused.
+define internal { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample) {
+start:
+  br label %try
+try:
+  %slack = phi i64 [%ample, %start], [%less, %refused]
+  %wanted = add i64 %needed, %slack
+  %moved = call ptr @kir.remap(ptr %base, i64 %used, i64 %mapped, i64 %wanted)
+  %has_failed = icmp eq ptr %moved, inttoptr (i64 -1 to ptr)
+  br i1 %has_failed, label %refused, label %done
+refused:
+  %less = lshr i64 %slack, 1
+  %was_least = icmp eq i64 %slack, 0
+  br i1 %was_least, label %done, label %try
+done:
+  %new_base = phi ptr [%base, %refused], [%moved, %try]
+  %new_mapped = phi i64 [%mapped, %refused], [%wanted, %try]
+  %with_base = insertvalue { ptr, i64 } zeroinitializer, ptr %new_base, 0
+  %mapping = insertvalue { ptr, i64 } %with_base, i64 %new_mapped, 1
+  ret { ptr, i64 } %mapping
+}
+
+; Maps half as much again as is needed, so that an array seldom moves. The state comes and goes by value: LLVM may
+; keep it in registers only while its address is never taken.
+define internal %kir.grown @kir.grow(ptr %base, i64 %len, i64 %mapped, i64 %count, i64 %max, i64 %size, i1 %may_move) {
 start:
   %allowed = sub i64 %max, %len
   %is_too_many = icmp ugt i64 %count, %allowed
@@ -110,24 +133,22 @@ measure:
   %stays = or i1 %has_room, %is_none
   br i1 %stays, label %done, label %short
 short:
+  br i1 %may_move, label %move, label %done
+move:
   %used = mul i64 %len, %size
   %ample = lshr i64 %needed, 1
-  br label %try
-try:
-  %slack = phi i64 [%ample, %short], [%less, %refused]
-  %wanted = add i64 %needed, %slack
-  %moved = call ptr @kir.remap(ptr %base, i64 %used, i64 %mapped, i64 %wanted)
-  %has_failed = icmp eq ptr %moved, inttoptr (i64 -1 to ptr)
-  br i1 %has_failed, label %refused, label %done
-refused:
-  %less = lshr i64 %slack, 1
-  %was_least = icmp eq i64 %slack, 0
-  br i1 %was_least, label %done, label %try
+  %mapping = call { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample)
+  %moved = extractvalue { ptr, i64 } %mapping, 0
+  %got = extractvalue { ptr, i64 } %mapping, 1
+  %is_enough = icmp ule i64 %needed, %got
+  br label %done
 done:
-  %new_base = phi ptr [%base, %start], [%base, %refused], [%base, %measure], [%moved, %try]
-  %new_len = phi i64 [%len, %start], [%len, %refused], [%longer, %measure], [%longer, %try]
-  %new_mapped = phi i64 [%mapped, %start], [%mapped, %refused], [%mapped, %measure], [%wanted, %try]
-  %result = phi i64 [-1, %start], [-1, %refused], [%len, %measure], [%len, %try]
+  %new_base = phi ptr [%base, %start], [%base, %measure], [%base, %short], [%moved, %move]
+  %new_mapped = phi i64 [%mapped, %start], [%mapped, %measure], [%mapped, %short], [%got, %move]
+  %has_grown = phi i1 [false, %start], [true, %measure], [false, %short], [%is_enough, %move]
+  %added = select i1 %has_grown, i64 %count, i64 0
+  %new_len = add i64 %len, %added
+  %result = select i1 %has_grown, i64 %len, i64 -1
   %with_base = insertvalue %kir.grown zeroinitializer, ptr %new_base, 0
   %with_len = insertvalue %kir.grown %with_base, i64 %new_len, 1
   %with_mapped = insertvalue %kir.grown %with_len, i64 %new_mapped, 2

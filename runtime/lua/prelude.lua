@@ -5,6 +5,9 @@
 -- A program and a library each have their own.
 local flush, putc, puts, putf, getc, run
 
+-- How many bytes Linux had counted as written before the current write to stdout. Any other write resets it.
+local written
+
 ---@param message string
 local function fail(message)
   io.stderr:write("error: ", message, "\n")

@@ -24,10 +24,9 @@ do
       "exec >/dev/null 2>&1; (sleep 1; kill -INT $PPID) & read -r _; kill $!; kill -INT $PPID", "w")
   end
 
-  local written = transferred("wchar")
-
   ---@param text string
   local function write_all(text)
+    if written == nil then written = transferred("wchar") or false end
     for tries = 1, math.maxinteger do
       if debug.gethook(main) == "external hook" then prepare_to_die() end
       local ok, cause, errno = io.stdout:write(text)
@@ -116,7 +115,7 @@ do
     local ok, message = pcall(entry)
     if ok then
       message = select(2, pcall(exit, 0))
-    elseif message:find("stack overflow$") then
+    elseif message:find("stack overflow$") or message:find("too many results to unpack$") then
       message = select(2, pcall(trap, "stack overflow"))
     end
     local is_interrupted = message:find("interrupted!$")

@@ -75,17 +75,17 @@ local function system_random(array, at, count)
   return bytes and put_string(array, at, bytes) or -29
 end
 
----C asks for a seek between reading and writing.
+---C asks for a seek between reading and writing. Of a pipe, which has none, Lua would wait for the whole count.
 ---@type fun(file: integer, array: Array, at: integer, count: integer): integer
 local function system_read(file, array, at, count)
-  by_descriptor[file]:seek()
-  local bytes, cause, errno = by_descriptor[file]:read(count)
+  local bytes, cause, errno = by_descriptor[file]:read(by_descriptor[file]:seek() and count or 1)
   return cause and or_error(nil, cause, errno) or put_string(array, at, bytes or "")
 end
 
 ---@type fun(file: integer, array: Array, at: integer, count: integer): integer
 local function system_write(file, array, at, count)
   by_descriptor[file]:seek()
+  written = nil
   local failure = or_error(by_descriptor[file]:write(read_bytes(array, at, count)))
   return failure < 0 and failure or count
 end

@@ -62,7 +62,13 @@ impl From<io::Error> for Ending {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => Ending::OutputClosed,
-            _ => Ending::OutputFailed(error.to_string()),
+            _ => Ending::OutputFailed(cause(&error)),
         }
     }
+}
+
+/// In the words of C's `strerror`, which is how the compiled targets tell it.
+pub(crate) fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&text[..], |(words, _)| words).into()
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use kir::Grants;
 use kir::ir::HostCall;
 
-use crate::Ending;
+use crate::ending::{Ending, cause};
 use crate::host::{Arguments, Bare, Host, System};
 #[cfg(unix)]
 use crate::{descriptors, host::Unix, stdout::Stdout};
@@ -64,7 +64,7 @@ impl<'a> Io<'a> {
     fn refill(&mut self) -> Result<(), Ending> {
         // Whoever types the input should first see the question.
         self.flush()?;
-        let bytes = self.input.fill_buf().map_err(|error| Ending::InputFailed(error.to_string()))?;
+        let bytes = self.input.fill_buf().map_err(|error| Ending::InputFailed(cause(&error)))?;
         self.input_ended = bytes.is_empty();
         Ok(())
     }

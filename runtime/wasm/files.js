@@ -159,7 +159,8 @@ function fileImports(fs, memory, dirs, errnoOf) {
       fs.renameSync(pathAt(fd, name, length), pathAt(newFd, newName, newLength));
       // If one folder lies within another, a link may be in its place now. Then nothing is there any more.
       for (const folder of roots) {
-        if (!root(folder.path).path.equals(folder.path)) folder.path = Buffer.from("/dev/fd/gone");
+        const now = root(folder.path);
+        if (now.failure || !now.path.equals(folder.path)) folder.path = Buffer.from("/dev/fd/gone");
       }
     },
   };

@@ -139,6 +139,39 @@ fn a_split_function_can_recurse() {
 }
 
 #[test]
+fn a_split_function_keeps_only_what_is_live_across_its_calls() {
+    let steps = lines(1..2000, |i| format!(" %r{i} = add %r{}, %n\n jump step{i}\nstep{i}:", i - 1));
+    let items = format!(
+        "func @huge(%n: i64) -> i64 {{\n branch %n, deeper, rest
+         deeper:\n %less = sub %n, 1\n %r0 = call @huge(%less)\n jump rest\nrest:\n{steps}\n return %r1999\n}}"
+    );
+    let program = program(&items, " %a = call @huge(9)\n %b = itof %a\n putf %b");
+    let split = assert_same(&program, &with_size(Takes::all(), Limits::MIN_SIZE));
+    let rest = split.functions.iter().find(|function| function.name == "huge").unwrap();
+    assert!(split.globals.len() > 30 && rest.regs.len() < 10, "{} registers", rest.regs.len());
+}
+
+#[test]
+fn a_function_that_nothing_calls_keeps_its_body_if_the_target_can_take_it() {
+    let program = program("func @spare() {\n putc 66\n return\n}", " putc 65:i32");
+    assert!(legalised(&program, &Takes::core()).to_string().contains("putc 66"));
+}
+
+#[test]
+fn a_limit_on_results_past_that_of_kir_is_lowered_to_it() {
+    let takes = Takes::all().with_limits(Limits { results: 5000, ..Limits::NONE });
+    assert_eq!(takes.limits().results, kir::verify::MAX_RESULTS);
+}
+
+#[test]
+fn room_for_growth_counts_elements_as_the_target_keeps_them() {
+    let widened = program("array @m: [i32; 1..100000000]", " %old = grow @m, 5\n %1 = load @m[%old]");
+    assert!(legalised(&widened, &Takes::core()).arrays.iter().all(|array| array.len <= (16 << 20) + 1));
+    let full = "array @t: [u8; 3]\narray @m: [u8; 1000000000..2000000000]";
+    legalised(&program(full, " %old = grow @m, 5\n %1 = load @m[%old]\n %2 = load @t[%1]"), &Takes::core());
+}
+
+#[test]
 fn a_switch_over_more_blocks_than_a_function_may_have_is_split() {
     let count = 3000;
     let cases: Vec<_> = (0..count).map(|i| format!("{i}: case{i}")).collect();

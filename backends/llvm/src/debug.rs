@@ -214,6 +214,10 @@ impl<'c> Scopes<'_, 'c> {
 /// Makes every function of the source, and every call of one, outlast the optimiser, so that a debugger can stop there.
 pub(crate) fn keep_functions(unit: &Unit) -> Result<()> {
     let kept: Vec<_> = unit.functions.iter().filter(|function| function.get_subprogram().is_some()).collect();
+    // LLVM refuses an empty `llvm.compiler.used`.
+    if kept.is_empty() {
+        return Ok(());
+    }
     for function in &kept {
         function.add_attribute(AttributeLoc::Function, unit.attribute("noinline", 0));
         let first = function.get_first_basic_block().and_then(|block| block.get_first_instruction());

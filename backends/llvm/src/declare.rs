@@ -1,5 +1,7 @@
 //! Declares the program's functions, externs and data.
 
+use std::collections::HashSet;
+
 use inkwell::ThreadLocalMode;
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
@@ -36,8 +38,12 @@ impl<'c, 'm> Unit<'c, 'm> {
         unit.externs =
             program.externs.iter_enumerated().map(|(id, item)| unit.declare_extern(id, item)).collect();
         unit.globals = program.globals.iter().map(|item| unit.declare_global(item)).collect();
+        let has_exports = program.functions.iter().any(|function| function.export.is_some());
+        let calls = program.functions.iter().filter(|_| has_exports).flat_map(Function::calls);
+        let lent: HashSet<_> = calls.flat_map(|call| &call.arrays).collect();
+        let arrays = program.arrays.iter_enumerated();
         unit.arrays =
-            program.arrays.iter_enumerated().map(|(id, item)| unit.declare_array(id.index(), item)).collect();
+            arrays.map(|(id, item)| unit.declare_array(id.index(), item, lent.contains(&id))).collect();
         unit.table = unit.declare_table();
         unit.scalars_tag = program.arrays.iter().any(Array::can_grow).then(|| unit.alias_tag("scalars"));
         unit
@@ -79,7 +85,7 @@ impl<'c, 'm> Unit<'c, 'm> {
         global.as_pointer_value()
     }
 
-    fn declare_array(&self, number: usize, array: &Array) -> Storage<'c> {
+    fn declare_array(&self, number: usize, array: &Array, is_pinned: bool) -> Storage<'c> {
         let initial =
             if c_toolchain::initial_values(array).is_empty() || c_toolchain::is_filled_at_start(array) {
                 self.element_type(array.element).array_type(array.len as u32).const_zero()
@@ -95,6 +101,7 @@ impl<'c, 'm> Unit<'c, 'm> {
             len: variable("len", self.int(array.len).into()),
             mapped_bytes: variable("mapped", self.int(0).into()),
             tag: self.alias_tag(&format!("array {number}")),
+            is_pinned,
         });
         Storage { elements, growth }
     }
@@ -117,6 +124,7 @@ impl<'c, 'm> Unit<'c, 'm> {
         }
     }
 
+    /// A reference is its function's place in the table, where 0 stays empty.
     fn declare_table(&self) -> Option<PointerValue<'c>> {
         let referred =
             self.references.table.iter().map(|&id| self.functions[id].as_global_value().as_pointer_value());

@@ -156,8 +156,9 @@ impl<'c> Body<'_, 'c> {
         let mapped_bytes = self.load_scalar(unit.ty(Type::I64), growth.mapped_bytes)?;
         let [max, size] =
             [item.max_len, unit.element_size(item.element)].map(|number| unit.int(number).into());
-        let args =
-            [self.base(array)?.into(), len.into(), mapped_bytes, self.read_wide(count)?.into(), max, size];
+        let may_move = unit.context.bool_type().const_int((!growth.is_pinned).into(), false).into();
+        let (base, count) = (self.base(array)?.into(), self.read_wide(count)?.into());
+        let args = [base, len.into(), mapped_bytes, count, max, size, may_move];
         let grown = unit.call_helper("kir.grow", &args)?.expect("it gives the new state").into_struct_value();
         for (index, place) in (0..).zip([growth.base, growth.len, growth.mapped_bytes]) {
             self.store_scalar(place, unit.builder.build_extract_value(grown, index, "")?)?;

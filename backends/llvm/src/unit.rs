@@ -68,10 +68,11 @@ pub(crate) struct Growth<'c> {
     pub mapped_bytes: PointerValue<'c>,
     /// Tells LLVM that an access through `base` touches nothing but this array.
     pub tag: MetadataValue<'c>,
+    /// C may hold an address in it while an export grows it. So it gets all its room at the start, and stays there.
+    pub is_pinned: bool,
 }
 
 impl<'c> Unit<'c, '_> {
-    /// A reference is its function's place in the table, where 0 stays empty.
     pub(crate) fn ty(&self, ty: Type) -> BasicTypeEnum<'c> {
         self.element_type(Element::of(ty))
     }
@@ -180,6 +181,9 @@ impl<'c> Unit<'c, '_> {
         let function = self.module.add_function(name, ty, Some(linkage));
         function.add_attribute(AttributeLoc::Function, self.attribute("nounwind", 0));
         function.add_attribute(AttributeLoc::Function, self.attribute("uwtable", ASYNC_UNWIND_TABLE));
+        // A frame of over a page touches each in turn, so that it cannot jump the guard of its stack.
+        let probes = self.context.create_string_attribute("probe-stack", "inline-asm");
+        function.add_attribute(AttributeLoc::Function, probes);
         function
     }
 

@@ -1,14 +1,14 @@
-//! The functions that C calls: `main`, the exports, and the constructor that fills the long arrays.
+//! The functions that C calls: `main`, the exports, and the constructor that readies the arrays.
 
 use anyhow::Result;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::types::FunctionType;
 use inkwell::values::{BasicValue, FunctionValue, PointerValue};
-use kir::ir::FuncId;
+use kir::ir::{ArrayId, FuncId};
 use kir_backends::c_toolchain;
 
-use crate::unit::{C_CONVENTION, Unit};
+use crate::unit::{C_CONVENTION, Storage, Unit};
 
 /// The constructor, and the flag that says that it has run.
 #[derive(Clone, Copy)]
@@ -53,7 +53,9 @@ impl<'c> Unit<'c, '_> {
     fn define_fill(&self) -> Result<Option<Fill<'c>>> {
         let arrays = self.plan.module.arrays.iter_enumerated();
         let arrays: Vec<_> = arrays.filter(|(_, array)| c_toolchain::is_filled_at_start(array)).collect();
-        if arrays.is_empty() {
+        let pinned =
+            self.arrays.indices().filter(|&id| self.arrays[id].growth.is_some_and(|growth| growth.is_pinned));
+        if arrays.is_empty() && pinned.clone().next().is_none() {
             return Ok(None);
         }
         let (flag, yes) = (self.context.bool_type(), self.context.bool_type().const_all_ones());
@@ -75,6 +77,7 @@ impl<'c> Unit<'c, '_> {
                     &[self.arrays[id].elements.into(), source.into(), size.into(), yes.into()],
                 )?;
             }
+            pinned.into_iter().try_for_each(|id| self.pin(id))?;
             Ok(self.builder.build_store(fill.is_done, yes).map(drop)?)
         })?;
         self.builder.build_return(None)?;
@@ -87,6 +90,19 @@ impl<'c> Unit<'c, '_> {
         list.set_linkage(Linkage::Appending);
         list.set_initializer(&entry.get_type().const_array(&[entry]));
         Ok(Some(fill))
+    }
+
+    /// Moves the array to a mapping that has room for its maximum, or for as much as the host gives.
+    fn pin(&self, id: ArrayId) -> Result<()> {
+        let (Storage { elements, growth }, array) = (self.arrays[id], &self.plan.module.arrays[id]);
+        let [used, none, spare] = [array.len, 0, array.max_len - array.len]
+            .map(|count| self.int(count * self.element_size(array.element)).into());
+        let mapping = self.call_helper("kir.move", &[elements.into(), used, none, used, spare])?;
+        let mapping = mapping.expect("it gives the mapping").into_struct_value();
+        for (index, place) in (0..).zip(growth.iter().flat_map(|growth| [growth.base, growth.mapped_bytes])) {
+            self.builder.build_store(place, self.builder.build_extract_value(mapping, index, "")?)?;
+        }
+        Ok(())
     }
 
     /// It is weak, so that two libraries with the same export link.
@@ -111,13 +127,17 @@ impl<'c> Unit<'c, '_> {
             self.builder.build_return(None)?;
             entry = wrapper;
         }
+        // Only code that nothing reaches can call an extern of this name.
+        self.module
+            .get_function("main")
+            .inspect(|unused| unused.as_global_value().set_name("kir.unreached_main"));
         let int = self.context.i32_type();
         let main = self.begin(
             "main",
             int.fn_type(&[int.into(), self.pointer_type().into()], false),
             Linkage::External,
         );
-        if self.plan.module.externs.iter().any(|item| item.name == "system.argument") {
+        if self.plan.reads_arguments() {
             self.call_helper("kir.keep_arguments", &main.get_params())?;
         }
         self.call_helper("kir.start", &[])?;

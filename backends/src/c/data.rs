@@ -24,7 +24,9 @@ pub(super) fn externs(unit: &Unit, plan: &Plan, out: &mut Lines) {
     for (id, item) in
         unit.module.externs.iter_enumerated().filter(|&(id, _)| unit.system_routine(id).is_none())
     {
-        let (name, prototype) = (&unit.names.externs[id], Prototype::of_extern(item));
+        // Expressions take an `i32` to be unsigned, and both types come back in the same register.
+        let result = item.result.map_or("void", type_name);
+        let (name, prototype) = (&unit.names.externs[id], Prototype { result, ..Prototype::of_extern(item) });
         let Prototype { result, params, called_params, .. } = &prototype;
         let weak = if plan.is_extern_needed[id] { "" } else { "__attribute__((weak)) " };
         let pointer = if plan.announces(id) { format!("kir_foreign_{name}") } else { name.to_string() };
@@ -71,7 +73,7 @@ pub(super) fn arrays(unit: &Unit, out: &mut Lines) {
         };
         if item.can_grow() {
             out.add(format!("KIR_GROWING({element}, {array}, {})", item.max_len));
-            steps += &format!("  if (kir_grow_{array}({}) < 0) kir_trap(\"out of memory\");\n", item.len);
+            steps += &format!("  if (kir_grow_{array}({}) < 0) kir_out_of_memory();\n", item.len);
         } else {
             // C has no empty arrays.
             let initial = if is_copied_in { "" } else { &initial };

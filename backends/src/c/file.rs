@@ -153,8 +153,7 @@ fn main(unit: &Unit, plan: &Plan, out: &mut Lines) {
             size.usable_mib, size.guard_mib
         )
     });
-    let has_arguments = unit.module.externs.iter().any(|item| item.name == "system.argument");
-    let head = match has_arguments {
+    let head = match plan.reads_arguments() {
         true => "int main(int count, char **words) {\n  kir_argc = count;\n  kir_argv = words;",
         false => "int main(void) {",
     };

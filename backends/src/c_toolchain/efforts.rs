@@ -51,7 +51,9 @@ pub fn efforts(module: &Module) -> IndexVec<FuncId, Effort> {
         let cfg = Cfg::of(function);
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
         let depth = loops.all.iter().map(|found| found.depth).max().unwrap_or(0);
-        let own = Nesting { depth, count: loops.all.len() };
+        // A `fill` of anything but bytes becomes a loop.
+        let is_loop = |inst: &&Inst| matches!(&inst.kind, InstKind::Fill(fill) if module.arrays[fill.array].element.size() > 1);
+        let own = Nesting { depth, count: loops.all.len() + function.insts().filter(is_loop).count() };
         if !own.is_within_bounds() || is_too_large(function, &cfg) {
             efforts[id] = Effort::None;
             continue;
@@ -66,13 +68,17 @@ pub fn efforts(module: &Module) -> IndexVec<FuncId, Effort> {
                 (efforts[callee], brought[callee]) = (Effort::Apart, Nesting::default());
             }
         }
-        if function.name.starts_with(ADDED_PREFIX) && function.size() > MAX_INLINED_ROUTINE {
+        if is_from_toolchain(function) && function.size() > MAX_INLINED_ROUTINE {
             efforts[id] = Effort::Apart;
         } else {
             brought[id] = total;
         }
     }
     efforts
+}
+
+pub(super) fn is_from_toolchain(function: &Function) -> bool {
+    function.name.starts_with(ADDED_PREFIX)
 }
 
 fn calls(function: &Function) -> impl Iterator<Item = (BlockId, FuncId)> {

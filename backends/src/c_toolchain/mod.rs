@@ -54,6 +54,11 @@ impl<'m> Plan<'m> {
         }
     }
 
+    /// Whether `main` must keep its arguments for the host calls.
+    pub fn reads_arguments(&self) -> bool {
+        self.module.externs.iter().any(|item| item.name == "system.argument")
+    }
+
     /// Whether the runtime is told of each call, since the function may print through C's `stdout`. Those of
     /// the maths library do not, and [`Linked`] renames one that comes from elsewhere.
     pub fn announces(&self, id: ExternId) -> bool {

@@ -2,12 +2,12 @@
 //!
 //! A program that may go deep runs on a thread whose stack ends in a guard, so calls check nothing.
 //! Only the compiler knows the real frames, so the estimates here are those of unoptimised code, where
-//! every register has a slot.
+//! every value has a slot.
 
 use kir::analysis::CallGraph;
 use kir::ir::*;
 
-use super::efforts::Effort;
+use super::efforts::{Effort, is_from_toolchain};
 
 /// The 1,000,000 calls that KIR promises, and some more.
 const DEPTH: u64 = 1_250_000;
@@ -91,11 +91,16 @@ impl Stack {
     }
 }
 
-fn is_from_toolchain(function: &Function) -> bool {
-    function.name.starts_with(ADDED_PREFIX)
-}
-
 fn frame_bytes(function: &Function) -> u64 {
     let values = function.calls().map(|call| call.operands.len() + call.dsts.len());
-    FRAME_OVERHEAD + 8 * (function.regs.len() + values.max().unwrap_or(0)) as u64
+    // LLVM gives a slot to each value that outlives a block, and every check ends a block.
+    let slots = |inst: &Inst| match inst.kind {
+        InstKind::Fill(_) | InstKind::Copy(_) => 6,
+        InstKind::Call(ref call) if call.callee == Callee::Indirect => call.operands.len() + call.dsts.len(),
+        InstKind::Call(ref call) if call.arrays.is_empty() => call.dsts.len(),
+        _ if inst.kind.is_pure() => 1,
+        _ => 3,
+    };
+    let slots = function.regs.len().max(function.param_count + function.insts().map(slots).sum::<usize>());
+    FRAME_OVERHEAD + 8 * (slots + values.max().unwrap_or(0)) as u64
 }

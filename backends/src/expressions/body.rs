@@ -48,7 +48,7 @@ impl<'f> Body<'f> {
         }
 
         let lifetimes = Lifetimes::of(function, &cfg, &loops, &liveness, &nodes, &blocks);
-        let slots = Slots::assign(function, &liveness, &lifetimes, rules.shares_slots());
+        let slots = Slots::assign(function, &liveness, &lifetimes, rules);
         Self { function, cfg, dominators, loops, nodes, origins, blocks, slots }
     }
 

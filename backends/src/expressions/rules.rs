@@ -70,4 +70,9 @@ pub trait Rules {
     fn shares_slots(&self) -> bool {
         true
     }
+
+    /// Whether only registers of one type can share a slot.
+    fn has_typed_slots(&self) -> bool {
+        true
+    }
 }

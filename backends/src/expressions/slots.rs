@@ -1,7 +1,7 @@
 //! Packs registers into slots, so that a frame is about as large as what is live at once.
 //!
 //! A *point* is the start of a block or the end of a statement. Each point has a bit for each slot
-//! that is taken there, and a register gets the first slot of its type that is free at all its points.
+//! that is taken there, and a register gets the first slot that is free at all its points and can hold its type.
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
@@ -10,6 +10,7 @@ use index_vec::{IndexVec, define_index_type, index_vec};
 use kir::analysis::{Cfg, Liveness, Loops};
 use kir::ir::{BlockId, Function, Reg, Type};
 
+use super::rules::Rules;
 use super::tree::{Nodes, TreeBlock, Value};
 
 define_index_type! { pub struct Slot = u32; }
@@ -20,7 +21,11 @@ type SlotSet = u128;
 /// With no more registers than this, each keeps a slot to itself, and so its name.
 const FEW_REGISTERS: usize = 40;
 
+/// Once searches that found no slot have passed each point so often, lives longer than this get none.
+const MAX_WASTED_STEPS: usize = 128;
+
 pub struct SlotInfo {
+    /// If registers of several types share it, that of the one whose zero it starts with.
     pub ty: Type,
     /// The register, if the slot holds only one.
     pub owner: Option<Reg>,
@@ -51,7 +56,7 @@ impl Slots {
         function: &Function,
         liveness: &Liveness,
         lifetimes: &Lifetimes,
-        shares: bool,
+        rules: &impl Rules,
     ) -> Self {
         let mut slots = Self { all: IndexVec::new(), of_reg: index_vec![None; function.regs.len()] };
         function.params().for_each(|param| slots.add(function, param));
@@ -60,20 +65,29 @@ impl Slots {
         let locals = function.regs.indices().skip(function.param_count);
         let mut locals: Vec<Reg> =
             locals.filter(|&reg| !lifetimes[reg].spans.is_empty() || liveness.is_long_lived(reg)).collect();
-        if shares && locals.len() > FEW_REGISTERS {
+        if rules.shares_slots() && locals.len() > FEW_REGISTERS {
             locals.sort_by_key(|&reg| Reverse(lifetimes[reg].loop_depth));
-            let mut taken = vec![0; *point_count];
-            let mut of_type = [0; Type::ALL.len()];
+            let (mut taken, mut of_kind) = (vec![0; *point_count], [0; Type::ALL.len()]);
+            let mut steps_left = MAX_WASTED_STEPS * point_count;
             locals.retain(|&reg| {
-                liveness.is_long_lived(reg)
-                    || !slots.share(function, reg, &lifetimes[reg], &mut taken, &mut of_type)
+                let steps: usize =
+                    lifetimes[reg].spans.iter().map(|span| span.end() + 1 - span.start()).sum();
+                if liveness.is_long_lived(reg) || steps > steps_left + MAX_WASTED_STEPS {
+                    return true;
+                }
+                let kind = if rules.has_typed_slots() { function.regs[reg].ty as usize } else { 0 };
+                let others = of_kind.iter().fold(0, |all, set| all | set) & !of_kind[kind];
+                let found = slots.share(function, reg, &lifetimes[reg], &mut taken, !others);
+                of_kind[kind] |= found.unwrap_or(0);
+                steps_left = steps_left.saturating_sub(if found.is_none() { steps } else { 0 });
+                found.is_none()
             });
         }
         locals.into_iter().for_each(|reg| slots.add(function, reg));
 
         for reg in liveness.live_at_start().filter(|reg| reg.index() >= function.param_count) {
             let slot = slots.of(reg);
-            slots.all[slot].needs_zero = true;
+            (slots.all[slot].ty, slots.all[slot].needs_zero) = (function.regs[reg].ty, true);
         }
         slots
     }
@@ -83,30 +97,25 @@ impl Slots {
         self.of_reg[reg] = Some(self.all.push(info));
     }
 
-    /// Gives `reg` one of the shared slots, if there is room.
+    /// Gives `reg` one of the slots that are `allowed`, and tells which, if there is room.
     fn share(
         &mut self,
         function: &Function,
         reg: Reg,
         lifetime: &Lifetime,
         taken: &mut [SlotSet],
-        of_type: &mut [SlotSet],
-    ) -> bool {
-        let ty = function.regs[reg].ty;
+        allowed: SlotSet,
+    ) -> Option<SlotSet> {
         let points = lifetime.spans.iter().cloned().flatten();
-        let other_types = of_type.iter().fold(0, |all, set| all | set) & !of_type[ty as usize];
         let narrow = |free: SlotSet, point: usize| Some(free & !taken[point]).filter(|&free| free != 0);
-        let Some(free) = points.clone().try_fold(!other_types, narrow) else { return false };
-
-        let bit = free.trailing_zeros();
+        let bit = points.clone().try_fold(allowed, narrow)?.trailing_zeros();
         points.for_each(|point| taken[point] |= 1 << bit);
-        of_type[ty as usize] |= 1 << bit;
         let slot = Slot::new(function.param_count + bit as usize);
         match self.all.get_mut(slot) {
             Some(info) => (info.owner, self.of_reg[reg]) = (None, Some(slot)),
             None => self.add(function, reg),
         }
-        true
+        Some(1 << bit)
     }
 }
 

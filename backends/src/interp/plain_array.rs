@@ -63,11 +63,12 @@ impl PlainArray {
         }
     }
 
-    /// Takes twice what is needed if it can, so that many small steps cost linear time.
+    /// Takes twice what is needed, or at least an eighth more than it has, so that many small steps cost linear time.
     fn make_room(&mut self, len: u64) -> Option<()> {
         if len * self.element.size() as u64 > self.bytes.len() as u64 {
+            let rooms = [2 * len, len.max(self.len + self.len / 8)];
             let mut bytes =
-                zeroed(self.max_len.min(2 * len), self.element).or_else(|| zeroed(len, self.element))?;
+                rooms.into_iter().find_map(|room| zeroed(room.min(self.max_len), self.element))?;
             // Writing only what is not zero leaves untouched the pages that the program has not touched.
             const PAGE: [u8; 4096] = [0; 4096];
             for (new, old) in bytes.chunks_mut(PAGE.len()).zip(self.bytes.chunks(PAGE.len())) {

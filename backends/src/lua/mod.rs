@@ -9,8 +9,8 @@ use kir::legalise::Limits;
 use crate::source::literal::{list, string};
 use crate::source::{self, Definition, Lines, Script, Unit};
 
-/// A function has 255 registers, which must also hold an expression, a call's arguments and its results.
-const MAX_LOCALS: usize = 128;
+/// A function has 255 registers, which must also hold a call's results and arguments, and nested routines.
+const MAX_LOCALS: usize = 116;
 
 pub const LUA: Script = Script {
     summary: "Lua 5.4",

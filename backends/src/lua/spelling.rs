@@ -36,7 +36,7 @@ pub const LANGUAGE: Language = Language {
         ..Syntax::BRACES
     },
     prelude: |is_library| Prelude::new(&kir_runtime::lua::prelude(is_library), declared),
-    folding: Folding::ORDERED,
+    folding: Folding { has_typed_variables: false, ..Folding::ORDERED },
     is_reserved: |name| KEYWORDS.split(' ').any(|keyword| keyword == name),
     escape: |byte| format!("\\{byte:03}"),
     constant,

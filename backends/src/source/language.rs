@@ -44,6 +44,8 @@ pub struct Folding {
     /// Whether each named register stays a variable, as a debugger wants. If not, it may be folded away or
     /// share its variable with others.
     pub keeps_variables: bool,
+    /// If not, registers of different types may share a variable.
+    pub has_typed_variables: bool,
     /// How many instructions and operands may be folded into one statement.
     pub max_size: usize,
     /// Whether an instruction must stay out of the one that reads it, to avoid a fault of the language's compiler.
@@ -52,8 +54,13 @@ pub struct Folding {
 
 impl Folding {
     /// What suits most languages.
-    pub const ORDERED: Self =
-        Self { is_ordered: true, keeps_variables: false, max_size: 40, keeps_apart: |_, _| false };
+    pub const ORDERED: Self = Self {
+        is_ordered: true,
+        keeps_variables: false,
+        has_typed_variables: true,
+        max_size: 40,
+        keeps_apart: |_, _| false,
+    };
 }
 
 /// What is known of an operand.

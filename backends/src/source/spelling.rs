@@ -121,6 +121,10 @@ impl Rules for Speller<'_> {
     fn shares_slots(&self) -> bool {
         !self.unit.language.folding.keeps_variables
     }
+
+    fn has_typed_slots(&self) -> bool {
+        self.unit.language.folding.has_typed_variables
+    }
 }
 
 /// Languages give an expression of integer constants a type and rules of its own, so it gets a variable.

@@ -1,6 +1,6 @@
 //! Puts a module through the machine layer, and writes its functions and their runtime.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use kir::Program;
 use kir::legalise::{Form, Takes};
 
@@ -44,6 +44,12 @@ pub fn write(
     writer: Writer,
     has_exports: bool,
 ) -> Result<(Writer, Option<Label>)> {
+    if let Some(global) = program.globals.iter().find(|global| global.per_thread && program.entry.is_none()) {
+        bail!(
+            "an x64 library cannot give each thread its own `@{}`; use --target c or llvm",
+            kir::abridge(&global.name)
+        );
+    }
     let (facts, processor) = (&Facts::new(program, &ABI), Processor::new(options.cpu));
     let context = Context { facts, processor, debug: options.debug };
     let mut asm = Assembler::new(writer);

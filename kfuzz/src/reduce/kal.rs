@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::search::{Keeps, Subject, chunks, shrink};
 
 /// The most neighbours that are removed together, apart from halves, quarters and so on.
-const LONGEST_RUN: usize = 12;
+const MAX_RUN: usize = 12;
 const PAIRS: &[&str] = &["<=", ">=", "==", "!=", "&&", "||"];
 
 pub fn kaleidoscope(text: &str, keeps: Keeps) -> String {
@@ -131,8 +131,8 @@ impl<'a> Tokens<'a> {
             let bounds = Self::bounds(&ends, range);
             let count = bounds.len() - 1;
             let short = (0..count)
-                .flat_map(|start| (start + 1..=count.min(start + LONGEST_RUN)).map(move |end| start..end));
-            let mut runs: Vec<_> = chunks(count).filter(|run| run.len() > LONGEST_RUN).chain(short).collect();
+                .flat_map(|start| (start + 1..=count.min(start + MAX_RUN)).map(move |end| start..end));
+            let mut runs: Vec<_> = chunks(count).filter(|run| run.len() > MAX_RUN).chain(short).collect();
             runs.sort_by_key(|run| Reverse(run.len()));
             edits.extend(runs.into_iter().map(|run| removal(bounds[run.start]..bounds[run.end])));
         }

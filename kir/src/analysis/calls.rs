@@ -123,9 +123,8 @@ impl CallGraph {
         self.components.is_cyclic(function)
     }
 
-    /// The functions of each cycle of calls that has one outside tail position, where an indirect
-    /// `call` never counts as being. Such recursion uses
-    /// stack, so it must overflow if it has no base case, and no compiler may make it an endless loop.
+    /// The functions of each cycle that has a call outside tail position, which an indirect `call` always is. Such
+    /// recursion uses stack, so it must overflow if it has no base case, and no compiler may make it an endless loop.
     pub fn nesting_cycles(&self, module: &Module) -> IndexVec<FuncId, bool> {
         let nests_in = |id: FuncId, block: &Block| {
             let is_returned =

@@ -79,6 +79,14 @@ impl Builder {
         Global(self.module.globals.push(ir::Global::new(name, initial)))
     }
 
+    /// Gives each thread that calls a library its own `global`.
+    pub fn set_per_thread(&mut self, global: Global) {
+        match self.module.globals.get_mut(global.0) {
+            Some(global) => global.per_thread = true,
+            None => self.mistake("a global does not exist".into()),
+        }
+    }
+
     /// Declares an array of `len` elements. The first are the constants `initial`, and the rest zero. A narrow
     /// element takes the low bits of an integer.
     pub fn array(&mut self, name: &str, element: impl Into<Element>, len: u64, initial: &[Value]) -> Array {

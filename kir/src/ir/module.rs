@@ -36,8 +36,8 @@ impl Extern {
         self.result == Some(Type::F64) && self.params.iter().all(|&param| param == Param::Value(Type::F64))
     }
 
-    /// Whether a backend supplies it, for the library or for its own runtime. No C function has such a name, so a
-    /// program that can reach one is refused like any other whose extern is found nowhere.
+    /// Whether a backend supplies it, for the library or for its own runtime. No C function has such a name, and
+    /// every target refuses a program that declares one itself.
     pub fn is_from_backend(&self) -> bool {
         self.name.split_once('.').is_some_and(|(family, _)| ["system", "wasi", "wasm"].contains(&family))
     }

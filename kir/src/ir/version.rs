@@ -7,7 +7,7 @@ use super::inst::InstKind;
 use super::module::Module;
 use super::terminator::Terminator;
 use super::types::{Element, Type};
-use super::value::Operand;
+use super::value::{Const, Operand};
 
 impl Module {
     /// The oldest format version that can hold the module.
@@ -33,6 +33,29 @@ impl Module {
             .or_else(|| has_rich_extern.then(|| "an extern with other types than `f64`".into()))
             .or_else(|| self.functions.iter().find_map(in_function))
             .or_else(|| has_source_map.then(|| "several source files".into()))
+            .or_else(|| {
+                (self.shows_nans() && self.has_nan_with_payload()).then(|| "the bits of a NaN".into())
+            })
+    }
+
+    /// Whether C can see a NaN of the module's. In `kir 1`, nothing else can tell one NaN from another.
+    pub(crate) fn shows_nans(&self) -> bool {
+        self.externs.iter().any(|item| !item.is_portable())
+            || self.functions.iter().any(|function| function.export.is_some())
+    }
+
+    fn has_nan_with_payload(&self) -> bool {
+        let has_payload = |value: Const| {
+            value
+                .as_float()
+                .is_some_and(|number| number.is_nan() && Const::f64(number.abs()) != Const::f64(f64::NAN))
+        };
+        let initial = self.arrays.iter().flat_map(Array::initial_values);
+        let mut is_found = initial.chain(self.globals.iter().map(|global| global.initial)).any(has_payload);
+        for function in &self.functions {
+            function.for_each_operand(|operand| is_found |= operand.as_const().is_some_and(has_payload));
+        }
+        is_found
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn reserve(job: &mut Job) -> bool {
         let (can_grow, len) = (job.module.arrays[id].can_grow(), job.module.arrays[id].len);
         lengths.push(can_grow.then(|| job.add_global("len", Const::i64(len as i64))));
     }
-    share_room(&mut job.module.arrays);
+    share_room(job);
     job.rewrite_all(|job, writer, old| match old {
         Old::Inst(InstKind::Len { dst, array }) => {
             let len = length(job, writer, &lengths, array);
@@ -64,9 +64,13 @@ fn length(job: &Job, writer: &mut Writer, lengths: &Lengths, array: ArrayId) -> 
 
 /// Fixes each array at the length that it can have. Those that want little are served first, and the rest share
 /// what is left.
-fn share_room(arrays: &mut IndexVec<ArrayId, Array>) {
-    let bytes = |array: &Array, len: u64| len * array.element.size() as u64;
-    let used: u64 = arrays.iter().map(|array| bytes(array, array.len)).sum();
+fn share_room(job: &mut Job) {
+    // Later rewrites widen the elements that the target lacks, and pack narrow ones into whole words.
+    let kept_as = Type::ALL.map(|ty| Element::of(job.kept_as(ty)));
+    let size = |element: Element| element.ty().map_or(element, |ty| kept_as[ty as usize]).size();
+    let bytes = |array: &Array, len: u64| len * size(array.element) as u64;
+    let arrays = &mut job.module.arrays;
+    let used: u64 = arrays.iter().map(|array| bytes(array, array.len) + 8).sum();
     let mut left = MAX_ROOM_BYTES.min(MAX_INITIAL_BYTES.saturating_sub(used));
     let mut growing: Vec<&mut Array> = arrays.iter_mut().filter(|array| array.can_grow()).collect();
     growing.sort_by_key(|array| bytes(array, array.max_len - array.len));

@@ -89,13 +89,24 @@ pub(super) fn drop_unreachable(job: &mut Job) -> bool {
     if std::mem::replace(&mut job.is_within_reach, true) || !lacks_any {
         return false;
     }
-    let (functions, externs) = (module.reachable_functions(), module.reachable_externs());
-    for (function, _) in module.functions.iter_mut().zip(functions).filter(|&(_, is_reachable)| !is_reachable)
-    {
+    let (is_reachable, externs) = (module.reachable_functions(), module.reachable_externs());
+    let is_dropped = |id: ExternId| externs.binary_search(&id).is_err();
+    let is_refused = |inst: &Inst| {
+        needs(module, &inst.kind, *taken).is_some()
+            || inst
+                .kind
+                .as_call()
+                .is_some_and(|call| matches!(call.callee, Callee::Extern(id) if is_dropped(id)))
+    };
+    let unreachable = module.functions.iter_enumerated().filter(|&(id, _)| !is_reachable[id]);
+    let refused: Vec<_> =
+        unreachable.filter(|(_, function)| function.insts().any(is_refused)).map(|(id, _)| id).collect();
+    for id in refused {
+        let function = &mut module.functions[id];
         function.blocks.clear();
         let only = function.add_block("entry");
         function.blocks[only].terminator = Terminator::Trap("nothing calls this function".into());
     }
-    library::remove_externs(module, |id, _| externs.binary_search(&id).is_err());
+    library::remove_externs(module, |id, _| is_dropped(id));
     true
 }

@@ -4,8 +4,8 @@
 //! function has returned. What is left of the function calls the parts in a loop, so any control flow is kept.
 //!
 //! A register that is live from one part to another has a global. A part loads those that it mentions, and
-//! stores those that it writes when it leaves. If the function can be entered again while it runs, it keeps the
-//! globals' old values in its frame and restores them when it returns.
+//! stores those that it writes when it leaves. If the function can be entered again while it runs, it keeps in its
+//! frame the old values of those that may be live across a call, and restores them when it returns.
 
 use index_vec::index_vec;
 use rustc_hash::FxHashMap;
@@ -136,6 +136,7 @@ struct Plan {
     /// which of its entries this is in the low half.
     entries: IndexVec<BlockId, Option<i64>>,
     globals: IndexVec<Reg, Option<GlobalId>>,
+    may_outlive_call: IndexVec<Reg, bool>,
     results: Vec<GlobalId>,
 }
 
@@ -158,11 +159,16 @@ impl Plan {
                 liveness.short_lived_in(block).iter().for_each(|&reg| is_shared[reg] = true);
             }
         }
+        let mut may_outlive_call: IndexVec<Reg, bool> = index_vec![false; function.regs.len()];
+        liveness.long_lived().iter().for_each(|&reg| may_outlive_call[reg] = true);
+        for &block in cfg.rpo().iter().filter(|&&block| function.blocks[block].calls().next().is_some()) {
+            liveness.short_lived_out(block).iter().for_each(|&reg| may_outlive_call[reg] = true);
+        }
         let global = |(reg, &is_shared): (Reg, &bool)| {
             is_shared.then(|| job.add_carrier("register", function.regs[reg].ty))
         };
         let globals = is_shared.iter_enumerated().map(global).collect();
-        Self { parts, entries, globals, results: results.of(job, function.results.clone()) }
+        Self { parts, entries, globals, may_outlive_call, results: results.of(job, function.results.clone()) }
     }
 
     fn write_part(&self, function: &Function, index: usize) -> Function {
@@ -247,11 +253,10 @@ impl Plan {
         parts: &[FuncId],
         is_reentrant: bool,
     ) -> Function {
-        let shared = self
-            .globals
-            .iter_enumerated()
-            .filter_map(|(reg, &global)| Some((global?, function.regs[reg].ty)));
-        let kept: Vec<_> = shared.filter(|_| is_reentrant).collect();
+        let shared =
+            self.globals.iter_enumerated().filter(|&(reg, _)| is_reentrant && self.may_outlive_call[reg]);
+        let kept: Vec<_> =
+            shared.filter_map(|(reg, &global)| Some((global?, function.regs[reg].ty))).collect();
         // The parameters come first, and are all in the first chunk.
         let mut chunks = kept.chunks(2 * job.limits.size / Limits::LISTS_PER_FUNCTION);
         let first = chunks.next().unwrap_or_default();

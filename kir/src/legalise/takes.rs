@@ -168,7 +168,7 @@ impl Takes {
         let longest = self.limits.size / Limits::LISTS_PER_FUNCTION;
         let results = if self.listed.has(Form::Results) { self.limits.results } else { 1 };
         let params = self.limits.params.min(longest).min(MAX_PARAMS);
-        Limits { params, results: results.clamp(1, longest), ..self.limits }
+        Limits { params, results: results.clamp(1, longest.min(MAX_RESULTS)), ..self.limits }
     }
 
     /// What is listed, with the ops that come with a type and without those whose types are missing.

@@ -16,9 +16,9 @@ const TINY: usize = 12;
 const SMALL: usize = 40;
 const SMALL_IN_A_LOOP: usize = 160;
 /// C compilers and LLVM take more than linear time on functions much larger than this.
-const LARGEST: Size = Size { insts: 2000, blocks: 300 };
+const MAX_SIZE: Size = Size { insts: 2000, blocks: 300 };
 /// The frame of a recursive function must fit on the stack a million times.
-const LARGEST_RECURSIVE: usize = 120;
+const MAX_RECURSIVE_SIZE: usize = 120;
 /// Copies of small functions may add this much to a module, and a quarter of its size.
 const FREE_GROWTH: usize = 2000;
 
@@ -79,7 +79,7 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
     for &id in calls.components.bottom_up().flatten() {
         let body = &module.functions[id];
         let is_recursive = calls.is_recursive(id);
-        let largest = if is_recursive { LARGEST_RECURSIVE } else { LARGEST.insts };
+        let largest = if is_recursive { MAX_RECURSIVE_SIZE } else { MAX_SIZE.insts };
         let mut size = Size::of(body);
         let mut sites = call_sites(body);
         plan[id] = vec![false; sites.len()];
@@ -87,7 +87,7 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
         for (call, callee, depth) in sites {
             let Callee::Func(callee) = callee else { continue };
             let Some(added) = sizes[callee] else { continue };
-            let fits = size.insts + added.insts <= largest && size.blocks + added.blocks <= LARGEST.blocks;
+            let fits = size.insts + added.insts <= largest && size.blocks + added.blocks <= MAX_SIZE.blocks;
             let small = if depth > 0 || is_recursive { SMALL_IN_A_LOOP } else { SMALL };
             let is_free = added.insts <= TINY || fits && call_counts[callee] == 1;
             if is_free || fits && added.insts <= small.min(budget) {

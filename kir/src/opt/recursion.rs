@@ -12,10 +12,10 @@ use crate::ir::{BlockId, Callee, FuncId};
 use crate::ssa::{Block, Edge, Function, Inst, InstKind, Module, Terminator};
 
 /// The size that a function may grow to.
-const LARGEST: usize = 150;
+const MAX_SIZE: usize = 150;
 const MAX_LEVELS: usize = 3;
 /// The size of the base cases, with the tests that lead to them.
-const LARGEST_GUARD: usize = 12;
+const MAX_GUARD_SIZE: usize = 12;
 /// A module may grow by this much, and a quarter of its size.
 const FREE_GROWTH: usize = 2000;
 
@@ -24,7 +24,7 @@ pub(super) fn run(module: &mut Module) -> bool {
     let mut changed = false;
     for (id, body) in module.functions.iter_mut_enumerated() {
         let calls = body.calls().filter(|call| call.callee == Callee::Func(id)).count();
-        let largest = LARGEST.min(budget);
+        let largest = MAX_SIZE.min(budget);
         let has_tail_call =
             body.blocks.iter().any(|block| matches!(block.terminator, Terminator::TailCall(_)));
         // The copy of the base cases ends in a `call`, which must not take the place of a tail call.
@@ -84,5 +84,5 @@ fn base_cases(id: FuncId, function: &Function) -> Option<Function> {
         }
     }
     guard.reorder();
-    (guard.size() <= LARGEST_GUARD).then_some(guard)
+    (guard.size() <= MAX_GUARD_SIZE).then_some(guard)
 }

@@ -28,7 +28,7 @@ pub struct Global {
 pub struct Array {
     pub declared: ir::Array,
     pub element_bits: u8,
-    /// Whether every plain load and store is in bounds.
+    /// Whether every plain load and store is in bounds. That may rest on a branch, so none may move ahead of one.
     pub never_traps: bool,
     /// Whether it is only ever loaded, at indices with too few bits to be out of range. Then a load is as
     /// pure as arithmetic, also ahead of the branches that led to it.

@@ -10,7 +10,7 @@ mod scope;
 mod syntax;
 mod tokens;
 
-pub use print::{Printer, print, print_function, push_const, write};
+pub use print::{Printer, print, print_function, push_const, write, write_with_one_nan};
 pub use syntax::VERSION;
 
 use crate::diagnostic::Diagnostic;

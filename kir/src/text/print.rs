@@ -25,9 +25,17 @@ pub fn print(module: &Module) -> String {
 
 /// As [`print`], without holding the whole text in memory.
 pub fn write(module: &Module, sink: &mut dyn io::Write) -> io::Result<()> {
-    let mut printer = Printer::new(module);
+    write_with(Printer::new(module), sink)
+}
+
+/// For a backend on protocol 1, which knows only one NaN.
+pub fn write_with_one_nan(module: &Module, sink: &mut dyn io::Write) -> io::Result<()> {
+    write_with(Printer { nans: Nans::Nothing, ..Printer::new(module) }, sink)
+}
+
+fn write_with(mut printer: Printer, sink: &mut dyn io::Write) -> io::Result<()> {
     printer.declarations();
-    for function in &module.functions {
+    for function in &printer.module.functions {
         printer.function(function);
         if printer.out.len() >= CHUNK_BYTES {
             sink.write_all(printer.out.as_bytes())?;
@@ -68,18 +76,26 @@ pub fn push_const(out: &mut String, module: &Module, value: Const) {
     }
 }
 
+/// How much the text tells of a NaN.
+#[derive(Clone, Copy, PartialEq)]
+enum Nans {
+    Bits,
+    /// All that `kir 1` can say.
+    Sign,
+    Nothing,
+}
+
 /// Prints modules, and single instructions for traces and for comments in generated code.
 pub struct Printer<'m> {
     module: &'m Module,
-    /// Set while a whole module is printed as `kir 1`, where no program can tell one NaN from another.
-    has_one_nan: bool,
+    nans: Nans,
     pub names: LocalNames,
     pub out: String,
 }
 
 impl<'m> Printer<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, has_one_nan: false, names: LocalNames::default(), out: String::new() }
+        Self { module, nans: Nans::Bits, names: LocalNames::default(), out: String::new() }
     }
 
     /// Ready to print the instructions of `function`.
@@ -115,8 +131,15 @@ impl<'m> Printer<'m> {
                 self.out.push('%');
                 self.out.push_str(&self.names.regs[reg]);
             }
-            Operand::Const(value) if self.has_one_nan && value.as_float().is_some_and(f64::is_nan) => {
-                self.out.push_str("nan")
+            Operand::Const(value)
+                if self.nans != Nans::Bits
+                    && let Some(nan) = value.as_float().filter(|number| number.is_nan()) =>
+            {
+                self.out.push_str(if self.nans == Nans::Sign && nan.is_sign_negative() {
+                    "-nan"
+                } else {
+                    "nan"
+                })
             }
             Operand::Const(value) => push_const(&mut self.out, self.module, value),
         }
@@ -164,7 +187,9 @@ impl<'m> Printer<'m> {
     /// Everything before the first function.
     pub fn declarations(&mut self) {
         let (module, version) = (self.module, self.module.version());
-        self.has_one_nan = version == 1;
+        if version == 1 && self.nans == Nans::Bits {
+            self.nans = if module.shows_nans() { Nans::Sign } else { Nans::Nothing };
+        }
         self.text("kir ").number(version).text("\n");
         for source in &module.sources {
             self.text("source ").quoted(&source.path);

@@ -149,6 +149,7 @@ impl<'m> Items<'m> {
 
     pub fn source(&self, index: usize) -> Check {
         let before = index.checked_sub(1).map_or(0, |before| self.module.sources[before].first_line);
+        require!(self.module.sources[index].first_line > 0, "the lines of a source count from 1");
         require!(
             before < self.module.sources[index].first_line,
             "each `source` after the first needs `from` and a later line"

@@ -55,9 +55,9 @@ impl Elements {
         let wanted = count.checked_mul(self.element_size as u64)?.checked_add(self.used() as u64)?;
         let used = usize::try_from(wanted).ok().filter(|_| wanted <= self.max_bytes)?;
         if used > self.room.len() {
-            // Room to spare keeps the copying linear. Where memory is short, less may still do.
+            // Room to spare keeps the copying linear. Where memory is short, an eighth more still does.
             let sizes =
-                [self.used(), self.used() / 8, 0].map(|more| wanted.max(self.used() as u64 + more as u64));
+                [self.used(), self.used() / 8].map(|more| wanted.max(self.used() as u64 + more as u64));
             let sizes = sizes.into_iter().filter_map(|size| usize::try_from(size.min(self.max_bytes)).ok());
             self.room = sizes.into_iter().find_map(|size| zeroed_but_for(&self.room[..self.used()], size))?;
         }

@@ -93,7 +93,7 @@ impl Colourer<'_> {
 
     fn merge(&mut self, small: Reg, large: Reg) {
         self.merged.join(large, small);
-        let gone = std::mem::take(&mut self.graph.nodes[small]);
+        let mut gone = std::mem::take(&mut self.graph.nodes[small]);
         for other in gone.neighbours.into_iter().filter(|&other| self.merged.leads(other)) {
             if self.graph.add_edge(other, large) {
                 self.degrees[large] += 1;
@@ -105,6 +105,10 @@ impl Colourer<'_> {
         let kept = &mut self.graph.nodes[large];
         kept.allowed = kept.allowed & gone.allowed;
         kept.spill_cost += gone.spill_cost;
+        // Moving the shorter list keeps a long chain of copies from taking quadratic time.
+        if kept.partners.len() < gone.partners.len() {
+            std::mem::swap(&mut kept.partners, &mut gone.partners);
+        }
         kept.partners.extend(gone.partners);
     }
 

@@ -49,7 +49,7 @@ impl Text {
     pub fn into_file(self, header: &str, module: &Module) -> String {
         let (mut file, mut last) = (format!("{header}\n"), Loc::NONE);
         for (number, source) in (1..).zip(&module.sources) {
-            _ = writeln!(file, "\t.file {number} {}", quoted(&source.path));
+            _ = writeln!(file, "\t.file {number} {}", quoted(&source.path.replace('\0', "?")));
         }
         for line in self.into_lines() {
             if let Some((source, loc)) = module.locate(line.loc)

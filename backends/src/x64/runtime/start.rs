@@ -69,8 +69,14 @@ impl Runtime<'_> {
         }
         self.choose_buffering();
         self.handle_signals();
+        if self.facts.storage.last.is_some() {
+            // These do not lie above the stack, which can make do with what they leave.
+            self.ready_arrays();
+        }
         self.switch_stacks(needs);
         self.ready_arrays();
+        // A caller leaves room for the arguments of its callee's tail calls.
+        self.asm.grow_stack(8 * self.facts.tail_words(Some(entry), &[]).next_multiple_of(2) as i32);
         self.asm.call(self.symbols.functions[entry]);
         x86!(self.asm, Xor_r32_rm32, EDI, EDI);
         self.call(Routine::Exit);
@@ -78,8 +84,8 @@ impl Runtime<'_> {
         main
     }
 
-    /// Maps the stack, and above it the arrays unless their block can grow. Where address space is short, the stack makes do with
-    /// less room. Untouched pages cost nothing.
+    /// Maps the stack, and above it the arrays unless their block can grow. Where address space is short, the
+    /// stack makes do with less room. Untouched pages cost nothing.
     fn switch_stacks(&mut self, needs: &StackNeeds) {
         let (retry, has_room) = (self.asm.label("retry"), self.asm.label("has_room"));
         let [mapping, mapping_size, limit] =
