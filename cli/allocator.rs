@@ -1,33 +1,31 @@
 //! The commands' allocator. Compiling makes many small, short-lived blocks, and mimalloc takes a fifth off its
-//! time. Large blocks, such as a running program's arrays, stay with the C library: it grows them without a
-//! copy, gives them back at once, and reserves no spare addresses for `ulimit -v` to count.
+//! time. Large blocks, such as a running program's arrays, stay with the C library, which grows them without a
+//! copy and gives them back at once.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::LazyLock;
 
 use mimalloc::MiMalloc;
 
-const MAX_SMALL_BYTES: usize = 8 << 10;
-/// How many addresses mimalloc takes at a time. Its default is a gibibyte, all of which `ulimit -v` counts.
-const ARENA_KIB: libc::c_long = 32 << 10;
+/// It is settled at the first allocation, which comes before `main`.
+static MAX_SMALL_BYTES: LazyLock<usize> = LazyLock::new(|| {
+    // Huge pages would add megabytes to the least memory of a command, and so to what `kir compare` reports.
+    mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call writes only `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    // `ulimit -v` would count all the addresses that mimalloc reserves.
+    if limit.rlim_cur == libc::RLIM_INFINITY { 8 << 10 } else { 0 }
+});
 
 struct BySize;
 
 #[global_allocator]
 static ALLOCATOR: BySize = BySize;
 
-/// Rust's start-up code allocates before `main` runs, so the setting is made by a constructor.
-#[used]
-// SAFETY: the section holds pointers to C functions, and this one needs nothing of Rust's runtime.
-#[unsafe(link_section = ".init_array")]
-static CONFIGURE: extern "C" fn() = {
-    extern "C" fn configure() {
-        mimalloc::option_set(mimalloc::sys::mi_option_arena_reserve, ARENA_KIB);
-    }
-    configure
-};
-
+#[inline]
 fn is_small(size: usize) -> bool {
-    size <= MAX_SMALL_BYTES
+    size <= *MAX_SMALL_BYTES
 }
 
 // SAFETY: callers give a block's size with it, and the size alone chooses the allocator. So each block goes

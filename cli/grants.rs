@@ -35,6 +35,12 @@ impl Access {
         self.grants_after(None)
     }
 
+    /// For a run. A built program looks for its folders when it starts.
+    pub fn ensure_folders_open(&self) -> Result<()> {
+        let open = |dir| fs::read_dir(dir).map(drop).with_context(|| format!("cannot open the folder {dir}"));
+        self.dirs.iter().try_for_each(open)
+    }
+
     fn grants_after(&self, first: Option<Dir>) -> Result<Grants> {
         let own = self.dirs.iter().map(|path| Dir { name: path.clone(), path: path.clone() });
         let dirs: Vec<_> = first.into_iter().chain(own).collect();
@@ -62,9 +68,7 @@ pub struct RunAccess {
 impl RunAccess {
     /// The copy of `--dir-copy` lasts as long as the second result.
     pub fn grants(&self) -> Result<(Grants, Option<Scratch>)> {
-        for dir in &self.access.dirs {
-            fs::read_dir(dir).with_context(|| format!("cannot open the folder {dir}"))?;
-        }
+        self.access.ensure_folders_open()?;
         let copy = self.dir_copy.as_deref().map(copy_of).transpose()?;
         let dir = |copy: &Scratch| Dir { name: ".".into(), path: copy.path().to_string_lossy().into() };
         let args = Some(self.args.iter().cloned().map(OsString::into_vec).collect());

@@ -24,7 +24,8 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
         return Ok(0);
     }
     let origin = origin(source, &program);
-    let main_text = origin.as_ref().map(|origin| origin.text.clone());
+    let has_main = program.sources.is_empty() || program.main_source().is_some();
+    let main_text = origin.as_ref().filter(|_| has_main).map(|origin| origin.text.clone());
     let others = program.sources.iter().skip(usize::from(program.main_source().is_some()));
     let other_texts = others.map(|other| Some(read_named(&other.path)?.text));
     let source_texts = [main_text].into_iter().chain(other_texts).collect();

@@ -347,3 +347,39 @@ fn compare_does_not_time_a_run_that_disagrees() {
         .collect();
     assert_eq!(seen, [("ok", false), ("ok", false), ("disagrees", true), ("disagrees", true)]);
 }
+
+#[test]
+fn what_a_program_writes_to_stderr_is_not_taken_for_the_toolchains() {
+    let folder = Folder::new();
+    let check = |said: &str, last: &str, end: &str| {
+        let length = said.replace("\\n", "\n").len();
+        let program = format!(
+            "kir 2\nentry @main\narray @said: [u8; {length}] = \"{said}\"
+             func @main() {{\nhost write(2, @said[0], {length})\n{last}\n}}"
+        );
+        folder.write("a.end", end);
+        let mut command = kir();
+        command.arg("check").arg(folder.write("a.kir", program)).args(["--levels", "0", "--targets"]);
+        command
+    };
+    let usage = || check("error: no input\\n", "exit 1", "exit 1");
+    usage().arg("interp,x64").succeeds();
+    usage().arg("c").env("CC", "false").fails(1, "");
+    check("he panicked at dinner\\n", "return", "exit 0").arg("interp").succeeds();
+    let divides = |end| check("trap: set\\nworking...", "%1 = div 1, 0\nreturn", end);
+    divides("trap: division by zero").arg("interp,x64").succeeds();
+    divides("trap: set").arg("interp").fails(1, "");
+}
+
+#[test]
+fn stray_arguments_and_bad_variables_are_named() {
+    let folder = Folder::new();
+    folder.write("a.kal", COUNT);
+    let check = || kir().arg("check").arg(folder.path()).args(["--targets", "interp"]).ran();
+    folder.write("a.env", "A=1\n\n");
+    assert_eq!(check().status, 0);
+    folder.write("a.env", "A\n");
+    assert!(check().stderr.contains("a.env must hold a NAME=VALUE"));
+    folder.write("lost.args", "");
+    assert!(check().stdout.contains("lost.args"));
+}

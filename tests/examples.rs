@@ -96,3 +96,18 @@ fn mistakes_are_placed() {
             .fails(70, &format!("trap: {reason}"));
     }
 }
+
+#[test]
+fn a_string_is_true_and_a_long_list_of_calls_takes_linear_code() {
+    let folder = Folder::new();
+    let calls: String = (0..300).map(|n| format!(" (pair {n})")).collect();
+    let text = format!(
+        "(display (if \"#f\" \"#f\" 2)) (newline) ; => #f
+         (define (pair n) (cons n (list 1 2 3 4 5 6 7 8)))
+         (define (sum items) (if (null? items) 0 (+ (car (car items)) (sum (cdr items)))))
+         (display (sum (list{calls}))) (newline) ; => 44850\n"
+    );
+    let path = case(&folder, "long", &text);
+    assert!(fs::read_to_string(&path).unwrap().lines().count() < 8000);
+    kir().arg("check").arg(path).args(["--targets", "interp"]).succeeds();
+}

@@ -68,6 +68,17 @@ fn an_address_holds_while_an_export_grows_its_array() {
 }
 
 #[test]
+fn a_trap_leaves_in_memory_what_was_stored_before_it() {
+    let program = "kir 2\nglobal @state: i64
+        func @work(%n: i64) -> i64 export work {\nstore @state, 1\n%1 = div 100, %n\nstore @state, 2\nreturn %1\n}
+        func @peek() -> i64 export peek {\n%1 = load @state\nreturn %1\n}";
+    let caller = r#"#include <stdlib.h>
+        static void show(void) { printf("%ld", peek()); fflush(stdout); _Exit(0); }
+        int main(void) { atexit(show); work(0); }"#;
+    TARGETS.iter().for_each(|target| assert_eq!(called_from_c(program, target, caller), "1", "{target}"));
+}
+
+#[test]
 fn a_global_is_each_threads_own_or_the_library_is_refused() {
     let program = "kir 2\nglobal @g: i64 = 7 per_thread
         func @bump() -> i64 export bump {\n%1 = load @g\n%1 = add %1, 1\nstore @g, %1\nreturn %1\n}";

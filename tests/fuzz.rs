@@ -279,3 +279,32 @@ fn reduce_refuses_what_does_not_fail() {
     reduce("1 +").fails(1, "cannot be run");
     reduce("for i = 0, 1 in 0").args(["--timeout", "0.3"]).fails(1, "does not end");
 }
+
+#[test]
+fn reduce_gives_a_program_its_clock_and_its_arguments() {
+    let folder = Folder::new();
+    let program = |call: &str| {
+        let body = format!("%1 = host {call}\n%2 = lt %1, 0\nexit %2");
+        folder
+            .write("a.kir", format!("kir 2\nentry @main\narray @room: [u8; 9]\nfunc @main() {{\n{body}\n}}"))
+    };
+    kir()
+        .arg("reduce")
+        .arg(program("clock(0)"))
+        .args(["--targets", "interp"])
+        .fails(1, "every target agrees");
+
+    folder.write("a.args", "one\n");
+    let backend = folder.write(
+        "kbackend-deaf",
+        r#"#!/bin/sh
+        [ "$1" = --describe ] && exec echo '{"protocol": 2, "kir": [2], "run": true, "takes": ["narrow", "host"]}'
+        exec kir run "$2" --target interp"#
+            .replace("exec kir", &format!("exec '{}'", env!("CARGO_BIN_EXE_kir"))),
+    );
+    fs::set_permissions(backend, fs::Permissions::from_mode(0o755)).unwrap();
+    let mut reduce = kir();
+    reduce.env("PATH", format!("{}:{}", folder.path().display(), env!("PATH")));
+    reduce.arg("reduce").arg(program("arg(0, @room[0], 9)")).args(["--targets", "deaf", "--levels", "0"]);
+    assert!(reduce.succeeds().contains("host arg("));
+}

@@ -135,11 +135,14 @@ fn exports_take_and_give_values_of_32_bits_as_a_user_has_them() {
 fn exports_take_either_kind_of_number() {
     let program = "kir 1
         func @square(%x: f64) -> f64 export square {\n%1 = fmul %x, %x\nreturn %1\n}
+        func @same(%x: f64) -> f64 export same {\nreturn %x\n}
         func @far(%n: i64) -> i64 export far {\n%1 = add %n, 9007199254740993\nreturn %1\n}\n";
     assert_eq!(
         with_library(program, "print(lib.square(1 << 32) == 2^64, lib.far(0.0))"),
         "true\t9007199254740993\n"
     );
+    let script = "local bits = ('i8'):pack(0x7ff4000000000001); print(('d'):pack(lib.same((('d'):unpack(bits)))) == bits)";
+    assert_eq!(with_library(program, script), "true\n");
 }
 
 #[test]

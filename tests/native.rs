@@ -318,11 +318,12 @@ fn recursion_goes_deep_and_then_overflows() {
 }
 
 #[test]
-fn checks_and_fills_leave_room_for_a_million_calls() {
-    let folder = Folder::new();
-    for work in ["%i = div %i, %n\n".repeat(12), "fill @a[0], %i, 2\n".repeat(8)] {
+fn checks_fills_and_results_leave_room_for_a_million_calls() {
+    let (folder, [types, values]) = (Folder::new(), ["i64", "1"].map(|item| [item; 40].join(", ")));
+    for work in ["%i = div %i, %n\n".repeat(12), "fill @a[0], %i, 2\n".repeat(8), "call @many()\n".into()] {
         let program = format!(
             "kir 2\nentry @main\narray @a: [i64; 8..16]
+             func @many() -> ({types}) {{\nreturn {values}\n}}
              func @f(%n: i64) {{\nbranch %n, more, done\nmore:\n%i = add %n, 0\n{work}store @a[0], %i
                %n = sub %n, 1\ncall @f(%n)\njump done\ndone:\nreturn\n}}
              func @main() {{\ncall @f(1000000)\nputc 65\nreturn\n}}"

@@ -337,3 +337,21 @@ fn an_interrupt_leaves_the_data_as_it_was() {
     terminal.types(":load spin.kir\r").sees("~\r\n").types(CTRL_C).answers("interrupted");
     terminal.types(":load show.kir\r").answers("2.000000 5000.000000 -3.000000").leaves();
 }
+
+#[test]
+fn a_program_cannot_see_the_sessions_folder_and_a_replaced_item_stays_replaced() {
+    let folder = Folder::new();
+    let load = |name: &str, initial: u8, body: &str| {
+        let program = format!(
+            "kir 2\nentry @main\nglobal @g: i64 = {initial}\narray @name: [u8; 1] = \"1\"
+             func @main() {{\n%n = load @g\n{body}\n%1 = itof %n\nputf %1\nputc 10\nreturn\n}}"
+        );
+        format!(":load {}\n", folder.write(name, program).display())
+    };
+    let (count, other) = (load("count.kir", 0, "%n = add %n, 1\nstore @g, %n"), load("other.kir", 7, ""));
+    let open = load("open.kir", 0, "%n = host open(0, @name[0], 1, 6)");
+    assert_eq!(
+        piped(&[&count, &open, &count, &other, &count].map(String::as_str).concat()).stdout,
+        "1 -8 2 7 1 "
+    );
+}

@@ -23,8 +23,9 @@ pub fn write(program: &Program) -> String {
 fn prototype(function: &Function) -> Option<String> {
     let symbol = function.export.as_ref()?;
     let params = function.params().map(|param| &function.regs[param]);
-    let params: Vec<_> =
-        params.map(|param| format!("{} /* {} */", type_name(param.ty), param.name)).collect();
+    let params: Vec<_> = params
+        .map(|param| format!("{} /* {} */", type_name(param.ty), param.name).replace(" /*  */", ""))
+        .collect();
     let params = if params.is_empty() { "void".into() } else { params.join(", ") };
     Some(format!("{} {symbol}({params});\n", function.results.first().copied().map_or("void", type_name)))
 }

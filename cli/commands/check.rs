@@ -10,7 +10,7 @@ use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
 use crate::args::{Levels, Machine, Targets};
-use crate::crosscheck::{Case, Examiner, Found, Run, Setting, Verdict, find_cases, select_targets};
+use crate::crosscheck::{Author, Case, Examiner, Found, Run, Setting, Verdict, find_cases, select_targets};
 use crate::exit::Reported;
 use crate::source;
 use crate::{output, parallel, progress, report, toolchain};
@@ -85,7 +85,7 @@ pub fn execute(args: Args) -> Result<u8> {
     for path in &strays {
         tally.fail(
             path,
-            "no program uses it; NAME.in, NAME.out and NAME.end go with NAME.kal, .eir or .kir",
+            "no program uses it; NAME.in, .out, .end, .args and .env go with NAME.kal, .eir or .kir",
         )?;
     }
     for path in &programs {
@@ -119,8 +119,8 @@ pub fn execute(args: Args) -> Result<u8> {
 
 fn plan<'t>(path: &Path, targets: &'t [Target], args: &Args) -> Result<Plan<'t>> {
     let source = source::read_file(path, None)?;
-    let case = Case::at(path)?;
     let program = source::compile_without_warnings(&source)?;
+    let case = Case { author: Author::for_runs_of(&program), ..Case::at(path)? };
     let name = path.display();
     let mut plan = Plan { case, settings: Vec::new(), skipped: String::new(), own_maths: Vec::new() };
     if program.entry.is_some() {

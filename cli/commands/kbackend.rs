@@ -65,6 +65,7 @@ pub fn execute(args: Args) -> Result<u8> {
     if args.run || (target.description.emit.is_empty() && !asks_for_code) {
         let source = args.program.read(Language::Kir)?;
         let program = source::compile(&source, kfront::Options::default())?;
+        args.access.ensure_folders_open()?;
         args.input.as_deref().map_or(Ok(()), replace_stdin)?;
         return toolchain::run(&source, program, &target, &options);
     }

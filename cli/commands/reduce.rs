@@ -7,15 +7,16 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueHint;
 
 use crate::args::{Levels, Machine, Targets};
-use crate::crosscheck::{Case, Setting, select_targets};
+use crate::crosscheck::{Author, Case, Setting, select_targets};
 use crate::fuzz::{Failure, Filter, Specimen, Trial, Way, shrink};
-use crate::source::{self, Source};
+use crate::source::{self, Language, Source};
 use crate::{output, progress, report};
 
 /// Shrinks a program on which the targets disagree, or for which a command fails, to a few lines
 ///
 /// The result fails in the same way: on the same target and level, or with the same status, error or
-/// panic. If the program compiles and ends, so does the result. NAME.in beside it is its stdin.
+/// panic. If the program compiles and ends, so does the result. NAME.in, NAME.args, NAME.env and NAME.dir
+/// beside it mean what they do for `kir check`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  kir reduce big.kal -o small.kal\n  kir reduce big.kir -- ./my-compiler -O2 {}"
@@ -46,8 +47,13 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
     let source = source::read_file(&args.file, None)?;
-    let input = Case::at(&args.file)?.read_input()?;
-    let specimen = Specimen { language: source.language, text: source.text.clone(), input };
+    let case = Case::at(&args.file)?;
+    let mut specimen = Specimen::new(source.language, source.text.clone(), case.read_input()?);
+    specimen.grants = case.grants;
+    // Only these have host calls. Another front end has its first try in a process of its own.
+    if matches!(source.language, Language::Kir | Language::Json) {
+        specimen.author = specimen.compile().as_ref().map_or(Author::Toolchain, Author::for_runs_of);
+    }
     let trial = Trial { machine: &args.machine, timeout: args.targets.timeout };
 
     let spinner = progress::spinner().with_message(format!("looking for the failure of {}", source.name));

@@ -13,7 +13,9 @@ use kir_backends::host::{Cost, Scratch};
 
 use super::{Measured, Row, Status};
 use crate::args::Machine;
-use crate::crosscheck::{Case, End, Examiner, Outcome, Setting, Standard, Verdict, observe, own_command};
+use crate::crosscheck::{
+    Author, Case, End, Examiner, Outcome, Setting, Standard, Verdict, observe, own_command,
+};
 use crate::source;
 use crate::toolchain;
 
@@ -53,7 +55,7 @@ impl Bench<'_> {
         ensure!(program.entry.is_some(), "{} has no top-level expression or entry point to run", source.name);
         toolchain::check_externs(&source, &program, &self.machine.options(0))?;
         let accepted = self.targets.iter().map(|target| target.accepts(&program).is_ok()).collect();
-        Ok(Subject { case: Case::at(path)?, accepted })
+        Ok(Subject { case: Case { author: Author::for_runs_of(&program), ..Case::at(path)? }, accepted })
     }
 
     /// How far the progress bar moves for each program.
@@ -156,7 +158,7 @@ impl Bench<'_> {
         // SAFETY: the closure does nothing. It makes the child a fork, which starts with little memory
         // to its name; one that shared ours until `exec` would report our peak as its own.
         unsafe { command.args(&launch.arguments).pre_exec(|| Ok(())) };
-        let (outcome, cost) = observe(&mut command, case.input.as_deref(), self.timeout)?;
+        let (outcome, cost) = case.observe(&mut command, self.timeout)?;
         entrant.costs.push(cost);
         Ok(outcome)
     }

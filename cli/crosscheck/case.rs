@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kir_backends::Target;
+use kir_backends::host::Cost;
 use kir_backends::registry::{self, REFERENCE};
 
-use super::{End, Outcome, observe};
+use super::process::observe_by;
+use super::{Author, End, Outcome};
 use crate::args::{CpuName, Machine};
 use crate::exit::Usage;
 use crate::source;
@@ -103,6 +105,8 @@ fn shell_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+pub(super) const COMPANION_SUFFIXES: [&str; 5] = ["in", "out", "end", "env", "args"];
+
 pub struct Case {
     pub path: PathBuf,
     /// `NAME.in`.
@@ -113,6 +117,7 @@ pub struct Case {
     pub end: Option<End>,
     /// The options of `kir run` that `NAME.dir`, `NAME.env` and `NAME.args` stand for.
     pub grants: Vec<OsString>,
+    pub author: Author,
 }
 
 impl Case {
@@ -121,7 +126,7 @@ impl Case {
         // A link that leads nowhere is an error, and not the absence of a file.
         let beside =
             |suffix| Some(path.with_extension(suffix)).filter(|path| path.symlink_metadata().is_ok());
-        for companion in ["in", "out", "end", "env", "args"].into_iter().filter_map(beside) {
+        for companion in COMPANION_SUFFIXES.into_iter().filter_map(beside) {
             ensure!(companion.is_file(), "cannot read {}: it is not a regular file", companion.display());
         }
         let read_stdout =
@@ -141,10 +146,14 @@ impl Case {
         grants.extend(
             beside("dir").map(|dir| [OsStr::new("--dir-copy="), dir.as_os_str()].join(OsStr::new(""))),
         );
-        grants.extend(lines("env")?.iter().map(|variable| format!("--env={variable}").into()));
+        for variable in lines("env")?.iter().filter(|line| !line.trim().is_empty()) {
+            let file = path.with_extension("env");
+            ensure!(variable.find('=') > Some(0), "{} must hold a NAME=VALUE on each line", file.display());
+            grants.push(format!("--env={variable}").into());
+        }
         grants.extend(beside("args").map(|_| "--".into()));
         grants.extend(lines("args")?.into_iter().map(OsString::from));
-        Ok(Self { path: path.into(), input: beside("in"), stdout, end, grants })
+        Ok(Self { path: path.into(), input: beside("in"), stdout, end, grants, author: Author::Toolchain })
     }
 
     pub fn read_input(&self) -> Result<Vec<u8>> {
@@ -153,11 +162,16 @@ impl Case {
         Ok(self.input.as_ref().map(read).transpose()?.unwrap_or_default())
     }
 
+    /// Runs a command that runs the program.
+    pub fn observe(&self, command: &mut Command, timeout: Duration) -> Result<(Outcome, Cost)> {
+        observe_by(command, self.input.as_deref(), timeout, self.author)
+    }
+
     /// Runs `kir run` on it, with the checkers of the optimiser and the allocator switched on.
     pub fn run(&self, setting: &Setting, machine: &Machine, timeout: Duration) -> Result<Outcome> {
         let mut command = own_command()?;
         command.args(setting.arguments("run", &self.path, machine)).args(&self.grants).env("KIR_VERIFY", "1");
-        Ok(observe(&mut command, self.input.as_deref(), timeout)?.0)
+        Ok(self.observe(&mut command, timeout)?.0)
     }
 
     /// Runs it on the reference, with a stack that overflows past `call_depth`.
@@ -165,7 +179,7 @@ impl Case {
         let mut command = own_command()?;
         command.args(Setting::reference().arguments("run", &self.path, machine));
         command.arg(format!("--call-depth={call_depth}")).args(&self.grants);
-        Ok(observe(&mut command, self.input.as_deref(), timeout)?.0)
+        Ok(self.observe(&mut command, timeout)?.0)
     }
 
     /// The shell command that does what [`Case::run`] does.

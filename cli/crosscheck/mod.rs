@@ -10,7 +10,7 @@ mod verdict;
 
 pub use case::{Case, Setting, own_command, select_targets};
 pub use depth::ShallowReference;
-pub use outcome::{End, Outcome};
+pub use outcome::{Author, End, Outcome};
 pub use process::observe;
 pub use search::{Found, find_cases};
 pub use standard::{Examiner, Run, Standard};

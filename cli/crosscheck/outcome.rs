@@ -3,7 +3,9 @@
 use std::fmt;
 use std::process::ExitStatus;
 
+use kir::Program;
 use kir::eval::Trap;
+use kir::ir::{Callee, Function, HostCall};
 use kir_backends::host::MAX_OUTPUT_MIB;
 use kir_runtime::{Ending, FAILURE_STATUS, TRAP_STATUS};
 
@@ -33,15 +35,44 @@ pub enum End {
     TooMuchOutput,
 }
 
+/// Who an error on stderr is from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Toolchain,
+    /// A program that writes there itself, as long as no command has marked a failure of its own.
+    Program,
+}
+
+impl Author {
+    pub fn for_runs_of(program: &Program) -> Self {
+        let mut callees = program.functions.iter().flat_map(Function::callees);
+        if callees.any(|callee| callee == Callee::Host(HostCall::Write)) {
+            Self::Program
+        } else {
+            Self::Toolchain
+        }
+    }
+}
+
+/// The program may have written to stderr first, and left its line unfinished. After the trap, a backtrace may
+/// quote any source.
+fn last_trap(stderr: &str) -> Option<&str> {
+    let is_place = |line: &str| line.starts_with("  in ") || line.starts_with("  called from ");
+    let lines = [""].into_iter().chain(stderr.lines()).zip(stderr.lines());
+    let own = lines.filter(|&(before, line)| !(is_place(before) && line.starts_with("      ")));
+    own.filter_map(|(_, line)| Some(line.split_once("trap: ")?.1)).last()
+}
+
 impl End {
-    pub fn of(status: ExitStatus, stderr: &str) -> Self {
-        let after = |prefix| stderr.lines().rev().find_map(|line| line.strip_prefix(prefix));
-        // The program may have written to stderr first, and left its line unfinished.
-        let reason = after("trap: ").or_else(|| stderr.split_once("trap: ")?.1.lines().next());
-        match (status.code().map(|code| code as u8), reason, after("error: ")) {
-            (Some(TRAP_STATUS), Some(reason), _) => End::Trap(reason.into()),
-            (Some(FAILURE_STATUS | USAGE_STATUS), _, Some(_)) => End::Failed(stderr.trim().into()),
-            (Some(code), ..) if !stderr.contains("panicked at") => End::Exit(code),
+    pub fn of(status: ExitStatus, stderr: &str, author: Author) -> Self {
+        let has_error = stderr.lines().any(|line| line.starts_with("error: "));
+        let is_ours = author == Author::Toolchain;
+        match (status.code().map(|code| code as u8), last_trap(stderr)) {
+            (Some(TRAP_STATUS), Some(reason)) => End::Trap(reason.into()),
+            (Some(FAILURE_STATUS | USAGE_STATUS), _) if is_ours && has_error => {
+                End::Failed(stderr.trim().into())
+            }
+            (Some(code), _) if !(is_ours && stderr.contains("panicked at")) => End::Exit(code),
             _ => End::Failed(format!("{status}\n{stderr}").trim().into()),
         }
     }

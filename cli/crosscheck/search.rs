@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
+use super::case::COMPANION_SUFFIXES;
 use crate::source::Language;
-
-const COMPANION_SUFFIXES: [&str; 3] = ["in", "out", "end"];
 
 pub struct Found {
     pub programs: Vec<PathBuf>,
-    /// Each `NAME.in`, `NAME.out` and `NAME.end` that none of the programs uses.
+    /// Each `NAME.in`, `NAME.out` and the like that none of the programs uses.
     pub strays: Vec<PathBuf>,
 }
 

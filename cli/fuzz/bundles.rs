@@ -70,7 +70,7 @@ fn fill<'a>(rest: &mut &[&'a Member]) -> Packed<'a> {
     }
     stints.retain(|stint| !stint.members.is_empty());
     let text = bundle.finish().to_string();
-    Packed { specimen: Specimen { language: Language::Kir, text, input: Vec::new() }, stints }
+    Packed { specimen: Specimen::new(Language::Kir, text, Vec::new()), stints }
 }
 
 impl<'a> Stint<'a> {

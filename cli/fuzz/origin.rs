@@ -68,7 +68,7 @@ impl Originals {
             Kind::Kir => (Language::Kir, kfuzz::generate::kir(seed)),
             Kind::Mutant => (Language::Kir, self.mutant(seed)?),
         };
-        Ok(Specimen { language, text, input })
+        Ok(Specimen::new(language, text, input))
     }
 
     fn mutant(&self, seed: u64) -> Result<Generated> {

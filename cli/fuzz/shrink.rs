@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use kir::ir::{Callee, Function, HostCall};
 
 use super::specimen::{calls_foreign_extern, interpret};
 use super::trial::Symptom;
@@ -26,7 +27,8 @@ pub enum Filter {
     EndsWithin {
         fuel: u64,
     },
-    /// For foreign externs, which may do anything to the process that calls them.
+    /// For foreign externs, which may do anything to the process that calls them, and for the host calls that
+    /// a run in this process lacks.
     EndsOnReference {
         timeout: Duration,
     },
@@ -40,7 +42,11 @@ impl Filter {
         let timeout = start.elapsed() * PATIENCE + SLACK;
         let compiled = if matches!(end, End::Failed(_)) { None } else { specimen.compile() };
         let Some(program) = compiled else { return Ok(Filter::Nothing) };
-        if calls_foreign_extern(&program) {
+        let needs_system = |callee| matches!(callee, Callee::Host(HostCall::Clock | HostCall::Random));
+        if calls_foreign_extern(&program)
+            || !specimen.grants.is_empty()
+            || program.functions.iter().flat_map(Function::callees).any(needs_system)
+        {
             return Ok(if end.is_proper() { Filter::EndsOnReference { timeout } } else { Filter::Compiles });
         }
         let deadline = Instant::now() + if end.is_proper() { trial.timeout } else { SLACK };
@@ -56,8 +62,10 @@ impl Filter {
             Filter::Nothing | Filter::Compiles => None,
             Filter::EndsWithin { fuel } => specimen.expected(fuel),
             Filter::EndsOnReference { timeout } if specimen.compile().is_some() => {
-                let outcome = Trial { timeout, ..*trial }.run(&Way::Run(Setting::reference()), specimen)?;
-                Some(outcome).filter(|outcome| outcome.end.is_proper())
+                let run = || Trial { timeout, ..*trial }.run(&Way::Run(Setting::reference()), specimen);
+                let outcome = run()?;
+                // One that shows the clock disagrees with every other run.
+                (outcome.end.is_proper() && outcome == run()?).then_some(outcome)
             }
             Filter::EndsOnReference { .. } => None,
         })
@@ -145,7 +153,7 @@ fn reduce(original: &Specimen, filter: Filter, keeps: &mut dyn FnMut(&Specimen) 
 /// Waiting out the full time limit for every candidate that hangs would take hours.
 fn candidate_timeout(original: &Specimen, failure: &Failure, trial: &Trial) -> Result<Duration> {
     let text = "kir 1\nentry @main\nfunc @main() {\n  return\n}\n".into();
-    let trivial = Specimen { language: Language::Kir, text, input: Vec::new() };
+    let trivial = Specimen::new(Language::Kir, text, Vec::new());
     let one_that_ends = match (&failure.symptom, &failure.way) {
         (Symptom::Endless, Way::Command(_)) => return Ok(trial.timeout),
         (Symptom::Endless, _) => &trivial,

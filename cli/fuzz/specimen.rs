@@ -1,5 +1,6 @@
 //! A program with its input, and what it must give.
 
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use kir_backends::host::Scratch;
 use kir_backends::interp::plain::{self, Fuel, Observer, Position};
 use kir_runtime::{Ending, Io, foreign};
 
-use crate::crosscheck::{Case, End, Outcome};
+use crate::crosscheck::{Author, Case, End, Outcome};
 use crate::output;
 use crate::source::Language;
 
@@ -21,9 +22,16 @@ pub struct Specimen {
     pub language: Language,
     pub text: String,
     pub input: Vec<u8>,
+    /// As in [`Case`].
+    pub grants: Vec<OsString>,
+    pub author: Author,
 }
 
 impl Specimen {
+    pub fn new(language: Language, text: String, input: Vec<u8>) -> Self {
+        Self { language, text, input, grants: Vec::new(), author: Author::Toolchain }
+    }
+
     fn file_name(&self, stem: &str) -> String {
         let suffix = match self.language {
             Language::Kal => "kal",
@@ -80,7 +88,7 @@ impl Specimen {
     pub fn stage(&self, scratch: &Scratch) -> Result<Case> {
         let path = scratch.write(&self.file_name("program"), &self.text)?;
         let input = Some(scratch.write("program.in", &self.input)?);
-        Ok(Case { path, input, stdout: None, end: None, grants: Vec::new() })
+        Ok(Case { path, input, stdout: None, end: None, grants: self.grants.clone(), author: self.author })
     }
 
     /// Writes it as a case for `kir check`, and gives the program's path.

@@ -72,7 +72,7 @@ impl State {
     fn load(&mut self, path: &str) -> Result<u8> {
         let unquoted = shlex::split(path).filter(|words| words.len() == 1).map(|words| words.concat());
         let source = source::read_file(Path::new(unquoted.as_deref().unwrap_or(path)), None)?;
-        if source.language == Language::Kir {
+        if matches!(source.language, Language::Kir | Language::Json) {
             return self.runner.run(&source::compile(&source, Default::default())?);
         }
         ensure!(

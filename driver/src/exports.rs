@@ -20,7 +20,11 @@ impl Exports {
         let mut module = program.into_module();
         module.entry = None;
         if !self.names.is_empty() {
-            let chosen = self.names.iter().map(|name| find(&module, name)).collect::<Result<Vec<_>>>()?;
+            let chosen = self
+                .names
+                .iter()
+                .map(|name| find(&module, name.trim_start_matches('@')))
+                .collect::<Result<Vec<_>>>()?;
             for (id, function) in module.functions.iter_mut_enumerated() {
                 let symbol = function.export.take().unwrap_or_else(|| function.name.replace('.', "_").into());
                 function.export = chosen.contains(&id).then_some(symbol);

@@ -11,7 +11,7 @@
 use std::collections::{HashMap, HashSet};
 
 use kir::Program;
-use kir::ir::{Array, Element, Global, InstKind, Item, Module, Name};
+use kir::ir::{Array, Block, Callee, Element, Global, HostCall, InstKind, Item, Module, Name, Operand};
 
 /// A multiple of the size of every element.
 const BUFFER_BYTES: usize = 1 << 16;
@@ -57,7 +57,10 @@ impl Lasting {
                 routines += &kept.reader(&own);
                 reads += &format!("call @{own}{}()\n", kept.file);
             }
-            if changed.contains(&item) {
+            // Writing an item that is declared anew keeps the old one from coming back.
+            if changed.contains(&item)
+                || self.kept.get(declared.name()).is_some_and(|kept| kept.declared != declared)
+            {
                 self.files_named += 1;
                 let kept = Kept { declared, file: self.files_named.to_string() };
                 routines += &kept.writer(&own);
@@ -68,7 +71,9 @@ impl Lasting {
         if routines.is_empty() {
             return None;
         }
-        let printed = kir::text::print(&Module { entry: None, ..program.clone().into_module() });
+        let mut module = Module { entry: None, ..program.clone().into_module() };
+        hide_folder(&mut module);
+        let printed = kir::text::print(&module);
         let (_version, items) = printed.split_once('\n').expect("a module's text starts with its version");
         let text = format!(
             "kir 2\n{items}\n{routines}
@@ -84,6 +89,17 @@ impl Lasting {
     pub fn keep(&mut self, written: Vec<Kept>) -> Vec<String> {
         let replace = |kept: Kept| self.kept.insert(kept.declared.name().clone(), kept);
         written.into_iter().filter_map(replace).map(|old| old.file).collect()
+    }
+}
+
+/// The first folder is ours, and the user has given the program none.
+fn hide_folder(module: &mut Module) {
+    use HostCall::*;
+    let blocks = module.functions.iter_mut().flat_map(|function| &mut function.blocks);
+    for call in blocks.flat_map(Block::calls_mut) {
+        if matches!(call.callee, Callee::Host(Dir | Open | Stat | List | Mkdir | Remove | Rename)) {
+            call.operands[0] = Operand::int(-1);
+        }
     }
 }
 

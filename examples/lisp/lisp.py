@@ -133,10 +133,15 @@ class Function:
             raise SourceError(self.place, "() calls nothing; the empty list is '()")
 
     def values(self, forms: list[Form], scope: Scope) -> list[str]:
+        """Each call saves the values that wait for it, so a long list saves them itself, a few at a time."""
         waiting: Scope = []
-        for form in forms:
+        for form in forms[:8]:
             waiting.append(Variable("", self.value(form, scope + waiting)))
-        return [value.register for value in waiting]
+        registers = [value.register for value in waiting]
+        if len(forms) > 8:
+            with self.rooted(registers):
+                return registers + self.values(forms[8:], scope)
+        return registers
 
     def quoted(self, datum: Form) -> str:
         if isinstance(datum, list):

@@ -50,11 +50,13 @@ def read(token: Symbol, rest: Iterator[Symbol]) -> Form:
     if token[0] == '"':
         if token.count('"') == 1:
             raise SourceError(token.place, "this string is not closed on its line")
-        return ["quote", token[1:-1]]
+        # A name ends at a NUL, so these two print as they are written and are no truth values.
+        return ["quote", token[1:-1] + "\0" * (token in ('"#f"', '"#t"'))]
     if re.fullmatch("[-+]?[0-9]+", token):
-        if len(token) > 20 or not -(2**61) <= int(token) < 2**61:
+        number = int((token.lstrip("+-0") or "0")[:20]) * (-1 if token[0] == "-" else 1)
+        if not -(2**61) <= number < 2**61:
             raise SourceError(token.place, "this number does not fit in 62 bits")
-        return int(token)
+        return number
     return token
 
 
@@ -66,7 +68,7 @@ def parts(form: Form) -> Iterator[Form]:
 
 def definition(form: Form) -> tuple[str, Form] | None:
     match form:
-        case ["define", str(name), value]:
+        case ["define", str(name), value] if name not in ("#t", "#f"):
             return name, value
         case ["define", [str(name), *params], *body]:
             return name, ["lambda", params, *body]

@@ -76,3 +76,33 @@ fn one_live_result_keeps_a_call_and_its_arguments() {
     assert!(with("%b").contains("%m = add %n, 5\n  %a, %b = call @pair(%m)"));
     assert!(!with("%n").contains("call"));
 }
+
+#[test]
+fn a_slow_call_stays_in_a_loop_that_may_not_run() {
+    let level = |n: usize| {
+        let below = n - 1;
+        format!(
+            "func @f{n}(%x: i64) -> i64 {{; %1 = call @f{below}(%x); %2 = call @f{below}(%1); return %2; }}; "
+        )
+    };
+    let tree: String = (1..50).map(level).collect();
+    let text = optimised(&format!(
+        "entry @main; func @f0(%x: i64) -> i64 {{; %1 = mul %x, %x; %2 = add %1, 1; return %2; }}; {tree}\
+         func @main() {{; %x = getc; jump test; test:; %more = getc; branch %more, body, done; \
+         body:; %y = call @f49(%x); putc %y; jump test; done:; return; }}"
+    ));
+    let before_the_loop = text.split_once("func @main").unwrap().1.split_once("branch").unwrap().0;
+    assert!(!before_the_loop.contains("call"), "{before_the_loop}");
+}
+
+#[test]
+fn a_copy_of_a_function_does_not_carry_the_values_that_were_folded_away() {
+    let (sums, calls) = ("%x = add %x, 1\n".repeat(1000), "%x = call @f(%x)\n".repeat(1000));
+    let text = format!(
+        "kir 1\nentry @main\nfunc @f(%x: i64) -> i64 {{\n{sums}return %x\n}}\n\
+         func @main() {{\n%x = getc\n{calls}putc %x\nreturn\n}}"
+    );
+    let pipeline = kir::opt::Pipeline::of(["simplify", "dce", "inline"]).unwrap();
+    let module = pipeline.run_to_ssa(kir::parse(&text).unwrap(), None);
+    assert!(module.functions.iter().all(|function| function.values.len() < 5000));
+}

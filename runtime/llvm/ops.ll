@@ -10,6 +10,7 @@
 
 declare ptr @mmap(ptr, i64, i32, i32, i32, i64) nounwind
 declare ptr @mremap(ptr, i64, i64, i32, ...) nounwind
+declare i32 @munmap(ptr, i64) nounwind
 declare i32 @memcmp(ptr, ptr, i64) nounwind
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare double @llvm.copysign.f64(double, double)
@@ -62,17 +63,44 @@ slow:
   ret double %exact
 }
 
+; Maps `size` bytes, or gives MAP_FAILED. A mapping that may not move starts 8 GiB of free addresses, which Linux leaves
+; in the low terabytes, so that it can be extended in place.
+define internal ptr @kir.map(i64 %size, i1 %may_move) noinline optnone {
+start:
+  br label %try
+try:
+  %slot = phi i64 [5, %start], [%next, %taken]
+  %address = shl i64 %slot, 33
+  %apart = inttoptr i64 %address to ptr
+  %wanted = select i1 %may_move, ptr null, ptr %apart
+  ; PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS
+  %given = call ptr @mmap(ptr %wanted, i64 %size, i32 3, i32 u0x22, i32 -1, i64 0)
+  %has_failed = icmp eq ptr %given, inttoptr (i64 -1 to ptr)
+  %is_there = icmp eq ptr %given, %apart
+  %is_last = icmp eq i64 %slot, 10000
+  %is_answered = or i1 %has_failed, %is_there
+  %any_will_do = or i1 %may_move, %is_last
+  %is_done = or i1 %is_answered, %any_will_do
+  br i1 %is_done, label %done, label %taken
+taken:
+  call i32 @munmap(ptr %given, i64 %size)
+  %next = add i64 %slot, 1
+  br label %try
+done:
+  ret ptr %given
+}
+
 ; Moves an array of `used` bytes to a mapping of `wanted`, and gives that or MAP_FAILED. Until it first grows
 ; it is static and has no mapping. Pages of zeros are not copied then, so that they still take no memory.
-define internal ptr @kir.remap(ptr %old, i64 %used, i64 %mapped, i64 %wanted) noinline optnone {
+define internal ptr @kir.remap(ptr %old, i64 %used, i64 %mapped, i64 %wanted, i1 %may_move) noinline optnone {
   %is_static = icmp eq i64 %mapped, 0
   br i1 %is_static, label %map, label %remap
 remap:
-  %moved = call ptr (ptr, i64, i64, i32, ...) @mremap(ptr %old, i64 %mapped, i64 %wanted, i32 1) ; MREMAP_MAYMOVE
+  %flags = zext i1 %may_move to i32 ; MREMAP_MAYMOVE
+  %moved = call ptr (ptr, i64, i64, i32, ...) @mremap(ptr %old, i64 %mapped, i64 %wanted, i32 %flags)
   ret ptr %moved
 map:
-  ; PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS
-  %new = call ptr @mmap(ptr null, i64 %wanted, i32 3, i32 u0x22, i32 -1, i64 0)
+  %new = call ptr @kir.map(i64 %wanted, i1 %may_move)
   %has_failed = icmp eq ptr %new, inttoptr (i64 -1 to ptr)
   br i1 %has_failed, label %done, label %compare
 compare:
@@ -97,13 +125,13 @@ done:
 
 ; Maps `needed` bytes and `ample` more, or as much of that as the host gives. It gives the array's address and the
 ; bytes that are mapped, which are the old ones if even `needed` is refused.
-define internal { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample) {
+define internal { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample, i1 %may_move) {
 start:
   br label %try
 try:
   %slack = phi i64 [%ample, %start], [%less, %refused]
   %wanted = add i64 %needed, %slack
-  %moved = call ptr @kir.remap(ptr %base, i64 %used, i64 %mapped, i64 %wanted)
+  %moved = call ptr @kir.remap(ptr %base, i64 %used, i64 %mapped, i64 %wanted, i1 %may_move)
   %has_failed = icmp eq ptr %moved, inttoptr (i64 -1 to ptr)
   br i1 %has_failed, label %refused, label %done
 refused:
@@ -133,11 +161,13 @@ measure:
   %stays = or i1 %has_room, %is_none
   br i1 %stays, label %done, label %short
 short:
-  br i1 %may_move, label %move, label %done
+  %has_mapping = icmp ne i64 %mapped, 0
+  %can_grow = or i1 %may_move, %has_mapping
+  br i1 %can_grow, label %move, label %done
 move:
   %used = mul i64 %len, %size
   %ample = lshr i64 %needed, 1
-  %mapping = call { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample)
+  %mapping = call { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample, i1 %may_move)
   %moved = extractvalue { ptr, i64 } %mapping, 0
   %got = extractvalue { ptr, i64 } %mapping, 1
   %is_enough = icmp ule i64 %needed, %got

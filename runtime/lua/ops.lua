@@ -74,23 +74,6 @@ local function callable(first, functions)
   return setmetatable(table.move(functions, 1, #functions, first, {}), { __index = missing })
 end
 
----A function as a library's user calls it. To that user an i32 has a sign, and any number will do for a float.
----@param inner function
----@param params string The names of their types.
----@param result string
----@return function
-local function exported(inner, params, result)
-  local types = {}
-  for name in params:gmatch("%w+") do types[#types + 1] = name end
-  return function(...)
-    local args = { ... }
-    for index, name in ipairs(types) do
-      if name == "i32" then args[index] = args[index] & 0xffffffff end
-      if name == "i64" then args[index] = args[index] | 0 end
-      if name == "f64" then args[index] = args[index] * 1.0 end
-      if name == "f32" then args[index] = to_f32(args[index]) end
-    end
-    local value = inner(table.unpack(args))
-    return result == "i32" and (value ~ 0x80000000) - 0x80000000 or value
-  end
-end
+---A library's user may give an integer for a float. Arithmetic on a float could change the bits of a NaN.
+---@type fun(x: number): number
+local function to_f64(x) return math.type(x) == "float" and x or x * 1.0 end

@@ -68,7 +68,7 @@ pub(crate) struct Growth<'c> {
     pub mapped_bytes: PointerValue<'c>,
     /// Tells LLVM that an access through `base` touches nothing but this array.
     pub tag: MetadataValue<'c>,
-    /// C may hold an address in it while an export grows it. So it gets all its room at the start, and stays there.
+    /// C may hold an address in it while an export grows it. So it is mapped at the start, and stays there.
     pub is_pinned: bool,
 }
 

@@ -92,12 +92,13 @@ impl<'c> Unit<'c, '_> {
         Ok(Some(fill))
     }
 
-    /// Moves the array to a mapping that has room for its maximum, or for as much as the host gives.
+    /// Moves the array to a mapping that can be extended in place. If there is none, it cannot grow.
     fn pin(&self, id: ArrayId) -> Result<()> {
         let (Storage { elements, growth }, array) = (self.arrays[id], &self.plan.module.arrays[id]);
-        let [used, none, spare] = [array.len, 0, array.max_len - array.len]
-            .map(|count| self.int(count * self.element_size(array.element)).into());
-        let mapping = self.call_helper("kir.move", &[elements.into(), used, none, used, spare])?;
+        let used = array.len * self.element_size(array.element);
+        let [used, none, needed] = [used, 0, used.max(1)].map(|bytes| self.int(bytes).into());
+        let may_move = self.context.bool_type().const_zero().into();
+        let mapping = self.call_helper("kir.move", &[elements.into(), used, none, needed, none, may_move])?;
         let mapping = mapping.expect("it gives the mapping").into_struct_value();
         for (index, place) in (0..).zip(growth.iter().flat_map(|growth| [growth.base, growth.mapped_bytes])) {
             self.builder.build_store(place, self.builder.build_extract_value(mapping, index, "")?)?;

@@ -67,10 +67,10 @@ impl Stack {
             // The legaliser may have put a loop of its own, which makes tail calls, between two of the program's.
             let largest = |is_added: bool| {
                 let frames = functions.clone().filter(|function| is_from_toolchain(function) == is_added);
-                frames.map(frame_bytes).max().unwrap_or(0)
+                frames.map(|function| frame_bytes(module, function)).max().unwrap_or(0)
             };
             let own = largest(false) + largest(true);
-            all_frames += functions.map(frame_bytes).sum::<u64>();
+            all_frames += functions.map(|function| frame_bytes(module, function)).sum::<u64>();
             for &id in members {
                 let inlined = if efforts[id] == Effort::Full { own + below.inlined } else { 0 };
                 needs[id] = Need { chain: own + below.chain, inlined };
@@ -91,8 +91,11 @@ impl Stack {
     }
 }
 
-fn frame_bytes(function: &Function) -> u64 {
-    let values = function.calls().map(|call| call.operands.len() + call.dsts.len());
+fn frame_bytes(module: &Module, function: &Function) -> u64 {
+    // Results need room even if they are dropped.
+    let results =
+        |call: &Call| call.callee.as_func().map_or(call.dsts.len(), |id| module.functions[id].results.len());
+    let values = function.calls().map(|call| call.operands.len() + results(call));
     // LLVM gives a slot to each value that outlives a block, and every check ends a block.
     let slots = |inst: &Inst| match inst.kind {
         InstKind::Fill(_) | InstKind::Copy(_) => 6,
@@ -102,5 +105,5 @@ fn frame_bytes(function: &Function) -> u64 {
         _ => 3,
     };
     let slots = function.regs.len().max(function.param_count + function.insts().map(slots).sum::<usize>());
-    FRAME_OVERHEAD + 8 * (slots + values.max().unwrap_or(0)) as u64
+    FRAME_OVERHEAD + 8 * (slots + function.results.len() + values.max().unwrap_or(0)) as u64
 }

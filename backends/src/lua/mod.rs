@@ -45,8 +45,9 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         out.add(format!("{name} = {}", unit.constant(global.initial)));
     }
     module.arrays.iter().zip(&names.arrays).for_each(|(item, name)| out.add(array(unit, item, name)));
-    // One function holds at most 131,071 others, so any more go into groups.
-    for (index, group) in Vec::from_iter(module.functions.indices()).chunks(100_000).enumerate() {
+    module.entry.is_none().then(|| out.add("_exports = {}"));
+    // One function holds at most 131,071 others, and an export makes two, so any more go into groups.
+    for (index, group) in Vec::from_iter(module.functions.indices()).chunks(60_000).enumerate() {
         out.add(if index == 0 { "" } else { ";(function()" });
         group.iter().for_each(|&id| function(unit, id, &mut out));
         (index > 0).then(|| out.add("end)()"));
@@ -55,17 +56,9 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         let functions = list(table.functions.iter().map(|&id| &names.functions[id]));
         out.add(format!("{} = callable({}, {{{functions}}})", table.name, table.first));
     }
-    let export = |(function, name): (&Function, &Name)| {
-        let (symbol, Signature { params, results }) = (function.export.as_ref()?, function.signature());
-        let [params, results] = [params, results].map(|types| list(types.iter().map(|ty| ty.name())));
-        Some(format!("['{symbol}'] = exported({name}, [[{params}]], '{results}')"))
-    };
-    out.add(match module.entry {
-        Some(entry) => format!("run({})", names.functions[entry]),
-        None => {
-            format!("return {{{}}}", list(module.functions.iter().zip(&names.functions).flat_map(export)))
-        }
-    });
+    out.add(
+        module.entry.map_or("return _exports".into(), |entry| format!("run({})", names.functions[entry])),
+    );
     out
 }
 
@@ -95,5 +88,24 @@ fn function(unit: &Unit, id: FuncId, out: &mut Lines) {
     start.extend(zeroed.map(|local| format!("{} = {}", local.name, unit.constant(local.ty.zero()))));
     let params = list(params.iter().map(|param| &param.name));
     function.write(&format!("function {}({params})", unit.names.functions[id]), &start, &[], out);
+    unit.module.entry.is_none().then(|| export(&unit.module.functions[id], &unit.names.functions[id], out));
     out.add("");
+}
+
+/// The function as a library's user calls it. To that user an `i32` has a sign, and any number will do for a float.
+fn export(function: &Function, name: &str, out: &mut Lines) {
+    let (Some(symbol), Signature { params, results }) = (&function.export, function.signature()) else {
+        return;
+    };
+    let args = list(params.iter().enumerate().map(|(index, ty)| match ty {
+        Type::I64 => format!("a{index} | 0"),
+        Type::I32 => format!("a{index} & 0xffffffff"),
+        _ => format!("to_{ty}(a{index})"),
+    }));
+    let sign = if results[..] == [Type::I32] { ["(", " ~ 0x80000000) - 0x80000000"] } else { [""; 2] };
+    let params = list((0..params.len()).map(|index| format!("a{index}")));
+    out.add(format!(
+        "_exports['{symbol}'] = function({params}) return {}{name}({args}){} end",
+        sign[0], sign[1]
+    ));
 }

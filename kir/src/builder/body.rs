@@ -32,6 +32,9 @@ impl Builder {
         write(&mut body);
         let Body { mut draft, block, .. } = body;
         draft.flush_into(block);
+        if !self.module.functions[id].blocks.is_empty() {
+            self.mistake("a function is defined inside its own definition".into());
+        }
         draft.give_to(&mut self.module.functions[id]);
         self.spare_draft = draft;
     }

@@ -1,6 +1,7 @@
 //! Removes a store whose place is written again, on every path, before anything can read it.
 //!
-//! A store that could trap stays. Whatever is in memory at a return, an exit or a trap counts as read.
+//! A store that could trap stays. Whatever is in memory at a return, an exit or a trap counts as read. In a
+//! module with exports, which C can call after a trap, that holds wherever an instruction could end the program.
 //!
 //! ```text
 //! store @a[%i], 1
@@ -48,6 +49,11 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
 /// Takes `doomed` back to before `inst`, and gives whether that is a dead store.
 fn step(doomed: &mut Vec<Place>, inst: &InstKind, forms: &OffsetForms, facts: &Facts) -> bool {
     match Access::of(inst, forms, facts) {
+        _ if facts.has_exports
+            && facts.effects(inst).has_any(Effects::MAY_NOT_RETURN | Effects::INPUT_OUTPUT) =>
+        {
+            doomed.clear()
+        }
         Some(Access::Store(place, _)) if doomed.contains(&place) => {
             return !facts.effects(inst).has_any(Effects::MAY_NOT_RETURN);
         }

@@ -56,7 +56,11 @@ impl BitAnd for Effects {
 /// What a pass over one function may know of the rest of the module. All of it is worked out from the
 /// module, and a pass that may renumber anything has it worked out again.
 pub(super) struct Facts {
+    pub has_exports: bool,
     functions: IndexVec<FuncId, Effects>,
+    /// The size of each function with that of the callee of each of its calls, which bounds the time of one
+    /// that has no loop.
+    costs: IndexVec<FuncId, usize>,
     externs: IndexVec<ExternId, Effects>,
     global_bits: IndexVec<GlobalId, u8>,
     arrays: IndexVec<ArrayId, ArrayFacts>,
@@ -90,11 +94,15 @@ impl Facts {
         let signatures =
             calls.indirect_targets.iter().map(|&id| (id, module.functions[id].signature())).collect();
         let arrays = module.arrays.iter().map(array).collect();
-        let mut facts = Self { functions, externs, global_bits, arrays, signatures };
+        let has_exports = module.functions.iter().any(|function| function.header.export.is_some());
+        let costs = index_vec![0; module.functions.len()];
+        let mut facts = Self { has_exports, functions, costs, externs, global_bits, arrays, signatures };
         for members in calls.components.bottom_up() {
             let mut effects = Effects::NONE;
             for &id in members {
                 let body = &module.functions[id];
+                let below = calls.callees[id].iter().map(|&callee| facts.costs[callee]);
+                facts.costs[id] = below.fold(body.size(), usize::saturating_add);
                 let stops = |block: &ssa::Block| {
                     matches!(block.terminator, Terminator::Exit(_) | Terminator::Trap(_))
                 };
@@ -148,6 +156,10 @@ impl Facts {
     /// The signature of a function that an indirect call may reach.
     pub fn signature(&self, function: FuncId) -> Option<&Signature> {
         self.signatures.get(&function)
+    }
+
+    pub fn cost(&self, callee: Callee) -> usize {
+        callee.as_func().map_or(0, |id| self.costs[id])
     }
 
     fn of_callee(&self, callee: Callee) -> Effects {

@@ -9,9 +9,9 @@ use index_vec::index_vec;
 use super::splice;
 use crate::analysis::CallGraph;
 use crate::ir::{Callee, FuncId, IndexVec};
-use crate::ssa::{Function, Module};
+use crate::ssa::{Function, Module, Terminator};
 
-/// Sizes count instructions, terminators, and arguments beyond the first few.
+/// Sizes count instructions, terminators, long reasons of traps, and arguments beyond the first few.
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const SMALL_IN_A_LOOP: usize = 160;
@@ -31,13 +31,22 @@ pub(super) struct Size {
 impl Size {
     pub fn of(function: &Function) -> Self {
         const ARGS_PER_INST: usize = 4;
+        const BYTES_PER_INST: usize = 64;
         let call_args = function.calls().map(|call| call.operands.len() + call.dsts.len().saturating_sub(1));
         let args = call_args.chain(function.edges().map(|(_, edge)| edge.args.len() + 1)).sum::<usize>();
-        Self { insts: function.size() + args / ARGS_PER_INST, blocks: function.blocks.len() }
+        let reasons = function.blocks.iter().map(|block| match &block.terminator {
+            Terminator::Trap(reason) => reason.len() / BYTES_PER_INST,
+            _ => 0,
+        });
+        Self {
+            insts: function.size() + args / ARGS_PER_INST + reasons.sum::<usize>(),
+            blocks: function.blocks.len(),
+        }
     }
 }
 
 pub(super) fn run(module: &mut Module) -> bool {
+    module.functions.iter_mut().for_each(Function::drop_dead_values);
     let calls = module.call_graph();
     // Whatever an indirect call may reach stays, however many of its direct calls are inlined.
     let roots = [module.roots(), calls.indirect_targets.clone()].concat();

@@ -1,20 +1,23 @@
 //! Loop-invariant code motion. A computation with no effects moves to just before the outermost loop
 //! that defines none of its operands.
 //!
-//! Arithmetic moves even if the loop may skip it. A call may be slow, so it moves only if every round
-//! of the loop makes it. What can trap stays.
+//! Arithmetic moves even if the loop may skip it. A call moves only if every round of the loop makes
+//! it, and if it is quick enough to be made in vain when there is no round. What can trap stays.
 
 use index_vec::index_vec;
 
 use super::effects::{Effects, Facts};
 use crate::analysis::LoopId;
 use crate::ir::{BlockId, IndexVec};
-use crate::ssa::{Block, Edge, Function, Inst, InstKind, Terminator};
+use crate::ssa::{Block, Call, Edge, Function, Inst, Terminator};
 
 /// How many loops one run can take an instruction out of, which keeps deep nests linear.
 const MAX_LEVELS: usize = 8;
 /// Each value that leaves a loop holds a register all through it.
 const MAX_PER_LOOP: usize = 64;
+const MAX_CALL_COST: usize = 10_000;
+/// Each call is tested against each way back to its loop's header.
+const MAX_LATCHES: usize = 32;
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if !function.has_cycle() {
@@ -23,9 +26,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let flow = function.flow();
     let (cfg, dominators, loops) = (&flow.cfg, flow.dominators(), flow.loops());
     let is_in_every_round = |block, id: LoopId| {
-        let mut latches =
+        let latches =
             cfg.preds(loops.all[id].header).iter().rev().take_while(|&&pred| pred >= loops.all[id].header);
-        latches.all(|&latch| dominators.dominates(block, latch))
+        latches.enumerate().all(|(count, &latch)| count < MAX_LATCHES && dominators.dominates(block, latch))
     };
     // A block that is in the given loop and no deeper one, to stand for where a hoisted value is.
     let header_of = |id: Option<LoopId>| id.map_or(BlockId::ENTRY, |id| loops.all[id].header);
@@ -40,7 +43,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             let can_leave = |&around: &LoopId| {
                 let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP;
                 inst.kind.for_each_use(|value| is_invariant &= !loops.contains(around, homes[value]));
-                is_invariant && (!matches!(inst.kind, InstKind::Call(_)) || is_in_every_round(id, around))
+                let is_worth_it =
+                    |call: &Call| facts.cost(call.callee) <= MAX_CALL_COST && is_in_every_round(id, around);
+                is_invariant && inst.kind.as_call().is_none_or(is_worth_it)
             };
             let nest = std::iter::successors(loops.innermost(id), |&inner| loops.all[inner].parent);
             let Some(left) = nest.take(MAX_LEVELS).take_while(can_leave).last() else { return true };

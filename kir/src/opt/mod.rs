@@ -4,7 +4,8 @@
 //! registers --self-calls--> registers --to-ssa--> SSA --passes--> SSA --from-ssa--> registers --passes-->
 //! ```
 //!
-//! No pass changes a result by a bit, or drops an output, a trap or an endless loop.
+//! No pass drops an output, a trap or an endless loop, or changes a result by a bit, except in a NaN that
+//! arithmetic gives.
 
 mod arguments;
 mod cfg;

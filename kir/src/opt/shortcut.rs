@@ -21,6 +21,8 @@ use crate::ir::{BlockId, IndexVec};
 use crate::ssa::{Block, Edge, Function, Operand, Terminator, Value};
 
 const MAX_BLOCKS: usize = 16;
+/// Each argument is looked for among all that its block defines.
+const MAX_ARGS: usize = 32;
 
 /// A join, and the blocks from its immediate dominator on that lead to it.
 type Region = SmallVec<[BlockId; MAX_BLOCKS]>;
@@ -90,7 +92,8 @@ fn tests_what_came_before(block: &Block) -> bool {
 fn leads_to_second_test(function: &Function, join: BlockId, side: usize) -> bool {
     let block = &function.blocks[join];
     let edges = block.terminator.edges();
-    !edges[side].args.iter().any(|&arg| defines(block, arg))
+    edges[side].args.len() <= MAX_ARGS
+        && !edges[side].args.iter().any(|&arg| defines(block, arg))
         && matches!(function.blocks[edges[1 - side].target].terminator, Terminator::Branch { .. })
 }
 

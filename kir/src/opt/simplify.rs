@@ -1,6 +1,6 @@
 //! Folds constants, removes copies and applies algebraic identities, in one walk.
 //!
-//! Every identity holds to the bit, also for NaN, infinities and -0. So `x + 0.0`, `x * 0.0` and
+//! Every identity holds to the bit, also for infinities and -0, and keeps a NaN a NaN. So `x + 0.0`, `x * 0.0` and
 //! `x - x` stay, and floats are never regrouped.
 //!
 //! ```text

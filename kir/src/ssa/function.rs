@@ -40,7 +40,7 @@ impl Header {
 #[derive(Clone)]
 pub struct Function {
     pub header: Header,
-    /// A value that is no longer defined keeps its entry.
+    /// A value that is no longer defined keeps its entry, until [`Self::drop_dead_values`].
     pub values: IndexVec<Value, ValueInfo>,
     /// No edge leads to the first block, whose parameters are the function's.
     pub blocks: IndexVec<BlockId, Block>,
@@ -187,6 +187,23 @@ impl Function {
         }
         self.blocks.iter_mut().skip(1).for_each(|block| block.params.retain(|&param| keep(param)));
         true
+    }
+
+    /// Renumbers the values if most are no longer defined, since every copy of the function would carry those.
+    pub fn drop_dead_values(&mut self) {
+        if self.values.len() <= 4 * self.size() + 64 {
+            return;
+        }
+        let (mut numbers, old) = (self.value_table(Value::new(0)), std::mem::take(&mut self.values));
+        for value in self.blocks.iter().flat_map(Block::definitions) {
+            numbers[value] = self.values.push(old[value].clone());
+        }
+        let renumbered = |value: Value| Operand::Reg(numbers[value]);
+        for block in &mut self.blocks {
+            block.params.iter_mut().for_each(|param| *param = numbers[*param]);
+            block.insts.iter_mut().for_each(|inst| inst.kind = inst.kind.map(renumbered, |dst| numbers[dst]));
+            block.terminator.for_each_operand_mut(|operand| *operand = operand.map(renumbered));
+        }
     }
 
     /// Drops the unreachable blocks and puts the rest in reverse postorder. A pass that changes an

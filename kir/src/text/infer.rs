@@ -83,6 +83,7 @@ pub fn narrowed(value: Const, wanted: Type) -> Const {
     match (value.ty(), wanted) {
         (Type::I64, Type::I32) => as_i32(value.int()).unwrap_or(value),
         (Type::F64, Type::F32) if value == Const::f64(f64::NAN) => Const::f32(f32::NAN),
+        (Type::F64, Type::F32) if value == Const::f64(-f64::NAN) => Const::f32(-f32::NAN),
         (Type::F64, Type::F32) if f64::from(value.float() as f32) == value.float() => {
             Const::f32(value.float() as f32)
         }

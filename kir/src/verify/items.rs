@@ -68,7 +68,8 @@ impl<'m> Items<'m> {
         let Signature { params, results } = function.signature();
         require!(
             results.len() <= 1 && !params.contains(&Type::Func) && !results.contains(&Type::Func),
-            "an exported function takes only numbers, and gives one or none"
+            "`{}` cannot be exported: an exported function takes only numbers, and gives one or none",
+            abridge(name)
         );
         Ok(())
     }

@@ -38,6 +38,7 @@ fn sights<O: Operation>(insts: &[Inst<O>], tables: &Tables) -> BTreeMap<Option<u
         let seen = seen.map(|arg| (arg, writers.get(&arg).copied().flatten())).collect();
         let can_fault = operands().any(|arg| arg.place().is_some())
             || inst.op.own().is_some_and(O::can_fault)
+            || matches!(inst.written(), Some(Arg::Global(_)))
             || matches!(inst.op, Op::Guard(..) | Op::Call(_));
         sights.insert(id, Sight { last_call, last_guard: last_guard.filter(|_| can_fault), writers: seen });
         writers.extend(inst.written().map(|dst| (storage(dst), id)));

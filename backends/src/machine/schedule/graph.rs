@@ -62,7 +62,9 @@ impl Graph {
         for (index, inst) in (0..).zip(insts) {
             let timing = M::timing(inst);
             self.nodes.push(Node { timing, pred_count: 0, priority: 0, last_edge: NONE, written: None });
-            let mut is_guarded = inst.op.own().is_some_and(Operation::can_fault);
+            // The caller of a library can look at its globals after a trap.
+            let mut is_guarded = inst.op.own().is_some_and(Operation::can_fault)
+                || matches!(inst.written(), Some(Arg::Global(_)));
             for (position, &arg) in inst.args.iter().enumerate() {
                 arg.reg().into_iter().for_each(|reg| self.read(index, reg.index(), true));
                 is_guarded |= arg.place().is_some();
