@@ -5,18 +5,36 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
 
-use mimalloc::MiMalloc;
+use mimalloc::{Arena, MiMalloc, ReserveOptions, sys};
+
+const ARENA_BYTES: usize = 1 << 30;
+/// Huge pages spare a large job a tenth of its time. They start only after this, since they would add megabytes
+/// to a small job, and so to what `kir compare` reports of every program that it starts.
+const SMALL_JOB_BYTES: usize = 4 << 20;
 
 /// It is settled at the first allocation, which comes before `main`.
-static MAX_SMALL_BYTES: LazyLock<usize> = LazyLock::new(|| {
-    // Huge pages would add megabytes to the least memory of a command, and so to what `kir compare` reports.
-    mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
+static MAX_SMALL_BYTES: LazyLock<usize> =
+    LazyLock::new(|| if set_up_mimalloc().is_some() { 8 << 10 } else { 0 });
+
+/// Gives `None` under `ulimit -v`, which would count all the addresses that mimalloc reserves.
+fn set_up_mimalloc() -> Option<()> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the call writes only `limit`.
     unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    // `ulimit -v` would count all the addresses that mimalloc reserves.
-    if limit.rlim_cur == libc::RLIM_INFINITY { 8 << 10 } else { 0 }
-});
+    (limit.rlim_cur == libc::RLIM_INFINITY).then_some(())?;
+    mimalloc::option_set_enabled(sys::mi_option_allow_thp, false);
+    // Free blocks are used again, and giving their pages back would slow down the end of every run.
+    mimalloc::option_set(sys::mi_option_purge_delay, -1);
+    let area =
+        Arena::reserve_from_os(ARENA_BYTES, ReserveOptions { commit: true, ..Default::default() })?.area();
+    let rest = area.as_ptr().cast::<libc::c_void>().wrapping_byte_add(SMALL_JOB_BYTES);
+    // SAFETY: the range is part of the arena, and this advice changes none of its contents.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::madvise(rest, area.len() - SMALL_JOB_BYTES, libc::MADV_HUGEPAGE)
+    };
+    Some(())
+}
 
 struct BySize;
 
