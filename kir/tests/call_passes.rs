@@ -106,3 +106,18 @@ fn a_copy_of_a_function_does_not_carry_the_values_that_were_folded_away() {
     let module = pipeline.run_to_ssa(kir::parse(&text).unwrap(), None);
     assert!(module.functions.iter().all(|function| function.values.len() < 5000));
 }
+
+#[test]
+fn a_loop_is_copied_only_into_a_loop_or_for_a_constant() {
+    let prints = "putc %n; ".repeat(12);
+    let calls_left = |body: &str| {
+        let text = optimised(&format!(
+            "func @count(%n: i64) export count {{; again:; {prints}%n = sub %n, 1; branch %n, again, done; done:; return; }}; \
+             func @user(%n: i64) export user {{; {body}; return; }}"
+        ));
+        text.matches("call @count").count()
+    };
+    assert_eq!(calls_left("call @count(%n)"), 1);
+    assert_eq!(calls_left("call @count(9)"), 0);
+    assert_eq!(calls_left("again:; call @count(%n); %n = getc; branch %n, again, done; done:"), 0);
+}

@@ -3,20 +3,24 @@
 //!
 //! A tiny function is always inlined. Any other must fit in its caller, and must either have no other
 //! call or be small and within the module's budget. A function that calls itself is left to `recursion`.
+//!
+//! A copy of a loop saves only the call, which is little beside the loop. So a function with one is copied only
+//! where it is called again and again, or gets a constant to fold.
 
 use index_vec::index_vec;
 
 use super::splice;
 use crate::analysis::CallGraph;
 use crate::ir::{Callee, FuncId, IndexVec};
-use crate::ssa::{Function, Module, Terminator};
+use crate::ssa::{Call, Function, Module, Terminator};
 
 /// Sizes count instructions, terminators, long reasons of traps, and arguments beyond the first few.
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const SMALL_IN_A_LOOP: usize = 160;
 /// C compilers and LLVM take more than linear time on functions much larger than this.
-const MAX_SIZE: Size = Size { insts: 2000, blocks: 300 };
+const MAX_SIZE: usize = 2000;
+const MAX_BLOCKS: usize = 300;
 /// The frame of a recursive function must fit on the stack a million times.
 const MAX_RECURSIVE_SIZE: usize = 120;
 /// Copies of small functions may add this much to a module, and a quarter of its size.
@@ -26,6 +30,7 @@ const FREE_GROWTH: usize = 2000;
 pub(super) struct Size {
     pub insts: usize,
     blocks: usize,
+    has_loop: bool,
 }
 
 impl Size {
@@ -41,6 +46,7 @@ impl Size {
         Self {
             insts: function.size() + args / ARGS_PER_INST + reasons.sum::<usize>(),
             blocks: function.blocks.len(),
+            has_loop: function.has_cycle(),
         }
     }
 }
@@ -88,21 +94,27 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
     for &id in calls.components.bottom_up().flatten() {
         let body = &module.functions[id];
         let is_recursive = calls.is_recursive(id);
-        let largest = if is_recursive { MAX_RECURSIVE_SIZE } else { MAX_SIZE.insts };
+        let largest = if is_recursive { MAX_RECURSIVE_SIZE } else { MAX_SIZE };
         let mut size = Size::of(body);
         let mut sites = call_sites(body);
         plan[id] = vec![false; sites.len()];
-        sites.sort_by_key(|&(_, _, depth)| std::cmp::Reverse(depth));
-        for (call, callee, depth) in sites {
-            let Callee::Func(callee) = callee else { continue };
+        sites.sort_by_key(|site| std::cmp::Reverse(site.depth));
+        for Site { number, call, depth } in sites {
+            let Callee::Func(callee) = call.callee else { continue };
             let Some(added) = sizes[callee] else { continue };
-            let fits = size.insts + added.insts <= largest && size.blocks + added.blocks <= MAX_SIZE.blocks;
-            let small = if depth > 0 || is_recursive { SMALL_IN_A_LOOP } else { SMALL };
+            let fits = size.insts + added.insts <= largest && size.blocks + added.blocks <= MAX_BLOCKS;
+            let small = match depth > 0 || is_recursive {
+                true => SMALL_IN_A_LOOP,
+                false if added.has_loop && call.args().iter().all(|arg| arg.as_const().is_none()) => 0,
+                false => SMALL,
+            };
             let is_free = added.insts <= TINY || fits && call_counts[callee] == 1;
             if is_free || fits && added.insts <= small.min(budget) {
                 budget -= if is_free { 0 } else { added.insts };
-                size = Size { insts: size.insts + added.insts, blocks: size.blocks + added.blocks - 1 };
-                plan[id][call] = true;
+                size.insts += added.insts;
+                size.blocks += added.blocks - 1;
+                size.has_loop |= added.has_loop;
+                plan[id][number] = true;
             }
         }
         sizes[id] = Some(size).filter(|_| !calls.callees[id].contains(&id) && body.unconverted.is_none());
@@ -110,13 +122,21 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
     plan
 }
 
-/// The number, the callee and the loop depth of each call.
-fn call_sites(function: &Function) -> Vec<(usize, Callee, u32)> {
+struct Site<'f> {
+    /// Among the calls of its function.
+    number: usize,
+    call: &'f Call,
+    /// How many loops it is in.
+    depth: u32,
+}
+
+fn call_sites(function: &Function) -> Vec<Site<'_>> {
     let flow = (function.has_cycle() && function.calls().next().is_some()).then(|| function.flow());
     let mut sites = Vec::new();
     for (id, block) in function.blocks.iter_enumerated() {
         for call in block.calls() {
-            sites.push((sites.len(), call.callee, flow.as_ref().map_or(0, |flow| flow.loops().depth(id))));
+            let depth = flow.as_ref().map_or(0, |flow| flow.loops().depth(id));
+            sites.push(Site { number: sites.len(), call, depth });
         }
     }
     sites
