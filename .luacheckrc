@@ -6,7 +6,7 @@ files["runtime/lua/prelude.lua"] = { ignore = { "211", "221", "241" } }
 for _, name in ipairs({ "program", "library" }) do
   files["runtime/lua/" .. name .. ".lua"] = {
     ignore = { "211/system_argument" },
-    globals = { "flush", "putc", "puts", "putf", "getc", "run" },
+    globals = { "flush", "putc", "puts", "putf", "getc", "run", "written" },
     read_globals = { "IS_TRANSIENT", "characters", "exit", "fail", "lose_output", "pause", "read_byte", "trap" },
   }
 end
@@ -18,6 +18,7 @@ for _, name in ipairs({ "ops", "arrays", "bytes" }) do
 end
 files["runtime/lua/system.lua"] = {
   ignore = { "211/system_.*" },
+  globals = { "written" },
   read_globals = { "flush", "read_bytes", "write_bytes" },
 }
 files["runtime/lua/launcher.lua"] = { globals = { "_" } }

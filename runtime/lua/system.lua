@@ -75,7 +75,7 @@ local function system_random(array, at, count)
   return bytes and put_string(array, at, bytes) or -29
 end
 
----C asks for a seek between reading and writing. Of a pipe, which has none, Lua would wait for the whole count.
+---C asks for a seek between reading and writing. On a pipe, that fails, and Lua would wait for all bytes.
 ---@type fun(file: integer, array: Array, at: integer, count: integer): integer
 local function system_read(file, array, at, count)
   local bytes, cause, errno = by_descriptor[file]:read(by_descriptor[file]:seek() and count or 1)
