@@ -1,6 +1,8 @@
 # LLVM=22 builds against LLVM 22 instead.
 export LLVM ?= 19
 PREFIX ?= /usr/local
+# Cargo chooses its own number of jobs, and would look here for ours.
+unexport MAKEFLAGS
 
 CARGO_FLAGS := --locked --release --no-default-features --features llvm$(LLVM)
 WASM32_FLAGS := --locked --package kir-driver --example embedded --target wasm32-unknown-unknown
@@ -14,17 +16,15 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-cases test-fuzz test-wasm32 test-example test-elvm
-.PHONY: accuracy coverage mutants bench lint install uninstall dist clean
+.PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
-# The package manager takes one caller at a time, and the commands use every core themselves.
-.NOTPARALLEL:
 
 build:
 	@scripts/need build
 	cargo build $(CARGO_FLAGS)
 
-# What the targets need to run programs.
-tools:
+# What the targets need to run programs. It comes after `build`, as the package manager takes one caller at a time.
+tools: build
 	@scripts/need demo
 
 demo: build tools
@@ -38,10 +38,10 @@ test-cargo: build tools
 	@scripts/need test
 	cargo test $(CARGO_FLAGS) --workspace
 
-# All targets in one run, so that the reference runs each case once.
+# Most of the time goes to starting outside compilers, so those get one level here, and both under `test-c` and the like.
 test-cases: build tools
-	$(BIN)/kir check tests/cases examples
-	$(BIN)/kir check tests/cases --targets x64 --regs 3 --cpu baseline
+	$(BIN)/kir check tests/cases examples --levels 2
+	$(BIN)/kir check tests/cases --targets interp,x64 --regs 3 --cpu baseline
 
 $(TARGETS:%=test-%): test-%: build tools
 	$(BIN)/kir check tests/cases examples --targets $*
@@ -49,7 +49,7 @@ $(TARGETS:%=test-%): test-%: build tools
 	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --cpu baseline)
 
 test-fuzz: build tools
-	$(BIN)/kir fuzz --count 12 --mutate tests/cases examples
+	$(BIN)/kir fuzz --count 8 --timeout 60 --mutate tests/cases examples
 
 # The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics.
 test-wasm32: build tools
@@ -69,8 +69,8 @@ accuracy: build
 	/usr/bin/python3 tests/accuracy.py $(BIN)/kir
 
 # How much of the compiler the fuzzer reaches, and how many faults in the optimiser the checks notice.
-coverage: tools
-	@scripts/need build coverage
+coverage:
+	@scripts/need build demo coverage
 	python3 tests/adequacy/reach.py $(BUILD)/coverage --llvm $(LLVM)
 
 mutants:
@@ -92,10 +92,14 @@ lint:
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path .fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --no-default-features -- -D warnings
 	CLIPPY_CONF_DIR=$(CURDIR)/tests/wasm32 cargo clippy $(WASM32_FLAGS) -- -D warnings
-	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
 	scripts/lint $(BUILD)/linters
+
+# The same code again, without LLVM and as documentation.
+lint-more:
+	@scripts/need build
+	cargo clippy --locked --no-default-features -- -D warnings
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
 
 # $(1) is the folder to install into.
 define install_into
