@@ -12,10 +12,10 @@ COMMANDS := kir kfront kbackend kbackend-llvm
 TARGETS := interp c llvm x64 wasm lua
 # The docs, and the files that they link to or run.
 DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c runtime/llvm runtime/lua \
-	backends/src/lua bench/*.* bench/more
+	backends/src/lua bench/*.* bench/more bench/arrays
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
-.PHONY: build tools demo test test-cargo test-cases test-fuzz test-wasm32 test-example test-elvm
+.PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-example test-elvm
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 
@@ -50,6 +50,10 @@ $(TARGETS:%=test-%): test-%: build tools
 
 test-fuzz: build tools
 	$(BIN)/kir fuzz --count 8 --timeout 60 --mutate tests/cases examples
+
+# `readd`, `print` and `printf` against the C library's, with all of the values on every target.
+test-numbers: build tools
+	KIR_TEST_ALL_NUMBERS=1 cargo test $(CARGO_FLAGS) --workspace --test kaleidoscope numbers::
 
 # The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics.
 test-wasm32: build tools

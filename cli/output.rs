@@ -45,6 +45,15 @@ pub fn ensure_distinct(input: Option<&Path>, output: Option<&Path>) -> Result<()
     Ok(())
 }
 
+/// As [`ensure_distinct`], for the files that the program imports.
+pub fn ensure_not_imported(program: &kir::Program, output: Option<&Path>) -> Result<()> {
+    program
+        .sources
+        .iter()
+        .skip(1)
+        .try_for_each(|source| ensure_distinct(Some(Path::new(&source.path)), output))
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

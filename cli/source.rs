@@ -7,20 +7,36 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use kir::{Diagnostic, Program};
 use kir_backends::host::Blocking;
-use kir_driver::{Compiled, FrontOptions, MAX_SOURCE_BYTES};
+use kir_driver::{Compiled, FrontOptions, Loader, MAX_SOURCE_BYTES};
 pub use kir_driver::{Language, Source};
 
 use crate::report::{self, Reported};
 
 pub fn read_file(path: &Path, language: Option<Language>) -> Result<Source> {
-    let name = path.display().to_string();
     let language = language.or(Language::of(path)).unwrap_or(Language::Kal);
-    let open_and_read = || {
-        let file = File::open(path)?;
-        let size = file.metadata()?.len();
-        read(&name, file, size, language)
+    open_and_read(path, language).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn open_and_read(path: &Path, language: Language) -> Result<Source> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    read(&path.display().to_string(), file, size, language)
+}
+
+/// Those of a program that imports from the file system.
+pub fn options() -> FrontOptions {
+    let loader = Loader {
+        identify: |path| path.canonicalize().map_err(|error| error.to_string()),
+        read: |path| match Language::of(path) {
+            // A pipe or a terminal could keep the compiler waiting.
+            _ if !path.is_file() => Err("it is not a regular file".into()),
+            None | Some(Language::Kal) => open_and_read(path, Language::Kal)
+                .map(|source| source.text)
+                .map_err(|error| error.to_string()),
+            Some(_) => Err("it is not Kaleidoscope".into()),
+        },
     };
-    open_and_read().with_context(|| format!("cannot read {name}"))
+    FrontOptions { loader: Some(loader), ..FrontOptions::default() }
 }
 
 pub fn read_stdin(language: Language) -> Result<Source> {
@@ -43,19 +59,26 @@ pub fn compile(source: &Source, options: FrontOptions) -> Result<Program> {
 
 /// As [`compile`], for a command that goes through many programs and shows only errors.
 pub fn compile_without_warnings(source: &Source) -> Result<Program> {
-    let compiled = source.compile(FrontOptions::default());
-    or_show(source, compiled.program.ok_or(compiled.diagnostics))
+    let mut compiled = source.compile(options());
+    compiled.program.take().map_or_else(|| shown(source, compiled), Ok)
 }
 
 pub fn shown(source: &Source, compiled: Compiled) -> Result<Program> {
-    show(source, &compiled.diagnostics);
+    show_all(source, &compiled);
     Ok(compiled.program.ok_or(Reported)?)
+}
+
+pub fn show_all(source: &Source, compiled: &Compiled) {
+    show_imports(compiled);
+    show(source, &compiled.diagnostics);
+}
+
+pub fn show_imports(compiled: &Compiled) {
+    for import in &compiled.imports {
+        report::diagnostics(&import.file.name, &import.file.text, &import.diagnostics);
+    }
 }
 
 pub fn show(source: &Source, diagnostics: &[Diagnostic]) {
     report::diagnostics(&source.name, &source.text, diagnostics);
-}
-
-pub fn or_show<T>(source: &Source, result: Result<T, Vec<Diagnostic>>) -> Result<T> {
-    Ok(result.inspect_err(|diagnostics| show(source, diagnostics)).map_err(|_| Reported)?)
 }

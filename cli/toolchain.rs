@@ -5,7 +5,7 @@ use std::ffi::CString;
 use std::path::Path;
 
 use anyhow::{Error, Result};
-use kir::ir::Extern;
+use kir::ir::{self, Extern, Loc};
 use kir::{Diagnostic, Program};
 use kir_driver::{Options, Target};
 use kir_runtime::foreign::{self, LinkError};
@@ -30,7 +30,8 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
     let other_texts = others.map(|other| Some(read_named(&other.path)?.text));
     let source_texts = [main_text].into_iter().chain(other_texts).collect();
     let options = Options { source_texts, ..options.clone() };
-    target.run(program, &options).map_err(|error| place_missing_externs(origin.as_deref(), error))
+    let sources = program.sources.clone();
+    target.run(program, &options).map_err(|error| place_missing_externs(origin.as_deref(), &sources, error))
 }
 
 /// The source that the program's locations refer to, if it can be found. For KIR from a pipe or a file,
@@ -51,7 +52,9 @@ fn read_named(path: &str) -> Option<Source> {
 /// Reports each extern that the program can reach and that is found nowhere, as a run would.
 pub fn check_externs(source: &Source, program: &Program, options: &Options) -> Result<()> {
     let found = foreign::resolve(program, &options.links).map(drop);
-    found.map_err(|error| place_missing_externs(origin(source, program).as_deref(), error.into()))
+    found.map_err(|error| {
+        place_missing_externs(origin(source, program).as_deref(), &program.sources, error.into())
+    })
 }
 
 /// As [`check_externs`], for code that the user links. An extern that is found nowhere is theirs to supply,
@@ -65,13 +68,25 @@ pub fn check_externs_to_emit(source: &Source, program: &Program, options: &Optio
     if missing.is_empty() {
         return Ok(());
     }
-    Err(place_missing_externs(origin(source, program).as_deref(), LinkError::NotFound(missing).into()))
+    Err(place_missing_externs(
+        origin(source, program).as_deref(),
+        &program.sources,
+        LinkError::NotFound(missing).into(),
+    ))
 }
 
-/// If the error is that externs are missing, shows each where it is declared.
-pub fn place_missing_externs(origin: Option<&Source>, error: Error) -> Error {
+/// If the error is that externs are missing, shows each where it is declared. `sources` are the program's.
+pub fn place_missing_externs(origin: Option<&Source>, sources: &[ir::Source], error: Error) -> Error {
     let Some(LinkError::NotFound(missing)) = error.downcast_ref() else { return error };
-    missing.iter().for_each(|item| report_missing(origin, item.clone()));
+    for item in missing {
+        match sources.iter().rfind(|source| (2..=item.loc.line).contains(&source.first_line)) {
+            Some(import) => {
+                let loc = Loc { line: item.loc.line + 1 - import.first_line, ..item.loc };
+                report_missing(read_named(&import.path).as_ref(), Extern { loc, ..item.clone() });
+            }
+            None => report_missing(origin, item.clone()),
+        }
+    }
     Reported.into()
 }
 
@@ -84,6 +99,10 @@ fn is_in_c_library(item: &Extern) -> bool {
 
 fn report_missing(origin: Option<&Source>, item: Extern) {
     let (name, loc) = (item.name.clone(), item.loc);
+    let help = match kfront::kaleidoscope::gives_way_to_extern(&name) {
+        true => "Kaleidoscope has its own function of this name, which needs no `extern`; remove this one",
+        false => "define it, or name its library with --link",
+    };
     let message = if item.is_of_doubles() && is_in_c_library(&item) && !kir::c_names::is_maths(&name) {
         format!(
             "`{name}` in the C or maths library is no maths function of doubles, and no --link library has another"
@@ -93,8 +112,7 @@ fn report_missing(origin: Option<&Source>, item: Extern) {
     };
     match origin.and_then(|origin| Some((origin, origin.offset_of(loc)?))) {
         Some((origin, start)) => {
-            let error = Diagnostic::error(start..start + name.len(), message)
-                .with_help("define it, or name its library with --link");
+            let error = Diagnostic::error(start..start + name.len(), message).with_help(help);
             source::show(
                 origin,
                 &[error.suggesting(&name, kir::ops::PORTABLE_EXTERNS.iter().map(|(name, _)| *name))],

@@ -28,8 +28,13 @@ report(getchard() + 8);
 
 /// What gdb prints for `commands`.
 fn debug(target: &str, level: &str, commands: &[&str]) -> String {
+    debug_text(PROGRAM, target, level, commands)
+}
+
+fn debug_text(program: &str, target: &str, level: &str, commands: &[&str]) -> String {
     let folder = Folder::new();
-    folder.write(FILE, PROGRAM);
+    folder.write(FILE, program);
+    folder.write("sums.kal", "var calls = 40;\ndef sum(a[]) {\n  var s = 0;\n  calls += 1;\n  for i = 0 to len(a) do\n    s += a[i];\n  s\n}\n");
     kir()
         .current_dir(folder.path())
         .args(["build", FILE, "-g", level, "--target", target, "-o", "a"])
@@ -173,4 +178,21 @@ fn c_marks_the_lines_of_each_source_file() {
     let code = common::kbackend().args(["--target", "c", "-g"]).write_stdin(program).succeeds();
     let body = "{\n  kir_putc(65);\n#line 3 \"b.kal\"\n  kir_putc(66);\n  kir_putc(67);\n#line 2 \"a.kal\"\n";
     assert_in_order(&code, &["#line 1 \"a.kal\"\n", body]);
+}
+
+#[test]
+fn it_shows_globals_arrays_imported_files_and_the_way_to_a_trap() {
+    let program = "import \"sums.kal\";\nvar primes = [2, 3, 5];\nsum(primes);\n";
+    for &target in TARGETS {
+        let trap = if target == "c" { "break kir_trap" } else { "break 'kir.trap'" };
+        let shown = ["print calls", "print s", "print kal_heap[a]@a_len", "print kal_heap[primes + 1]"];
+        let commands =
+            [&["break sums.kal:6 if i == 2", "run"], &shown[..], &["delete", trap, "continue", "backtrace"]]
+                .concat();
+        let transcript = debug_text(program, target, "-O0", &commands);
+        assert_in_order(
+            &transcript,
+            &["6\t    s += a[i];", "= 41", "= 5", "= {2, 3, 5}", "= 3", "in sum (", "sums.kal:6"],
+        );
+    }
 }

@@ -156,7 +156,7 @@ fn a_wrong_result_in_kir_is_found_in_a_bundle_and_reduced() {
 
 #[test]
 fn a_wrong_result_in_kaleidoscope_is_found_and_reduced() {
-    let (_, case) = Faulty::new(false, "s/= ceil /= trunc /", "")
+    let (_, case) = Faulty::of_kir_2("s/= ceil /= trunc /")
         .finding(&["--kind", "kal", "--seed", "20", "--count", "10", "--levels", "0"]);
     assert!(case.contains("ceil(") && case.lines().count() <= 4, "{case}");
 }

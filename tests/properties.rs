@@ -84,9 +84,15 @@ fn printing_what_was_parsed_changes_nothing() {
 #[test]
 fn lowering_agrees_with_the_syntax_tree() {
     for Sample { name, source, expected, .. } in samples_of("kal") {
-        let evaluation = kaleidoscope::evaluate(&source.text, &source.input, FUEL).unwrap();
-        assert_eq!(evaluation.stop, Stop::Finished, "{name}");
-        assert_eq!((evaluation.stdout.escape_ascii().to_string(), Ending::Exit(0)), *expected, "{name}");
+        let evaluation =
+            kaleidoscope::evaluate(&source.text, &Default::default(), &source.input, FUEL).unwrap();
+        let reason = if let Ending::Trap(report) = &expected.1 { report.lines().next() } else { None };
+        match evaluation.stop {
+            Stop::Finished => assert_eq!(expected.1, Ending::Exit(0), "{name}"),
+            Stop::Trap(found) => assert_eq!(Some(found), reason, "{name}"),
+            other => panic!("{name}: {other:?}"),
+        }
+        assert_eq!(evaluation.stdout.escape_ascii().to_string(), expected.0, "{name}");
     }
 }
 

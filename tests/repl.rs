@@ -56,6 +56,37 @@ fn a_trap_keeps_the_definitions() {
 }
 
 #[test]
+fn an_item_ends_outside_of_blocks_and_strings() {
+    let input = "def f(x) {\n  var s = \"; # }\";\n\n  len(s) + x\n}\nf(1); if 0 { 1 }\nelse { 2 }\nfor i = 1 to 2 { print(i) }\n\
+                 def unary\"(v) 7; \"1; \"2;";
+    assert_eq!(piped(input), Ran { status: 0, stdout: "6 2 120 7 7 ".into(), stderr: String::new() });
+}
+
+#[test]
+fn kaleidoscopes_globals_and_arrays_last_and_survive_a_trap() {
+    let input = "var n = 2, a[n], s = \"hi\";\ndef show() print(n, a, s, \" \");\na[0] = 5;\n\
+                 { var big[1000]; n = 3; a[1] = 6; a[n] }\n:target lua\nshow();\n:target interp\n\
+                 var a = [a[1]], oops = nope;\nvar a = [7, a[1], 9];\nshow();\nrandom() == random();\n\
+                 var first = (seed(1) : random());\nfirst == random();";
+    let ran = piped(input);
+    assert_eq!((ran.status, ran.stdout.as_str()), (70, "5 3[5, 6]hi 0 3[7, 6, 9]hi 0 0 0 "));
+    assert!(
+        ran.stderr.starts_with("trap: index out of range\n  index 3, length 2\n  at <stdin>:4:36\n"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn a_loaded_file_and_its_imports_keep_their_names_and_are_read_afresh() {
+    let folder = Folder::new();
+    folder.write("lib.kal", "var table[2];\ndef at(i) table[i];");
+    folder.write("main.kal", "import \"lib.kal\";\ntable[0] += 1;");
+    let input = ":load main.kal\nimport \"lib.kal\";\nat(0);\n:load main.kal\nat(2);";
+    let ran = kir().current_dir(folder.path()).arg("repl").write_stdin(input).fails(70, "at lib.kal:2:16");
+    assert_eq!(ran.stdout, "Evaluated to 1.000000\n".repeat(3));
+}
+
+#[test]
 fn commands() {
     let folder = Folder::new();
     let (good, bad) = (

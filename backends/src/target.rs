@@ -53,9 +53,9 @@ impl Target {
 
     fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
         let (program, takes) = match (self.description.system, self.takes(options)?) {
-            // The backend gets externs in place of the host calls.
+            // The backend gets externs in place of the host calls and of the values of traps.
             (Some(platform), takes) => (
-                kir::host::replace_host_calls(program, platform, &options.grants),
+                kir::traps::tell_values(kir::host::replace_host_calls(program, platform, &options.grants)),
                 takes.with([Form::Externs]),
             ),
             (None, takes) => (program, takes),

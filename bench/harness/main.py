@@ -14,6 +14,7 @@ from timing import Setup
 SUITES = {
     "programs": speed.programs,
     "more-programs": speed.more_programs,
+    "arrays": speed.arrays,
     "maths": maths.beside_glibc,
     "start-up": speed.start_up,
     "x64-steps": speed.x64_steps,

@@ -53,6 +53,11 @@ def more_programs(setup: Setup) -> None:
     beside_twins(setup, sources("more"), None)
 
 
+def arrays(setup: Setup) -> None:
+    """These check each index, which their twins in C do not."""
+    beside_twins(setup, sources("arrays"), None)
+
+
 def beside_twins(setup: Setup, chosen: list[Path], tutorial: str | None) -> None:
     results = [race(contestants(setup, source, tutorial), setup.rounds) for source in chosen]
     rows = [

@@ -74,17 +74,25 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(args.input.path(), Some(&args.output))?;
 
     let source = args.input.read(Language::Kal)?;
-    let mut compiled = source.compile(kfront::Options { quiet: args.quiet, library: args.lib, path: None });
+    let mut compiled =
+        source.compile(kfront::Options { quiet: args.quiet, library: args.lib, ..source::options() });
     if args.prefix.is_some() {
-        // The notes tell of names that the prefix replaces.
-        compiled.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
+        // The prefix replaces the names that these notes tell of.
+        for diagnostics in compiled
+            .imports
+            .iter_mut()
+            .map(|import| &mut import.diagnostics)
+            .chain([&mut compiled.diagnostics])
+        {
+            diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
+        }
     }
     let program = source::shown(&source, compiled)?;
+    output::ensure_not_imported(&program, Some(&args.output))?;
     let options = Options { grants: args.access.grants()?, ..args.code.options() };
     if args.lib {
         let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
-        let has_exports = program.functions.iter().any(|function| function.export.is_some());
-        ensure!(has_exports, "{} has no function to export", source.name);
+        ensure!(program.has_exports(), "{} has no function to export", source.name);
         toolchain::check_externs_to_emit(&source, &program, &options)?;
         build_library(program, &target, &options, &args.output)?;
     } else {
@@ -94,8 +102,8 @@ pub fn execute(args: Args) -> Result<u8> {
             "{name} has no top-level expression or entry point; --lib builds a library"
         );
         let (staged, origin) = (Staged::new(&args.output)?, toolchain::origin(&source, &program));
-        let built = target.build(program, &options, &staged.path());
-        built.map_err(|error| toolchain::place_missing_externs(origin.as_deref(), error))?;
+        let (sources, built) = (program.sources.clone(), target.build(program, &options, &staged.path()));
+        built.map_err(|error| toolchain::place_missing_externs(origin.as_deref(), &sources, error))?;
         staged.commit()?;
     }
     Ok(0)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueHint;
-use kir_driver::explain::Explainer;
+use kir_driver::explain::{Explainer, Imports};
 use kir_driver::{FrontOptions, registry};
 
 use crate::args::{Code, Input};
@@ -44,8 +44,13 @@ pub fn execute(args: Args) -> Result<u8> {
         source.text = crate::source::compile_without_warnings(&source)?.to_string();
         source.language = Language::Kir;
     }
-    let program = source::compile(&source, FrontOptions { quiet: args.quiet, ..Default::default() })?;
-    let explainer = Explainer::new(&source, program, &args.functions, args.code.options())?;
+    let options = FrontOptions { quiet: args.quiet, ..source::options() };
+    let compiled = source.compile(options.clone());
+    let files = compiled.imports.iter().map(|import| import.file.clone()).collect();
+    let program = source::shown(&source, compiled)?;
+    output::ensure_not_imported(&program, out)?;
+    let explainer =
+        Explainer::new(&source, Imports { files, options }, program, &args.functions, args.code.options())?;
     let mut targets = Vec::new();
     parallel::for_each(
         &registry::names(),

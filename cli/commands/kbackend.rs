@@ -64,7 +64,7 @@ pub fn execute(args: Args) -> Result<u8> {
     let asks_for_code = args.emit.is_some() || args.output.is_some();
     if args.run || (target.description.emit.is_empty() && !asks_for_code) {
         let source = args.program.read(Language::Kir)?;
-        let program = source::compile(&source, kfront::Options::default())?;
+        let program = source::compile(&source, source::options())?;
         args.access.ensure_folders_open()?;
         args.input.as_deref().map_or(Ok(()), replace_stdin)?;
         return toolchain::run(&source, program, &target, &options);
@@ -74,7 +74,8 @@ pub fn execute(args: Args) -> Result<u8> {
     let kind = target.kind(args.emit.as_deref())?;
     output::ensure_distinct(args.program.path(), args.output.as_deref())?;
     let source = args.program.read(Language::Kir)?;
-    let program = source::compile(&source, kfront::Options::default())?;
+    let program = source::compile(&source, source::options())?;
+    output::ensure_not_imported(&program, args.output.as_deref())?;
     if target.description.native {
         toolchain::check_externs_to_emit(&source, &program, &options)?;
     }

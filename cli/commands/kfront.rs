@@ -9,6 +9,7 @@ use kfront::kaleidoscope;
 use crate::args::Input;
 use crate::exit::Usage;
 use crate::output;
+use crate::report::Reported;
 use crate::source::{self, Language};
 
 /// Compiles Kaleidoscope or ELVM's assembly to KIR
@@ -52,18 +53,27 @@ pub fn execute(args: Args) -> Result<u8> {
     let source = args.input.read(Language::Kal)?;
     let is_shown = args.emit == Stage::Kir || source.language == Language::Kal;
     ensure!(is_shown, Usage("only Kaleidoscope has tokens and a syntax tree to show".into()));
-    match args.emit {
-        Stage::Tokens => {
-            output::write(out, source::or_show(&source, kaleidoscope::dump_tokens(&source.text))?)?
-        }
-        Stage::Ast => output::write(out, source::or_show(&source, kaleidoscope::dump_ast(&source.text))?)?,
+    let path = Some(source.name.clone());
+    let options = kfront::Options { quiet: args.quiet, library: args.lib, path, ..source::options() };
+    let dump = match args.emit {
+        Stage::Tokens => kaleidoscope::dump_tokens,
+        Stage::Ast => kaleidoscope::dump_ast,
         Stage::Kir => {
-            let options = kfront::Options { quiet: args.quiet, library: args.lib, path: None };
             let program = source::shown(&source, source.compile_verbatim(options))?;
+            output::ensure_not_imported(&program, out)?;
             output::write_with(out, |sink| kir::text::write(&program, sink))?;
             // The process is about to end, and freeing a large module piece by piece takes long.
             std::mem::forget(program);
+            return Ok(0);
         }
-    }
+    };
+    let dumped = dump(&source.text, &options);
+    source::show_all(&source, &dumped.findings);
+    dumped
+        .findings
+        .imports
+        .iter()
+        .try_for_each(|import| output::ensure_distinct(Some(import.file.name.as_ref()), out))?;
+    output::write(out, dumped.text.ok_or(Reported)?)?;
     Ok(0)
 }

@@ -83,7 +83,8 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(args.input.path(), out)?;
     let usual = if args.input.path().is_some() { Language::Kal } else { Language::Kir };
     let source = args.input.read(usual)?;
-    let program = source::shown(&source, source.compile_verbatim(kfront::Options::default()))?;
+    let program = source::shown(&source, source.compile_verbatim(source::options()))?;
+    output::ensure_not_imported(&program, args.output.as_deref())?;
     let mut pipeline = match &args.passes[..] {
         [] => Pipeline::at_level(args.level),
         names => Pipeline::of(names.iter().map(String::as_str)).expect("clap has checked the names"),

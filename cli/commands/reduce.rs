@@ -48,7 +48,12 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
     let source = source::read_file(&args.file, None)?;
     let case = Case::at(&args.file)?;
-    let mut specimen = Specimen::new(source.language, source.text.clone(), case.read_input()?);
+    // Each try runs in a folder of its own, and what is imported is to shrink as well.
+    let options = kfront::Options { path: Some(source.name.clone()), ..source::options() };
+    let has_imports = source.language == Language::Kal && source.text.contains("import");
+    let whole = has_imports.then(|| kfront::kaleidoscope::without_imports(&source.text, &options)).flatten();
+    let mut specimen =
+        Specimen::new(source.language, whole.unwrap_or_else(|| source.text.clone()), case.read_input()?);
     specimen.grants = case.grants;
     // Only these have host calls. Another front end has its first try in a process of its own.
     if matches!(source.language, Language::Kir | Language::Json) {

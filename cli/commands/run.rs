@@ -69,7 +69,7 @@ pub fn execute(args: Args) -> Result<u8> {
         target = Target::new(&args.target, Box::new(ShallowReference { call_depth }))?;
     }
     let source = args.input.read(Language::Kal)?;
-    let program = source::compile(&source, kfront::Options { quiet: args.quiet, ..Default::default() })?;
+    let program = source::compile(&source, kfront::Options { quiet: args.quiet, ..source::options() })?;
     let (grants, _copy) = args.access.grants()?;
     toolchain::run(&source, program, &target, &Options { grants, ..args.code.options() })
 }

@@ -57,9 +57,13 @@ impl Author {
 /// The program may have written to stderr first, and left its line unfinished. After the trap, a backtrace may
 /// quote any source.
 fn last_trap(stderr: &str) -> Option<&str> {
-    let is_place = |line: &str| line.starts_with("  in ") || line.starts_with("  called from ");
+    let is_place =
+        |line: &str| ["  in ", "  called from ", "  at "].iter().any(|start| line.starts_with(start));
     let lines = [""].into_iter().chain(stderr.lines()).zip(stderr.lines());
     let own = lines.filter(|&(before, line)| !(is_place(before) && line.starts_with("      ")));
+    let own = own.filter(|&(before, line)| {
+        !(is_place(line) && (before.starts_with("  ") || before.contains("trap: ")))
+    });
     own.filter_map(|(_, line)| Some(line.split_once("trap: ")?.1)).last()
 }
 

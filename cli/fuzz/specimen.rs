@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use kfront::kaleidoscope::{self, Stop};
 use kir::Program;
-use kir::eval::Trap;
 use kir::ir::{Module, Terminator};
 use kir_backends::host::Scratch;
 use kir_backends::interp::plain::{self, Fuel, Observer, Position};
@@ -59,10 +58,10 @@ impl Specimen {
         if self.language != Language::Kal {
             return Some(interpret(&program, &self.input, fuel)?.0);
         }
-        let evaluation = kaleidoscope::evaluate(&self.text, &self.input, fuel).ok()?;
+        let evaluation = kaleidoscope::evaluate(&self.text, &Default::default(), &self.input, fuel)?;
         let end = match evaluation.stop {
             Stop::Finished => End::Exit(0),
-            Stop::StackOverflow => Ending::from(Trap::StackOverflow).into(),
+            Stop::Trap(reason) => End::Trap(reason.into()),
             Stop::OutOfFuel | Stop::NoSuchFunction(_) => return None,
         };
         Some(Outcome { stdout: evaluation.stdout, end })

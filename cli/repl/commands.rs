@@ -9,7 +9,7 @@ use kir::Program;
 use kir_backends::registry;
 
 use super::runner::runnable_target;
-use super::state::{INPUT_NAME, State};
+use super::state::State;
 use crate::output;
 use crate::source::{self, Language};
 
@@ -80,12 +80,12 @@ impl State {
             "cannot load {}: it is not Kaleidoscope or KIR",
             source.name
         );
-        self.evaluate(&source.name, source.text.as_str().into(), &source.text)
+        self.evaluate_file(&source)
     }
 
     fn time(&mut self, expression: Piece) -> Result<u8> {
         let start = Instant::now();
-        let status = self.evaluate(INPUT_NAME, expression, expression.text)?;
+        let status = self.evaluate(expression, expression.text)?;
         let (milliseconds, target) = (start.elapsed().as_secs_f64() * 1e3, &self.runner.target.name);
         output::write(None, format!("took {milliseconds:.1} ms on {target}, compiling included\n"))?;
         Ok(status)
@@ -116,5 +116,6 @@ impl State {
 
 fn help() -> String {
     let row = |(name, arguments, meaning)| format!("{:40} {meaning}\n", format!(":{name} {arguments}"));
-    COMMANDS.map(row).concat() + "An item ends at `;` or at an empty line. Ctrl-C stops a running program.\n"
+    COMMANDS.map(row).concat()
+        + "An item ends at `;`, at its last `}` or at an empty line. Ctrl-C stops a running program.\n"
 }

@@ -43,7 +43,10 @@ impl Repl {
             *lines_read += 1;
             match commands::recognise(line).filter(|_| pending.is_empty()) {
                 Some((name, argument)) => state.attempt(|state| state.command(name, argument, *lines_read)),
-                None => pending.push_line(line, *lines_read, |piece, lines| state.take(piece, lines)),
+                None => pending.push_line(line, *lines_read, state.session.spelling(), |piece, lines| {
+                    state.take(piece, lines);
+                    state.session.spelling()
+                }),
             }
         }
         if state.is_interrupted {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use kir::Program;
 use kir_backends::host::{self, Scratch};
 use kir_backends::{Target, registry};
-use kir_driver::Lasting;
+use kir_driver::{Lasting, Wrapped};
 
 use crate::args::Code;
 use crate::crosscheck::{Setting, own_command};
@@ -33,19 +33,16 @@ impl Runner {
         Self { target, code, is_interactive, lasting: Lasting::default(), data: None }
     }
 
-    /// What the program does to its globals and arrays lasts, if it comes to its end.
+    /// What the program does to its globals and arrays lasts, if it gets to save them.
     pub fn run(&mut self, program: &Program) -> Result<u8> {
-        let Some((text, written)) = self.lasting.wrap(program) else {
+        let Some(Wrapped { text, written, receipt }) = self.lasting.wrap(program) else {
             return self.run_text(&kir::text::print(program), None);
         };
         let data = self.data.take().map_or_else(Scratch::new, Ok)?;
         let status = self.run_text(&text, Some(&data));
-        // A program also ends with 0, before it writes any, by `exit` or when nobody reads its output.
-        let is_complete =
-            matches!(status, Ok(0)) && written.iter().all(|kept| data.join(&kept.file).exists());
-        let unused = match is_complete {
-            true => self.lasting.keep(written),
-            false => written.into_iter().map(|kept| kept.file).collect(),
+        let unused = match fs::remove_file(data.join(&receipt)) {
+            Ok(()) => self.lasting.keep(written),
+            Err(_) => written.into_iter().map(|kept| kept.file).collect(),
         };
         // A file may never have been made, and any that stays goes with the folder.
         unused.iter().for_each(|file| _ = fs::remove_file(data.join(file)));

@@ -1,18 +1,17 @@
 //! What the REPL knows between items, and what it does with each.
 
 use anyhow::{Result, bail};
+use kfront::Compiled;
 use kfront::kaleidoscope::{Piece, Session};
 use kir_backends::host;
 use kir_runtime::FAILURE_STATUS;
 
 use super::runner::{self, Runner};
 use crate::report::{self, Reported};
+use crate::source::{self, Source};
 
 /// The name of the typed text in messages.
-pub const INPUT_NAME: &str = "<stdin>";
-
-/// What a trap's locations refer to. A program mixes typed lines with those of loaded files.
-const PROGRAM_NAME: &str = "<session>";
+const INPUT_NAME: &str = "<stdin>";
 
 /// What items and commands act on.
 pub struct State {
@@ -39,7 +38,7 @@ impl State {
     }
 
     pub fn take(&mut self, piece: Piece, lines: &str) {
-        self.attempt(|state| state.evaluate(INPUT_NAME, piece, lines));
+        self.attempt(|state| state.evaluate(piece, lines));
     }
 
     /// Does something that may fail, and tells the user if it does.
@@ -70,15 +69,29 @@ impl State {
         }
     }
 
-    /// Reads whole items from the input called `name`, and runs their expressions.
-    pub fn evaluate(&mut self, name: &str, piece: Piece, lines: &str) -> Result<u8> {
-        let options =
-            kfront::Options { quiet: self.is_quiet, path: Some(PROGRAM_NAME.into()), library: false };
-        let compiled = self.session.read(piece, &options);
-        report::diagnostics_from_line(name, lines, piece.first_line as usize, &compiled.diagnostics);
-        match compiled.program {
-            Some(program) => self.runner.run(&program),
-            None if compiled.diagnostics.iter().any(kir::Diagnostic::is_error) => bail!(Reported),
+    fn options(&self) -> kfront::Options {
+        kfront::Options { quiet: self.is_quiet, path: Some(INPUT_NAME.into()), ..source::options() }
+    }
+
+    /// Reads whole items that were typed, and runs them. `lines` are those that hold the piece.
+    pub fn evaluate(&mut self, piece: Piece, lines: &str) -> Result<u8> {
+        let compiled = self.session.read(piece, &self.options());
+        source::show_imports(&compiled);
+        report::diagnostics_from_line(INPUT_NAME, lines, piece.first_line as usize, &compiled.diagnostics);
+        self.run(&compiled)
+    }
+
+    /// As [`Self::evaluate`], for a file.
+    pub fn evaluate_file(&mut self, file: &Source) -> Result<u8> {
+        let compiled = self.session.load(&file.name, &file.text, &self.options());
+        source::show_all(file, &compiled);
+        self.run(&compiled)
+    }
+
+    fn run(&mut self, compiled: &Compiled) -> Result<u8> {
+        match &compiled.program {
+            Some(program) => self.runner.run(program),
+            None if compiled.all_diagnostics().any(kir::Diagnostic::is_error) => bail!(Reported),
             None => Ok(0),
         }
     }

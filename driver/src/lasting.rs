@@ -2,16 +2,17 @@
 //!
 //! Each program gets a new entry point. That reads in the items that earlier programs have changed, calls
 //! the old entry point, and writes each item that the program may have changed to a new file, all by host
-//! calls in its first folder. The new files count only once the program has come to its end, so one that
-//! traps or is stopped changes nothing.
+//! calls in its first folder. It also writes them before each `trap` that has values, as Kaleidoscope's all do. The
+//! new files count only once the last is complete, so a program that ends in any other way changes nothing.
 //!
 //! Two programs mean the same item if they declare it alike. A reference to a function means nothing to
-//! another program, so an item of those always starts afresh.
+//! another program, so an item of those always starts afresh. So do the library's items, which are buffers.
 
 use std::collections::{HashMap, HashSet};
 
+use kfront::kaleidoscope::{HEAP, HEAP_TOP};
 use kir::Program;
-use kir::ir::{Array, Block, Callee, Element, Global, HostCall, InstKind, Item, Module, Name, Operand};
+use kir::ir::*;
 
 /// A multiple of the size of every element.
 const BUFFER_BYTES: usize = 1 << 16;
@@ -20,6 +21,14 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct Lasting {
     kept: HashMap<Name, Kept>,
     files_named: u64,
+}
+
+/// A program with its new entry point.
+pub struct Wrapped {
+    pub text: String,
+    pub written: Vec<Kept>,
+    /// The file that it makes once all of `written` are complete.
+    pub receipt: String,
 }
 
 /// An item, and the file that has its elements.
@@ -35,9 +44,8 @@ enum Declared {
 }
 
 impl Lasting {
-    /// The text of the program with its new entry point, and what it will have written if it comes to its end.
-    /// There is none if the program has no use for it.
-    pub fn wrap(&mut self, program: &Program) -> Option<(String, Vec<Kept>)> {
+    /// There is none if the program has no data to read or to write.
+    pub fn wrap(&mut self, program: &Program) -> Option<Wrapped> {
         let (entry, changed) = (program.entry?, changed_items(program));
         let globals = program
             .globals
@@ -50,9 +58,12 @@ impl Lasting {
         let own = unused_prefix(program);
         let (mut routines, mut reads, mut writes, mut written) =
             (String::new(), String::new(), String::new(), Vec::new());
-        for (item, declared) in
-            globals.chain(arrays).filter(|(_, declared)| declared.element() != Element::Func)
-        {
+        let has_heap_top =
+            program.globals.iter().any(|global| global.name == HEAP_TOP && global.initial.ty() == Type::I64);
+        let lasts = |declared: &Declared| {
+            declared.element() != Element::Func && !declared.name().starts_with(ADDED_PREFIX)
+        };
+        for (item, declared) in globals.chain(arrays).filter(|(_, declared)| lasts(declared)) {
             if let Some(kept) = self.kept.get(declared.name()).filter(|kept| kept.declared == declared) {
                 routines += &kept.reader(&own);
                 reads += &format!("call @{own}{}()\n", kept.file);
@@ -63,7 +74,7 @@ impl Lasting {
             {
                 self.files_named += 1;
                 let kept = Kept { declared, file: self.files_named.to_string() };
-                routines += &kept.writer(&own);
+                routines += &kept.writer(&own, has_heap_top && kept.declared.name() == HEAP);
                 writes += &format!("call @{own}{}()\n", kept.file);
                 written.push(kept);
             }
@@ -73,16 +84,21 @@ impl Lasting {
         }
         let mut module = Module { entry: None, ..program.clone().into_module() };
         hide_folder(&mut module);
-        let printed = kir::text::print(&module);
+        let printed = print_with_saves(module, &format!("{own}save"));
+        self.files_named += 1;
+        let receipt = self.files_named.to_string();
+        let receipt_len = receipt.len();
         let (_version, items) = printed.split_once('\n').expect("a module's text starts with its version");
         let text = format!(
             "kir 2\n{items}\n{routines}
             array @{own}buffer: [u8; {BUFFER_BYTES}]
             entry @{own}line
-            func @{own}line() {{\n{reads}call @{}()\n{writes}return\n}}\n",
+            array @{own}receipt: [u8; {receipt_len}] = \"{receipt}\"
+            func @{own}save() {{\n{writes}host open(0, @{own}receipt[0], {receipt_len}, 6)\nreturn\n}}
+            func @{own}line() {{\n{reads}call @{}()\ncall @{own}save()\nreturn\n}}\n",
             program.functions[entry].name
         );
-        Some((text, written))
+        Some(Wrapped { text, written, receipt })
     }
 
     /// Takes what a program has written as the items' new state, and gives the files that are no longer needed.
@@ -90,6 +106,22 @@ impl Lasting {
         let replace = |kept: Kept| self.kept.insert(kept.declared.name().clone(), kept);
         written.into_iter().filter_map(replace).map(|old| old.file).collect()
     }
+}
+
+/// The module's text, with a call of the function `save` before each trap that has values. It does not define that.
+fn print_with_saves(mut module: Module, save: &str) -> String {
+    let id = module.functions.next_idx();
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        if matches!(&block.terminator, Terminator::Trap(trap) if !trap.values.is_empty()) {
+            block
+                .insts
+                .push(Inst { kind: InstKind::call(Callee::Func(id), [], []), loc: block.terminator_loc });
+        }
+    }
+    module.functions.push(Function::new(save, []));
+    let mut text = kir::text::print(&module);
+    text.truncate(text.rfind(&format!("func @{save}(")).expect("the last function is printed"));
+    text
 }
 
 /// The first folder is ours, and the user has given the program none.
@@ -160,10 +192,12 @@ impl Declared {
 }
 
 impl Kept {
-    /// A function that writes the file. It is named for the file, after the prefix `own`.
-    fn writer(&self, own: &str) -> String {
+    /// A function that writes the file. It is named for the file, after the prefix `own`. Of Kaleidoscope's heap, only the
+    /// part that is in use is worth keeping.
+    fn writer(&self, own: &str, is_heap: bool) -> String {
         let (file, element, (place, length)) =
             (&self.file, self.declared.element(), self.declared.place_and_length());
+        let length = if is_heap { format!("load @{HEAP_TOP}") } else { length };
         let (name_len, size) = (file.len(), element.size());
         format!(
             r#"array @{own}name.{file}: [u8; {name_len}] = "{file}"

@@ -18,8 +18,8 @@ mod lasting;
 mod source;
 
 pub use exports::Exports;
-pub use kfront::{Compiled, Options as FrontOptions};
+pub use kfront::{Compiled, File, Loader, Options as FrontOptions};
 pub use kir_backends::{Cpu, Options, Target, Usage, registry};
 pub use kir_runtime::{Ending, Io};
-pub use lasting::Lasting;
+pub use lasting::{Lasting, Wrapped};
 pub use source::{Language, MAX_SOURCE_BYTES, Source};

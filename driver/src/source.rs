@@ -101,7 +101,7 @@ impl Source {
 
 fn parsed(result: Result<Program, Vec<Diagnostic>>) -> Compiled {
     match result {
-        Ok(program) => Compiled { program: Some(program), diagnostics: Vec::new() },
-        Err(diagnostics) => Compiled { program: None, diagnostics },
+        Ok(program) => Compiled::of_one_file(Some(program), Vec::new()),
+        Err(diagnostics) => Compiled::of_one_file(None, diagnostics),
     }
 }

@@ -1,5 +1,8 @@
 //! What every front end takes and gives.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use kir::builder::Builder;
 use kir::{Diagnostic, Program};
 
@@ -11,6 +14,8 @@ pub struct Options {
     pub quiet: bool,
     /// Exports the functions and leaves out the entry point.
     pub library: bool,
+    /// Without one, an import is an error.
+    pub loader: Option<Loader>,
 }
 
 impl Options {
@@ -21,9 +26,42 @@ impl Options {
     }
 }
 
+/// How a front end gets at the files that a program imports. An error is the cause, in words.
+#[derive(Clone, Copy, Debug)]
+pub struct Loader {
+    /// Gives the same for every path of one file.
+    pub identify: fn(&Path) -> Result<PathBuf, String>,
+    pub read: fn(&Path) -> Result<String, String>,
+}
+
 pub struct Compiled {
-    /// There is none if a diagnostic is an error.
+    /// There is none if a diagnostic is an error, also one of an import.
     pub program: Option<Program>,
-    /// In order of position.
+    /// Of the text that was given, in order of position.
     pub diagnostics: Vec<Diagnostic>,
+    pub imports: Vec<Import>,
+}
+
+impl Compiled {
+    pub fn of_one_file(program: Option<Program>, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { program, diagnostics, imports: Vec::new() }
+    }
+
+    pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.imports.iter().flat_map(|import| &import.diagnostics).chain(&self.diagnostics)
+    }
+}
+
+pub struct Import {
+    pub file: File,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone)]
+pub struct File {
+    /// Its path, by way of the file that imports it.
+    pub name: String,
+    pub text: Arc<str>,
+    /// What the program's locations call its line 1.
+    pub first_line: u32,
 }

@@ -7,4 +7,4 @@ pub mod eir;
 mod interface;
 pub mod kaleidoscope;
 
-pub use interface::{Compiled, Options};
+pub use interface::{Compiled, File, Import, Loader, Options};

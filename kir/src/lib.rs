@@ -32,6 +32,8 @@ mod ssa;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
+pub mod traps;
+#[doc(hidden)]
 pub mod verify;
 
 pub use diagnostic::{Diagnostic, Severity, abridge, closest_name};

@@ -14,6 +14,7 @@ use crate::ir::*;
 static ITEMS: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
 /// What has been added to one module. Its items must not be renumbered while this is in use.
+#[derive(Debug)]
 pub struct Library {
     added: FxHashMap<Name, Item>,
     names: Uniquer,
@@ -205,14 +206,14 @@ mod tests {
 
     #[test]
     fn a_module_gets_each_routine_once_under_a_free_name() {
-        let text = "kir 1\nglobal @kir.put_digits: i64\nfunc @putf() {\n return\n}\n";
+        let text = "kir 1\nglobal @kir.put_digits: i64\nfunc @put_places() {\n return\n}\n";
         let mut module = crate::parse(text).unwrap().into_module();
         let mut library = Library::new(&module);
         let digits = library.add(&mut module, &["put_digits"])[0];
         assert_eq!(module.functions.len(), 2);
         assert_eq!(module.functions[digits].name, "kir.put_digits.1");
 
-        let both = library.add(&mut module, &["putf", "put_digits"]);
+        let both = library.add(&mut module, &["put_places", "put_digits"]);
         assert_eq!(both[1], digits);
         assert!(module.functions[both[0]].callees().any(|callee| callee == Callee::Func(digits)));
         assert_eq!(

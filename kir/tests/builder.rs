@@ -159,3 +159,28 @@ fn mistakes_in_declarations_are_reported_too() {
     };
     assert_eq!(mistake(refer_to_extern), "only a function of this module can be referred to");
 }
+
+#[test]
+fn a_routine_of_the_library_is_added_once_and_an_unknown_one_is_a_mistake() {
+    let mut builder = Builder::new();
+    assert_eq!(builder.routine("put_spaces"), builder.routine("put_spaces"));
+    let own = builder.global("own", 0);
+    builder.set_per_thread(own);
+    let text = builder.finish().unwrap().to_string();
+    assert!(text.matches("func @kir.put_spaces(").count() == 1 && text.contains("per_thread"), "{text}");
+
+    let mut builder = Builder::new();
+    builder.routine("put_digits");
+    assert_eq!(builder.finish().unwrap_err().to_string(), "the library has no routine `put_digits`");
+}
+
+#[test]
+fn a_function_cannot_be_defined_inside_its_own_definition() {
+    let mut builder = Builder::new();
+    let function = builder.function("f", &[], None);
+    builder.define(function, |outer| {
+        outer.module().define(function, |inner| inner.ret(&[]));
+        outer.ret(&[]);
+    });
+    assert!(builder.finish().unwrap_err().to_string().contains("inside its own definition"));
+}

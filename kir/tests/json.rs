@@ -103,3 +103,16 @@ fn any_cut_of_a_module_is_an_error_with_a_place() {
     }
     assert!(kir::json::parse(&"[".repeat(100_000)).is_err());
 }
+
+#[test]
+fn the_values_of_a_trap_open_whole() {
+    let frozen = include_str!("formats/v2_trap_values.json");
+    let program = kir::json::parse(frozen).unwrap();
+    assert_eq!(kir::json::print(&program), frozen);
+    assert_eq!(program.to_string(), include_str!("formats/v2_trap_values.kir"));
+    assert!(
+        kir::json::parse(&frozen.replace("\"index\",", "")).unwrap_err()[0]
+            .message
+            .contains("one name for each")
+    );
+}

@@ -4,7 +4,11 @@ use kir::ir::HostCall;
 use kir::ops::{BinaryOp, UnaryOp};
 
 /// A sample of each released format version, as that release printed it. These files never change.
-const FROZEN: [&str; 2] = [include_str!("formats/v1.kir"), include_str!("formats/v2.kir")];
+const FROZEN: [&str; 3] = [
+    include_str!("formats/v1.kir"),
+    include_str!("formats/v2_trap_values.kir"),
+    include_str!("formats/v2.kir"),
+];
 
 fn reprint(text: &str) -> String {
     kir::parse(text).unwrap().to_string()
@@ -115,6 +119,8 @@ fn what_is_malformed_is_refused_at_its_place() {
         (within("putf %x"), "putf %x: the block must end with"),
         (within("return %x\nreturn %x"), "follows a terminator"),
         (within("trap \"a\\u{a}\""), "control characters"),
+        (within("trap \"a\" [n: 1]"), "a trap's value is i64, but must be f64"),
+        (within("trap \"a\" [a: %x, b: %x, c: %x]"), "at most 2 values"),
         (within("return %x") + "\nentry @f", "the entry point must take and return nothing"),
         (within("return %x") + "\nglobal @f: i64", "`@f` is defined twice"),
         ("func @f() {\n}".into(), "needs at least one block"),

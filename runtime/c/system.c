@@ -168,3 +168,9 @@ static int64_t kir_system_next_name(void *name, int64_t room) {
   closedir(kir_listed);
   return result;
 }
+
+/* `kir_trap` adds the start and the end of the lines itself. */
+__attribute__((noreturn, cold)) static void kir_system_trap(void *lines, int64_t length) {
+  ((char *)lines)[length - 1] = 0;
+  kir_trap((char *)lines + sizeof "trap:");
+}

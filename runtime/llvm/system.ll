@@ -1,4 +1,4 @@
-; What kir/library/host/linux.kir needs of a backend.
+; What kir/library/host needs of a backend.
 
 ; A library has no arguments.
 @kir.argc = internal global i32 0
@@ -33,6 +33,16 @@ missing:
 define internal void @system.flush() {
   call void @kir.flush()
   ret void
+}
+
+; `@kir.trap` adds the start and the end of the lines itself.
+define internal void @system.trap(ptr %lines, i64 %length) cold noreturn {
+  %last = add i64 %length, -1
+  %end = getelementptr i8, ptr %lines, i64 %last
+  store i8 0, ptr %end
+  %reason = getelementptr i8, ptr %lines, i64 6
+  call void @kir.trap(ptr %reason)
+  unreachable
 }
 
 define internal i64 @system.address(ptr %place) {

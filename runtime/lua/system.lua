@@ -55,6 +55,10 @@ end
 
 local function system_flush() flush() end
 
+---`trap` adds the start and the end of the lines itself.
+---@type fun(array: Array, at: integer, count: integer)
+local function system_trap(array, at, count) trap(read_bytes(array, at, count):sub(#"trap: " + 1, -2)) end
+
 local latest_time = 0
 ---@type fun(is_monotonic: integer): integer
 local function system_clock(is_monotonic)

@@ -1,4 +1,4 @@
-//! DWARF for `-g`: functions, lines and the named registers.
+//! DWARF for `-g`: functions, lines, the named registers, globals and arrays.
 //!
 //! KIR has no scopes. A variable is visible in all of its function, unless another has its name; then
 //! each is visible in the stretch of source where it is in use, and the inner one hides the outer.
@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use inkwell::AddressSpace;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::context::Context;
@@ -94,7 +95,38 @@ impl<'c> DebugInfo<'c> {
             if source.path.is_empty() { main_file } else { builder.create_file(&source.path, &folder) }
         };
         let files = unit.plan.module.sources.iter().map(file).collect();
-        Ok(Self { context: unit.context, builder, files, main_file, types, is_optimized })
+        let info = Self { context: unit.context, builder, files, main_file, types, is_optimized };
+        info.describe_data(unit, compile_unit.as_debug_info_scope());
+        Ok(info)
+    }
+
+    /// An array that grows shows as a pointer to its elements. Narrow elements have no type here.
+    fn describe_data(&self, unit: &Unit<'c, '_>, scope: DIScope<'c>) {
+        let (module, builder) = (unit.plan.module, &self.builder);
+        let globals =
+            module.globals.iter().map(|global| (&global.name, "", self.types[&global.initial.ty()]));
+        let arrays = module.arrays.iter().filter_map(|array| {
+            let (element, bits) = (self.types[&array.element.ty()?], 8 * array.element.size() as u64);
+            Some(if array.can_grow() {
+                let pointer = builder.create_pointer_type("", element, 64, 0, AddressSpace::default());
+                (&array.name, ".base", pointer.as_type())
+            } else {
+                let indices = 0..array.len as i64;
+                (
+                    &array.name,
+                    "",
+                    builder.create_array_type(element, bits * array.len, 0, &[indices]).as_type(),
+                )
+            })
+        });
+        for (name, part, ty) in globals.chain(arrays) {
+            let variable =
+                unit.module.get_global(&format!("k.{name}{part}")).expect("the unit has declared it");
+            let (shown, file) = (source_name(name), self.main_file);
+            let described = builder
+                .create_global_variable_expression(scope, &shown, "", file, 0, ty, true, None, None, 0);
+            variable.set_metadata(described.as_metadata_value(self.context), self.context.get_kind_id("dbg"));
+        }
     }
 
     /// The file that holds `loc`, and the place as that file counts lines.
@@ -116,7 +148,7 @@ impl<'c> DebugInfo<'c> {
         let (file, Loc { line, .. }) = self.locate(module, loc);
         let subprogram = self.builder.create_function(
             file.as_debug_info_scope(),
-            source_name(&function.name),
+            &source_name(&function.name),
             Some(""),
             file,
             line,
@@ -186,7 +218,7 @@ impl<'c> Scopes<'_, 'c> {
         let DebugInfo { builder, types, .. } = self.debug;
         let info = &self.function.regs[reg];
         let (name, ty, stretch) =
-            (source_name(&info.name), types[&info.ty], self.stretch_of.get(&reg).copied());
+            (&source_name(&info.name), types[&info.ty], self.stretch_of.get(&reg).copied());
         let (scope, (file, Loc { line, .. })) =
             (self.scope(stretch), self.debug.locate(self.module, self.loc));
         let variable = if reg.index() < self.function.param_count {
@@ -234,12 +266,14 @@ pub(crate) fn keep_functions(unit: &Unit) -> Result<()> {
     Ok(())
 }
 
-/// Without the number that makes it unique in KIR's text: `x` for `x.2`.
-fn source_name(name: &str) -> &str {
-    match name.rsplit_once('.') {
+/// Without the number that makes it unique in KIR's text: `x` for `x.2`. To a debugger, any other point would
+/// select a field, so `a.len` is `a_len`.
+fn source_name(name: &str) -> String {
+    let stem = match name.rsplit_once('.') {
         Some((stem, number)) if !stem.is_empty() && number.parse::<u32>().is_ok() => stem,
         _ => name,
-    }
+    };
+    stem.replace('.', "_")
 }
 
 /// The variables that share their name with another, each with the first place that mentions it and
@@ -264,12 +298,12 @@ fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
         }
     }
 
-    let mut counts: HashMap<&str, usize> = HashMap::new();
+    let mut counts: HashMap<String, usize> = HashMap::new();
     for info in function.regs.iter().filter(|info| !info.name.is_empty()) {
         *counts.entry(source_name(&info.name)).or_default() += 1;
     }
     let is_shared =
-        |reg: &Reg| counts.get(source_name(&function.regs[*reg].name)).is_some_and(|&count| count > 1);
+        |reg: &Reg| counts.get(&source_name(&function.regs[*reg].name)).is_some_and(|&count| count > 1);
     let shared = function.regs.indices().skip(function.param_count).filter(is_shared);
     let mut namesakes: Vec<_> =
         shared.filter_map(|reg| extents[reg].map(|(start, end)| (start, end, reg))).collect();

@@ -38,7 +38,7 @@ impl<'c, 'm> Unit<'c, 'm> {
         unit.externs =
             program.externs.iter_enumerated().map(|(id, item)| unit.declare_extern(id, item)).collect();
         unit.globals = program.globals.iter().map(|item| unit.declare_global(item)).collect();
-        let has_exports = program.functions.iter().any(|function| function.export.is_some());
+        let has_exports = program.has_exports();
         let calls = program.functions.iter().filter(|_| has_exports).flat_map(Function::calls);
         let lent: HashSet<_> = calls.flat_map(|call| &call.arrays).collect();
         let arrays = program.arrays.iter_enumerated();

@@ -151,8 +151,8 @@ impl<'c> Body<'_, 'c> {
                 unit.call_helper("kir.exit", &[self.read_wide(status)?.into()])?;
                 builder.build_unreachable()
             }
-            Terminator::Trap(ref reason) => {
-                unit.call_helper("kir.trap", &[unit.text(reason.as_bytes()).into()])?;
+            Terminator::Trap(ref trap) => {
+                unit.call_helper("kir.trap", &[unit.text(trap.reason.as_bytes()).into()])?;
                 builder.build_unreachable()
             }
         }?;

@@ -39,7 +39,7 @@ impl<'m> Plan<'m> {
     pub fn of(module: &'m Module) -> Self {
         let efforts = efforts::efforts(module);
         let is_library = module.entry.is_none();
-        let has_exports = module.functions.iter().any(|function| function.export.is_some());
+        let has_exports = module.has_exports();
         let shows_functions = is_library && !has_exports;
         let mut is_extern_needed: IndexVec<_, _> = module.externs.iter().map(|_| false).collect();
         module.reachable_externs().into_iter().for_each(|id| is_extern_needed[id] = true);

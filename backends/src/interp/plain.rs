@@ -326,7 +326,11 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
                 return Ok(());
             }
             Terminator::Exit(status) => return Err(Ending::Exit(self.read(status).int() as u8)),
-            Terminator::Trap(ref reason) => return Err(Ending::Trap(reason.clone())),
+            Terminator::Trap(ref trap) => {
+                return Err(Ending::Trap(
+                    trap.report(trap.values.iter().map(|&value| self.read(value).float())),
+                ));
+            }
         };
         self.frame.at.index = 0;
         Ok(())

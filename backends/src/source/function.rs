@@ -255,7 +255,7 @@ impl<'a> Writer<'a> {
             (Terminator::Exit(_), _) => {
                 return self.statement(expressions.fill(&speller.routine("exit($a)"), operands).text);
             }
-            (Terminator::Trap(reason), _) => return self.with_text("trap", reason.as_bytes()),
+            (Terminator::Trap(trap), _) => return self.with_text("trap", trap.reason.as_bytes()),
             (Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch(_), _) => {
                 unreachable!("the structurer finishes only blocks that have no successor")
             }

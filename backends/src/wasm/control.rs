@@ -149,8 +149,8 @@ impl Writer<'_> {
                 self.low_half(operands[0]);
                 self.call_routine("exit").unreachable();
             }
-            Terminator::Trap(reason) => {
-                let (routine, line) = self.unit.report(reason);
+            Terminator::Trap(trap) => {
+                let (routine, line) = self.unit.report(&trap.reason);
                 let address = self.plan.line(&line);
                 self.sink().i32_const(address as i32).i32_const(line.len() as i32);
                 self.call_routine(routine).unreachable();

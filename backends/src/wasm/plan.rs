@@ -182,8 +182,8 @@ impl<'m> Plan<'m> {
                 }
             }
             for block in unit.included().flat_map(|(_, function)| &function.blocks) {
-                if let Terminator::Trap(reason) = &block.terminator {
-                    self.lines.entry(unit.report(reason).1).or_insert_with_key(|line| {
+                if let Terminator::Trap(trap) = &block.terminator {
+                    self.lines.entry(unit.report(&trap.reason).1).or_insert_with_key(|line| {
                         texts.extend(line.bytes());
                         (texts.len() - line.len()) as u64
                     });

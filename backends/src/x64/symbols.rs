@@ -55,6 +55,7 @@ impl Routine {
     pub fn of_extern(item: &Extern) -> Option<Self> {
         match item.name.as_str() {
             "system.flush" => Some(Self::Flush),
+            "system.trap" => Some(Self::Trap),
             "system.call" => Some(Self::SystemCall),
             "system.argument" => Some(Self::Argument),
             "system.address" => Some(Self::Identity),

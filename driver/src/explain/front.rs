@@ -9,7 +9,14 @@ use kir::Program;
 use super::line::{self, Line};
 use super::selection::Selection;
 use super::values::{Code, Pane, Part};
-use crate::{Language, Source};
+use crate::{File, FrontOptions, Language, Source};
+
+/// What a Kaleidoscope program has imported, and how it was compiled.
+#[derive(Default)]
+pub struct Imports {
+    pub files: Vec<File>,
+    pub options: FrontOptions,
+}
 
 /// The text to show, and the program with its locations in that text. KIR may have been made from another
 /// file, whose locations it then has. JSON is shown as the KIR that it stands for.
@@ -28,13 +35,19 @@ pub fn relocated(source: &Source, program: Program) -> Result<(Cow<'_, Source>, 
     Ok((shown, program.context("the program cannot be read without its locations")?))
 }
 
-pub fn source_pane(source: &Source, selection: &Selection) -> Pane {
+/// Imported files follow, with the numbers that the program's locations give their lines.
+pub fn source_pane(source: &Source, imports: &Imports, selection: &Selection) -> Pane {
     let mut lines = Vec::new();
-    for (text, number) in source.text.lines().zip(1..) {
-        if selection.has_line(number) {
-            lines.push(Line::new(text, number));
-        } else if number == 1 || selection.has_line(number - 1) {
-            lines.push(Line::gap());
+    let imported = imports.files.iter().map(|file| (Some(&file.name), &*file.text, file.first_line));
+    for (name, text, first_line) in [(None, &*source.text, 1)].into_iter().chain(imported) {
+        let heading = name.map(|name| format!("{name}, whose line 1 is line {first_line} here"));
+        lines.extend(heading.map(|text| Line { text, ..Line::gap() }));
+        for (text, number) in text.lines().zip(first_line..) {
+            if selection.has_line(number) {
+                lines.push(Line::new(text, number));
+            } else if number == first_line || selection.has_line(number - 1) {
+                lines.push(Line::gap());
+            }
         }
     }
     let language = if source.language == Language::Kal { "kal" } else { "kir" };
@@ -42,23 +55,25 @@ pub fn source_pane(source: &Source, selection: &Selection) -> Pane {
     Pane::new("source", "Source", about, [Part::Code(Code { language, lines })])
 }
 
-pub fn panes(source: &Source, program: &Program, selection: &Selection) -> Vec<Pane> {
+pub fn panes(source: &Source, imports: &Imports, program: &Program, selection: &Selection) -> Vec<Pane> {
     let mut panes =
-        if source.language == Language::Kal { syntax(&source.text, selection) } else { Vec::new() };
+        if source.language == Language::Kal { syntax(source, imports, selection) } else { Vec::new() };
     let lines = line::joined(selection.functions(program).map(|id| line::of_function(program, id)));
     let about = "What the front end makes: mutable registers, in blocks that each end in a jump.";
     panes.push(Pane::new("kir", "KIR", about, [Part::Code(Code { language: "kir", lines })]));
     panes
 }
 
-fn syntax(text: &str, selection: &Selection) -> Vec<Pane> {
+fn syntax(source: &Source, imports: &Imports, selection: &Selection) -> Vec<Pane> {
+    let (text, options) =
+        (&source.text, &FrontOptions { path: Some(source.name.clone()), ..imports.options.clone() });
     let shown = |dump: String, read: fn(&str) -> Line| {
         let lines = dump.lines().map(read).filter(|line| selection.has_line(line.source)).collect();
         [Part::Code(Code { language: "kal", lines })]
     };
     let token = |line: &str| Line::new(line, line::leading_number(line).unwrap_or(0));
-    let tokens = shown(dump_tokens(text).unwrap_or_default(), token);
-    let tree = shown(dump_ast(text).unwrap_or_default(), Line::located);
+    let tokens = shown(dump_tokens(text, options).text.unwrap_or_default(), token);
+    let tree = shown(dump_ast(text, options).text.unwrap_or_default(), Line::located);
     vec![
         Pane::new("tokens", "Tokens", "The lexer cuts the text into words, each with its place.", tokens),
         Pane::new("tree", "Syntax tree", "The parser groups the tokens by precedence.", tree),

@@ -26,14 +26,16 @@ use kir::Program;
 use kir_backends::Options;
 pub use kir_backends::views::{Interference, RegionSchedule, Schedule};
 
+pub use self::front::Imports;
 pub use self::line::{Line, Mark};
 use self::selection::Selection;
 pub use self::targets::TargetPanes;
 pub use self::values::{Code, Drawing, Edge, Explanation, Graph, MAX_LINES, Omission, Pane, Part};
-use crate::Source;
+use crate::{Language, Source};
 
 pub struct Explainer<'s> {
     source: Cow<'s, Source>,
+    imports: Imports,
     program: Program,
     options: Options,
     selection: Selection,
@@ -44,13 +46,20 @@ pub struct Explainer<'s> {
 
 impl<'s> Explainer<'s> {
     /// `program` is what `source` compiles to. With no `functions`, as many as fit are shown.
-    pub fn new(source: &'s Source, program: Program, functions: &[String], options: Options) -> Result<Self> {
+    pub fn new(
+        source: &'s Source,
+        imports: Imports,
+        program: Program,
+        functions: &[String],
+        options: Options,
+    ) -> Result<Self> {
         let (source, program) = front::relocated(source, program)?;
         // With `debug`, the targets would get the program unoptimised.
         let options = Options { debug: false, ..options };
-        let (selection, omission) = Selection::new(&program, functions, options.level)?;
+        let (selection, omission) =
+            Selection::new(&program, functions, options.level, source.language == Language::Kal)?;
         let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level);
-        Ok(Self { source, program, options, selection, omission, optimised, optimiser })
+        Ok(Self { source, imports, program, options, selection, omission, optimised, optimiser })
     }
 
     /// A target that is missing or refuses the program has a pane that says why.
@@ -66,7 +75,7 @@ impl<'s> Explainer<'s> {
             code.extend(target.code);
         }
         let mut groups = vec![
-            ("Front end", front::panes(&self.source, &self.program, &self.selection)),
+            ("Front end", front::panes(&self.source, &self.imports, &self.program, &self.selection)),
             ("Optimiser", self.optimiser),
             ("Graphs", flow::panes(&self.optimised, &self.selection)),
             ("Legaliser", legaliser),
@@ -75,7 +84,7 @@ impl<'s> Explainer<'s> {
         ];
         groups.retain(|(_, panes)| !panes.is_empty());
         Explanation {
-            source: front::source_pane(&self.source, &self.selection),
+            source: front::source_pane(&self.source, &self.imports, &self.selection),
             groups,
             omission: self.omission,
         }

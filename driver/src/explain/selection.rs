@@ -28,7 +28,8 @@ pub struct Selection {
 
 struct Chosen {
     names: BTreeSet<Name>,
-    lines: BTreeSet<u32>,
+    /// None if no function of the source is left out.
+    lines: Option<BTreeSet<u32>>,
 }
 
 fn places(function: &Function) -> impl Iterator<Item = Loc> {
@@ -46,9 +47,17 @@ fn listed<'a>(functions: impl IntoIterator<Item = &'a Function>) -> Vec<String> 
 }
 
 impl Selection {
-    pub fn new(program: &Program, asked: &[String], level: u8) -> Result<(Self, Option<Omission>)> {
+    /// `hides_runtime` leaves out the functions that come from no source line, unless they are asked for.
+    pub fn new(
+        program: &Program,
+        asked: &[String],
+        level: u8,
+        hides_runtime: bool,
+    ) -> Result<(Self, Option<Omission>)> {
+        let own: Vec<_> =
+            program.functions.iter().filter(|function| !hides_runtime || function.loc.is_known()).collect();
         let chosen = match asked {
-            [] => as_many_as_fit(program),
+            [] => as_many_as_fit(&own),
             names => names.iter().map(|name| find(program, name)).collect::<Result<_>>()?,
         };
         let mut names: BTreeSet<Name> = chosen.iter().map(|function| function.name.clone()).collect();
@@ -79,7 +88,8 @@ impl Selection {
             .chain(&optimised.functions)
             .filter(|function| names.contains(&function.name));
         let near = |loc: Loc| loc.line.saturating_sub(CONTEXT_LINES)..=loc.line.saturating_add(CONTEXT_LINES);
-        let lines = shown.flat_map(places).flat_map(near).collect();
+        let has_all_own = own.iter().all(|function| names.contains(&function.name));
+        let lines = (!has_all_own).then(|| shown.flat_map(places).flat_map(near).collect());
         Ok((Self { part: Some(Chosen { names, lines }) }, Some(omission)))
     }
 
@@ -88,7 +98,7 @@ impl Selection {
     }
 
     pub fn has_line(&self, line: u32) -> bool {
-        self.part.as_ref().is_none_or(|part| part.lines.contains(&line))
+        self.part.as_ref().and_then(|part| part.lines.as_ref()).is_none_or(|lines| lines.contains(&line))
     }
 
     pub fn functions(&self, module: &Module) -> impl Iterator<Item = FuncId> {
@@ -122,11 +132,11 @@ pub fn figures(module: &Module, functions: &[FuncId], mut draw: impl FnMut(FuncI
 }
 
 /// The first functions that fit, and always one.
-fn as_many_as_fit(program: &Program) -> Vec<&Function> {
+fn as_many_as_fit<'p>(functions: &[&'p Function]) -> Vec<&'p Function> {
     let mut room = MAX_INSTRUCTIONS;
     let fits = |function: &&Function| room.checked_sub(function.size()).map(|left| room = left).is_some();
-    let chosen: Vec<_> = program.functions.iter().filter(fits).take(MAX_FUNCTIONS).collect();
-    if chosen.is_empty() { program.functions.iter().take(1).collect() } else { chosen }
+    let chosen: Vec<_> = functions.iter().copied().filter(fits).take(MAX_FUNCTIONS).collect();
+    if chosen.is_empty() { functions.iter().copied().take(1).collect() } else { chosen }
 }
 
 fn find<'p>(program: &'p Program, name: &str) -> Result<&'p Function> {

@@ -21,11 +21,11 @@ use flow::Flow;
 pub fn compile(text: &str, options: &Options) -> Compiled {
     if options.library {
         let error = Diagnostic::error(0..0, "an EIR program has no functions that `--lib` could export");
-        return Compiled { program: None, diagnostics: vec![error] };
+        return Compiled::of_one_file(None, vec![error]);
     }
     let layout = match layout::lay_out(text) {
         Ok(layout) => layout,
-        Err(diagnostics) => return Compiled { program: None, diagnostics },
+        Err(diagnostics) => return Compiled::of_one_file(None, diagnostics),
     };
     let flow = Flow::new(&layout);
     let routines = split::split(&flow);
@@ -39,7 +39,7 @@ pub fn compile(text: &str, options: &Options) -> Compiled {
     let mut diagnostics = layout.warnings.clone();
     diagnostics.extend(flow.may_restart().then(|| restart_warning(text, layout.last_op)));
     diagnostics.sort_by_key(|warning| warning.span.start);
-    Compiled { program: Some(module.finish().expect("the EIR front end makes valid KIR")), diagnostics }
+    Compiled::of_one_file(Some(module.finish().expect("the EIR front end makes valid KIR")), diagnostics)
 }
 
 fn restart_warning(text: &str, last_op: &str) -> Diagnostic {

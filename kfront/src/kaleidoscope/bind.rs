@@ -21,11 +21,12 @@ use kir::builder::{Loc, MAX_EXTERN_PARAMS, maths_param_count};
 use kir::{Diagnostic, Severity};
 use rustc_hash::FxHashMap;
 
-use super::ast::{Ast, CallSite, Item, Prototype, Symbol};
+use super::ast::{Ast, CallSite, Item, Prototype, Rank};
 use super::check::wrong_count;
 use super::library::{self, Intrinsic};
 use super::operators;
 use super::report::{Report, about, counted, error, quoted};
+use super::symbols::Symbol;
 
 /// Syntax nodes in all the instances beyond each definition's first.
 const MAX_COPIED_NODES: usize = 5_000_000;
@@ -50,7 +51,7 @@ pub enum Target {
 /// Code to lower, with its part of [`Bound::targets`].
 #[derive(Clone)]
 pub struct Instance {
-    /// The index of a definition or of an expression.
+    /// The index of a definition, an expression or a global.
     pub item: u32,
     pub targets: Range<u32>,
 }
@@ -59,7 +60,8 @@ pub struct Instance {
 pub struct Bound {
     /// For a file, one of each definition in source order, and then the copies.
     pub functions: IndexVec<InstanceId, Instance>,
-    pub expressions: Vec<Instance>,
+    /// The top-level expressions and the globals.
+    pub runs: Vec<Instance>,
     pub externs: IndexVec<ExternId, Extern>,
     /// One for each call.
     pub targets: Vec<(Symbol, Target)>,
@@ -82,7 +84,8 @@ pub fn file(ast: &Ast, is_library: bool, report: &mut Report) -> Bound {
             Item::Definition(..) => binder.define(index, first_instances.next()),
             Item::Extern(prototype) => binder.declare(prototype),
             Item::Expression(..) if is_library => {}
-            Item::Expression(..) => binder.run(index),
+            Item::Expression(..) | Item::Global(_) => binder.run(index),
+            Item::Import(..) => {}
         }
     }
     if is_library {
@@ -100,8 +103,8 @@ pub fn reached(ast: &Ast, first_new: usize, root: Option<Symbol>, report: &mut R
         match item {
             Item::Definition(..) => binder.define(index, None),
             Item::Extern(prototype) => binder.declare(prototype),
-            Item::Expression(..) if index < first_new => {}
-            Item::Expression(..) => binder.run(index),
+            Item::Expression(..) | Item::Global(_) if index >= first_new => binder.run(index),
+            Item::Expression(..) | Item::Global(_) | Item::Import(..) => {}
         }
     }
     root.and_then(|root| binder.current_instance(root));
@@ -142,6 +145,8 @@ struct Binder<'a> {
     /// What the names without a definition have meant, and their parameter counts.
     outside: FxHashMap<Symbol, (Target, usize)>,
     copied_nodes: usize,
+    /// If so, it may have told of an array that does not fit, or have left a rank unknown.
+    has_checker_failed: bool,
     first_new: usize,
     /// The item whose calls are being bound.
     owner: usize,
@@ -153,6 +158,7 @@ impl<'a> Binder<'a> {
     fn new(ast: &'a Ast, first_new: usize, report: &'a mut Report) -> Self {
         Self {
             ast,
+            has_checker_failed: report.has_errors(),
             report,
             bound: Bound::default(),
             entries: index_vec![Entry::default(); ast.symbols.len()],
@@ -210,15 +216,15 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// Binds the expression that is this item, and all that it reaches.
+    /// Binds the expression or the global that is this item, and all that it reaches.
     fn run(&mut self, item: usize) {
         if self.copied_nodes > MAX_COPIED_NODES {
             return;
         }
-        let (loc, _) = self.ast.expression(item);
+        let (loc, _) = self.ast.runnable(item);
         self.running = Some(loc);
         let targets = self.bind(item, Self::newest_target);
-        self.bound.expressions.push(Instance { item: item as u32, targets });
+        self.bound.runs.push(Instance { item: item as u32, targets });
         self.bind_reached();
         self.running = None;
         if self.copied_nodes > MAX_COPIED_NODES {
@@ -292,15 +298,30 @@ impl<'a> Binder<'a> {
         self.current_instance(call.callee).map(Target::Function).or_else(|| self.outside_target(call))
     }
 
-    /// The error, if the newest definition has another parameter count than the call.
+    /// The error, if the newest definition has other parameters than the call has arguments.
     fn misfit(&self, call: CallSite) -> Option<Diagnostic> {
         let (prototype, _) = self.ast.definition(self.entries[call.callee].newest? as usize);
-        let count = prototype.param_count().filter(|&count| count != call.arg_count)?;
-        let name = &self.ast.symbols[call.callee];
-        let help =
-            format!("its definition on line {} has {}", prototype.loc.line, counted(count, "parameter"));
+        let count = prototype.param_count()?;
+        let has_ranks =
+            || self.has_checker_failed || self.ast.signature(prototype).eq(self.ranks_given(call));
+        if count == call.arg_count && has_ranks() {
+            return None;
+        }
+        let (name, place) =
+            (&self.ast.symbols[call.callee], self.ast.files.line_seen_from(prototype.loc, call.loc));
+        if count == call.arg_count {
+            let message =
+                format!("the arrays and numbers of this call do not fit {} on {place}", quoted(name));
+            return Some(about(Severity::Error, name, message));
+        }
+        let help = format!("its definition on {place} has {}", counted(count, "parameter"));
         // The parser has reported an operator with the wrong count.
         operators::split_name(name).is_none().then(|| wrong_count(name, call, count).with_help(help))
+    }
+
+    fn ranks_given(&self, call: CallSite) -> impl Iterator<Item = Rank> + use<'a> {
+        let ast = self.ast;
+        ast.arguments(call.id).map(|arg| ast.ranks[arg])
     }
 
     /// A call in another text cannot be pointed at, so the expression that reaches it takes the blame.
@@ -320,8 +341,13 @@ impl<'a> Binder<'a> {
             self.outside.insert(call.callee, found);
         }
         let (target, count) = self.outside[&call.callee];
+        let name = &self.ast.symbols[call.callee];
         if count != call.arg_count {
-            self.complain(call, wrong_count(&self.ast.symbols[call.callee], call, count));
+            self.complain(call, wrong_count(name, call, count));
+        } else if !self.has_checker_failed && self.ranks_given(call).any(|rank| rank > 0) {
+            let message =
+                format!("{} has no definition, and a C function cannot take an array", quoted(name));
+            self.complain(call, about(Severity::Error, name, message));
         }
         Some(target)
     }
@@ -329,11 +355,12 @@ impl<'a> Binder<'a> {
     fn look_outside(&mut self, call: CallSite) -> Option<(Target, usize)> {
         let name = &self.ast.symbols[call.callee];
         let declared = self.declarations.get(&call.callee);
+        let is_ours = !(declared.is_some() && library::gives_way_to_extern(name));
         // With no count at all, the checker or the parser has reported it.
-        let param_count =
-            library::param_count(name).or_else(|| maths_param_count(name).filter(|_| declared.is_some()));
+        let param_count = library::param_count(name).filter(|_| is_ours);
+        let param_count = param_count.or_else(|| maths_param_count(name).filter(|_| declared.is_some()));
         let param_count = param_count.or_else(|| declared?.param_count())?;
-        if let Some(intrinsic) = library::intrinsic(name) {
+        if let Some(intrinsic) = library::intrinsic(name).filter(|_| is_ours) {
             return Some((Target::Intrinsic(intrinsic), param_count));
         }
         let operator = operators::readable_name(name);
@@ -356,9 +383,9 @@ impl<'a> Binder<'a> {
     }
 
     /// A definition that nothing reaches is kept to be read. Its calls go to the newest definitions,
-    /// or, where one of those has another parameter count, to an older one that fits.
+    /// or, where one of those has other parameters, to an older one that fits.
     fn bind_unreached(&mut self) {
-        let mut by_count = None;
+        let mut by_signature = None;
         for instance in self.is_spare.indices() {
             if !self.is_spare[instance] {
                 continue;
@@ -372,8 +399,8 @@ impl<'a> Binder<'a> {
                     let Entry { current, first, .. } = binder.entries[call.callee];
                     return current.or(first).map(Target::Function).or_else(|| binder.outside_target(call));
                 };
-                let by_count = by_count.get_or_insert_with(|| binder.definitions_by_count());
-                let older = match by_count.get(&(call.callee, Some(call.arg_count))) {
+                let by_signature = by_signature.get_or_insert_with(|| binder.definitions_by_signature());
+                let older = match by_signature.get(&(call.callee, binder.ranks_given(call).collect())) {
                     Some(&older) => Some(Target::Function(older)),
                     None if library::param_count(&binder.ast.symbols[call.callee])
                         == Some(call.arg_count) =>
@@ -393,8 +420,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn definitions_by_count(&self) -> FxHashMap<(Symbol, Option<usize>), InstanceId> {
-        let key = |prototype: &Prototype| (prototype.name, prototype.param_count());
+    fn definitions_by_signature(&self) -> FxHashMap<(Symbol, Vec<Rank>), InstanceId> {
+        let key = |prototype: &Prototype| (prototype.name, self.ast.signature(prototype).collect());
         self.is_spare.indices().map(|first| (key(self.prototype(first)), first)).collect()
     }
 }

@@ -1,10 +1,8 @@
 //! Text to tokens.
 //!
 //! How text splits depends on the operators that the program has defined: `a<=b` is four tokens once
-//! `=` is a unary operator, and `a_b` three once `_` is any. The lexer sees those definitions go by,
+//! `=` is a unary operator, `a_b` three once `_` is any, and `"` starts no string once it is one. The lexer sees those definitions go by,
 //! so it needs nothing from the parser.
-//!
-//! Columns count bytes. They are characters too, since only a comment may hold more than ASCII.
 
 use kir::builder::Loc;
 use kir::{Diagnostic, Severity};
@@ -13,9 +11,11 @@ use nom::bytes::complete::{take_till, take_until, take_while, take_while1};
 use nom::character::complete::{char, digit1, one_of};
 use nom::combinator::{opt, recognize};
 
-use super::ast::{Infix, Symbol, Symbols};
+use super::ast::Infix;
+use super::literal;
 use super::piece::Piece;
 use super::report::{Report, error, quoted};
+use super::symbols::{Symbol, Symbols};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TokenKind {
@@ -29,16 +29,26 @@ pub enum TokenKind {
     Var,
     Unary,
     Binary,
+    /// Only before a string. Anywhere else the word is a name.
+    Import,
     Open,
     Close,
+    OpenBrace,
+    CloseBrace,
+    OpenBracket,
+    CloseBracket,
     Comma,
     Semicolon,
     Name(Symbol),
+    /// Also a character in single quotes.
     Number(f64),
+    Text,
     /// Any other ASCII character.
     Operator(u8),
     /// A built-in operator of two characters.
     Pair(Infix),
+    /// `+=` and the like.
+    Update(Infix),
     /// Text that has been reported already.
     Invalid,
     End,
@@ -57,21 +67,34 @@ impl Token {
         &source[self.offset as usize..][..self.len as usize]
     }
 
-    /// Whether no item can go on past it.
+    /// Whether no item can go on past it, unless it is a `;` in a block.
     pub fn ends_item(&self) -> bool {
-        matches!(self.kind, TokenKind::Semicolon | TokenKind::Def | TokenKind::Extern | TokenKind::End)
+        use TokenKind::*;
+        matches!(self.kind, Semicolon | Def | Extern | Import | End)
+    }
+
+    /// The column at which its line starts. A line that is too long to be laid out with care has none.
+    pub fn indentation(&self, source: &str) -> Option<u32> {
+        const MAX_LOOKED_AT: u32 = 400;
+        let before = source.get(..self.offset as usize).filter(|_| self.loc.column < MAX_LOOKED_AT)?;
+        let line = before.rsplit('\n').next()?;
+        Some((line.len() - line.trim_start().len()) as u32 + 1)
     }
 }
 
 /// What the program's definitions have changed about its tokens.
 #[derive(Clone, Copy, Default)]
 pub struct Spelling {
-    /// One bit for each ASCII character.
+    /// One bit for each ASCII character that is an operator of the program's, and for each unary one.
+    own: u128,
     own_unary: u128,
-    underscore_is_operator: bool,
 }
 
 impl Spelling {
+    fn is_own(&self, character: u8) -> bool {
+        self.own >> character & 1 == 1
+    }
+
     fn is_own_unary(&self, character: u8) -> bool {
         character.is_ascii() && self.own_unary >> character & 1 == 1
     }
@@ -114,6 +137,7 @@ pub struct Lexer<'a> {
     text: &'a str,
     offset: usize,
     line: u32,
+    /// Moved on by each byte that continues a character, so that columns count characters.
     line_start: usize,
     previous: TokenKind,
     pub spelling: Spelling,
@@ -121,14 +145,16 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(Piece { text, start, first_line }: Piece<'a>, spelling: Spelling) -> Self {
-        Self {
+        let mut lexer = Self {
             text,
-            offset: start,
+            offset: 0,
             line: first_line,
             line_start: 0,
             previous: TokenKind::Semicolon,
             spelling,
-        }
+        };
+        lexer.skip(start);
+        lexer
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -151,14 +177,24 @@ impl<'a> Lexer<'a> {
             Some(b';') => (TokenKind::Semicolon, 1),
             Some(b'0'..=b'9' | b'.') => self.number(report),
             Some(b'a'..=b'z' | b'A'..=b'Z') => self.word(symbols, report),
-            Some(b'_') if !self.spelling.underscore_is_operator && !self.follows_operator_keyword() => {
-                self.word(symbols, report)
-            }
             Some(0x80..) => self.beyond_ascii(symbols, report),
+            Some(&character) if self.spelling.is_own(character) || self.follows_operator_keyword() => {
+                self.operator(character, symbols, report)
+            }
+            Some(b'_') => self.word(symbols, report),
+            Some(b'{') => (TokenKind::OpenBrace, 1),
+            Some(b'}') => (TokenKind::CloseBrace, 1),
+            Some(b'[') => (TokenKind::OpenBracket, 1),
+            Some(b']') => (TokenKind::CloseBracket, 1),
+            Some(b'"' | b'\'') => self.literal(report),
             Some(&character) => self.operator(character, symbols, report),
         };
         let token = Token { kind, loc: self.loc(), offset: self.offset as u32, len: len as u32 };
-        self.offset += len;
+        if self.rest()[..len].is_ascii() {
+            self.offset += len
+        } else {
+            self.skip(len)
+        }
         self.previous = kind;
         token
     }
@@ -184,12 +220,14 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Passes over text that may hold line ends.
+    /// Passes over text that may hold line ends, or more than ASCII.
     fn skip(&mut self, len: usize) {
         for &byte in &self.rest()[..len] {
             self.offset += 1;
             if byte == b'\n' {
                 (self.line, self.line_start) = (self.line + 1, self.offset);
+            } else if !self.text.is_char_boundary(self.offset - 1) {
+                self.line_start += 1;
             }
         }
     }
@@ -215,9 +253,24 @@ impl<'a> Lexer<'a> {
         (TokenKind::Number(value), text.len())
     }
 
+    fn literal(&self, report: &mut Report) -> (TokenKind, usize) {
+        let (text, mistake) = literal::scan(&self.text[self.offset..]);
+        let kind = match mistake {
+            None if text.starts_with('"') => TokenKind::Text,
+            None => TokenKind::Number(literal::bytes(text).map(f64::from).sum()),
+            Some(mut mistake) => {
+                let column = self.loc().column + text[..mistake.span.start].chars().count() as u32;
+                mistake.span = 0..mistake.span.len();
+                report.add(Loc { column, line: self.line }, mistake);
+                TokenKind::Invalid
+            }
+        };
+        (kind, text.len())
+    }
+
     #[inline]
     fn word(&self, symbols: &mut Symbols, report: &mut Report) -> (TokenKind, usize) {
-        let len = length(word(self.rest(), !self.spelling.underscore_is_operator));
+        let len = length(word(self.rest(), !self.spelling.is_own(b'_')));
         if self.rest().get(len).is_some_and(|byte| !byte.is_ascii()) && self.unicode_word().len() > len {
             return self.beyond_ascii(symbols, report);
         }
@@ -233,6 +286,12 @@ impl<'a> Lexer<'a> {
             "var" => TokenKind::Var,
             "unary" => TokenKind::Unary,
             "binary" => TokenKind::Binary,
+            "import"
+                if self.rest()[len..].trim_ascii_start().starts_with(b"\"")
+                    && !self.spelling.is_own(b'"') =>
+            {
+                TokenKind::Import
+            }
             "unary_" if self.starts_prototype() => return (TokenKind::Unary, "unary".len()),
             _ if self.starts_prototype() && self.defines_binary_underscore(text) => {
                 return (TokenKind::Binary, "binary".len());
@@ -273,10 +332,14 @@ impl<'a> Lexer<'a> {
         let first = &rest[..rest.ceil_char_boundary(1)];
         let code = first.chars().next().map_or(0, u32::from);
         let message = format!(
-            "unexpected character {} (U+{code:04X}): only a comment may go beyond ASCII",
+            "unexpected character {} (U+{code:04X}): only a string or a comment may go beyond ASCII",
             quoted(first)
         );
-        report.add(self.loc(), error(len, message));
+        let mut mistake = error(len, message);
+        if first.starts_with(['“', '”', '‘', '’']) {
+            mistake = mistake.with_help("write the plain quotation marks `\"` and `'`");
+        }
+        report.add(self.loc(), mistake);
         (TokenKind::Invalid, len)
     }
 
@@ -285,9 +348,14 @@ impl<'a> Lexer<'a> {
             self.note_definition(character, symbols, report);
         } else if let Some(pair @ &[_, second @ (b'=' | b'&' | b'|')]) = self.rest().get(..2)
             && !self.spelling.is_own_unary(second)
-            && let Some(infix) = Infix::from_spelling(pair)
         {
-            return (TokenKind::Pair(infix), 2);
+            if let Some(infix) = Infix::from_spelling(pair) {
+                return (TokenKind::Pair(infix), 2);
+            } else if let [b'+' | b'-' | b'*' | b'/', b'='] = pair
+                && let Some(infix) = Infix::from_spelling(&pair[..1])
+            {
+                return (TokenKind::Update(infix), 2);
+            }
         }
         (TokenKind::Operator(character), 1)
     }
@@ -297,12 +365,13 @@ impl<'a> Lexer<'a> {
             self.spelling.own_unary |= 1 << character;
         }
         if character == b'_'
-            && !std::mem::replace(&mut self.spelling.underscore_is_operator, true)
+            && !self.spelling.is_own(character)
             && let Some((_, name)) = symbols.iter().find(|(_, name)| name.contains('_'))
         {
             let message =
                 format!("`_` is an operator from here on, so {} is no longer one name", quoted(name));
             report.add(self.loc(), Diagnostic::new(Severity::Warning, 0..1, message));
         }
+        self.spelling.own |= 1 << character;
     }
 }

@@ -2,20 +2,26 @@
 
 use kir::builder::{Binary, PORTABLE_EXTERNS, Unary};
 
-/// A library function that is KIR instructions and no call.
+/// A library function that is no extern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     PutChar,
     Print,
     GetChar,
+    ReadNumber,
+    Random,
+    Seed,
     Unary(Unary),
     Binary(Binary),
 }
 
-const INTRINSICS: [(&str, usize, Intrinsic); 12] = [
+const INTRINSICS: [(&str, usize, Intrinsic); 15] = [
     ("putchard", 1, Intrinsic::PutChar),
     ("printd", 1, Intrinsic::Print),
     ("getchard", 0, Intrinsic::GetChar),
+    ("readd", 0, Intrinsic::ReadNumber),
+    ("random", 0, Intrinsic::Random),
+    ("seed", 1, Intrinsic::Seed),
     ("sqrt", 1, Intrinsic::Unary(Unary::Sqrt)),
     ("fabs", 1, Intrinsic::Unary(Unary::FAbs)),
     ("floor", 1, Intrinsic::Unary(Unary::Floor)),
@@ -38,4 +44,9 @@ pub fn param_count(name: &str) -> Option<usize> {
 
 pub fn intrinsic(name: &str) -> Option<Intrinsic> {
     INTRINSICS.iter().find(|row| row.0 == name).map(|row| row.2)
+}
+
+/// The tutorial's programs declare its library with `extern`. It has none of these, so an `extern` means C's.
+pub fn gives_way_to_extern(name: &str) -> bool {
+    matches!(intrinsic(name), Some(Intrinsic::ReadNumber | Intrinsic::Random | Intrinsic::Seed))
 }

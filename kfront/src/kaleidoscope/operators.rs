@@ -1,10 +1,11 @@
 //! The operators in force at a point of the program.
 
-use super::ast::{Infix, Symbol};
+use super::ast::Infix;
+use super::symbols::Symbol;
 
 pub const DEFAULT_PRECEDENCE: u8 = 30;
 pub const MAX_PRECEDENCE: u8 = 100;
-const ASSIGNMENT_PRECEDENCE: u8 = 2;
+pub const ASSIGNMENT_PRECEDENCE: u8 = 2;
 
 const BUILT_IN: [(&str, Infix, u8); 14] = [
     (":", Infix::Sequence, 1),
@@ -41,7 +42,8 @@ impl Infix {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     BuiltIn(Infix),
-    Assign,
+    /// With the arithmetic of `+=` and the like.
+    Assign(Option<Infix>),
     Own(Symbol),
 }
 
@@ -68,7 +70,7 @@ impl Default for Operators {
             }
         }
         binary[usize::from(b'=')] =
-            Some(BinaryOperator { meaning: Meaning::Assign, precedence: ASSIGNMENT_PRECEDENCE });
+            Some(BinaryOperator { meaning: Meaning::Assign(None), precedence: ASSIGNMENT_PRECEDENCE });
         Self { binary, own_unary: [None; 128] }
     }
 }

@@ -1,136 +1,208 @@
-//! Items, and the messages for syntax errors. [`super::grammar`] has the expressions.
+//! Items. [`super::grammar`] has the expressions and statements.
 //!
 //! ```text
-//! program   = { "def" prototype expression | "extern" prototype | expression | ";" }
-//! prototype = ( name | "unary" character | "binary" character [ number ] ) "(" { name [ "," ] } ")"
+//! program   = { "def" prototype expression | "extern" prototype | "import" string | statement | ";" }
+//! prototype = ( name | "unary" character | "binary" character [ number ] ) "(" { parameter [ "," ] } ")"
+//! parameter = name { "[" { "," } "]" }
 //! ```
-//!
-//! Tokens are read one stretch at a time, up to the next `;`, `def` or `extern`, which no item crosses.
 
-use kir::builder::Loc;
-use kir::builder::MAX_PARAMS;
+use kir::builder::{Loc, MAX_PARAMS};
 use kir::{Diagnostic, Severity};
 use nom::Parser as _;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
+use rustc_hash::FxHashSet;
 
-use super::ast::{Ast, Expr, ExprKind, Item, Nodes, Prototype};
-use super::grammar::{Cause, Grammar, Parsed, Stuck, Tokens, name, stuck, token, unknown_operator};
-use super::lexer::{Lexer, Spelling, Token, TokenKind};
-use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, Operators, keeps_its_meaning};
+use super::ast::{Ast, Expr, ExprId, ExprKind, Item, MAX_RANK, Nodes, Prototype, Rank, part_count};
+use super::grammar::{
+    Cause, Grammar, Parsed, Statement, Tokens, Vocabulary, explain, name, stuck, suspect_layout, token,
+};
+use super::lexer::{Spelling, Token, TokenKind};
+use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, keeps_its_meaning};
 use super::piece::Piece;
-use super::recovery::Broken;
-use super::report::{Report, error, quoted};
-use super::stack::MAX_NESTING;
+use super::reader::{Reader, Stretch};
+use super::recovery::{Broken, block_length};
+use super::report::{Report, error};
+use super::symbols::{Symbol, Word};
+use super::{dialects, literal};
+use crate::Options;
 
-/// All that the definitions so far have changed about how text is read.
+/// All that the items so far have changed about how text is read.
 #[derive(Clone, Default)]
 pub struct Syntax {
-    spelling: Spelling,
-    operators: Operators,
+    pub spelling: Spelling,
+    vocabulary: Vocabulary,
+    globals: FxHashSet<Symbol>,
 }
 
-/// Adds the items of `piece` to `ast`.
-pub fn parse(piece: Piece, syntax: &mut Syntax, ast: &mut Ast, report: &mut Report) {
-    let mut lexer = Lexer::new(piece, syntax.spelling);
-    let mut parser =
-        Parser { text: piece.text, ast, report, operators: &mut syntax.operators, broken_item: None };
-    let mut stretch = vec![lexer.next_token(&mut parser.ast.symbols, parser.report)];
-    while !matches!(stretch[0].kind, TokenKind::End) {
-        loop {
-            let token = lexer.next_token(&mut parser.ast.symbols, parser.report);
-            stretch.push(token);
-            if token.ends_item() {
-                break;
-            }
-        }
-        parser.items(&stretch);
-        stretch.drain(..stretch.len() - 1);
-    }
-    syntax.spelling = lexer.spelling;
+/// Adds the items of `piece`, which is from the file called `name`, and of what it imports to `ast`. `each` gets the
+/// text of each item that is part of the program.
+pub fn parse(
+    (piece, name): (Piece, &str),
+    options: &Options,
+    Syntax { spelling, vocabulary, globals }: &mut Syntax,
+    (ast, report): (&mut Ast, &mut Report),
+    mut each: impl FnMut(&str),
+) {
+    let mut trail = Trail::default();
+    let each = &mut |stretch: Stretch, ast: &mut Ast, report: &mut Report| {
+        let (text, is_imported, trail) = (stretch.text, stretch.is_imported, &mut trail);
+        Parser { text, is_imported, ast, report, vocabulary, globals, trail }
+            .items(stretch.tokens, &mut each);
+    };
+    Reader { ast, report, spelling, loader: options.loader, each }.read(piece, name);
+}
+
+/// Parses a whole program.
+pub fn parse_file(text: &str, options: &Options, report: &mut Report, each: impl FnMut(&str)) -> Ast {
+    let (mut ast, name) = (Ast::default(), options.path.as_deref().unwrap_or_default());
+    ast.files.begin_program(name, options.loader);
+    parse((text.into(), name), options, &mut Syntax::default(), (&mut ast, report), each);
+    ast
+}
+
+/// What is known of the last item of the file that is being read.
+#[derive(Default)]
+struct Trail {
+    /// If it is broken, and its remains are being skipped.
+    broken: Option<Broken>,
+    /// Its first and last tokens.
+    ends: Option<[Token; 2]>,
 }
 
 struct Parser<'a> {
     text: &'a str,
+    is_imported: bool,
     ast: &'a mut Ast,
     report: &'a mut Report,
-    operators: &'a mut Operators,
-    /// The item whose remains are being skipped.
-    broken_item: Option<Broken>,
+    vocabulary: &'a mut Vocabulary,
+    globals: &'a mut FxHashSet<Symbol>,
+    trail: &'a mut Trail,
 }
 
 impl Parser<'_> {
-    /// The last token only ends the stretch, and is the first of the next.
-    fn items(&mut self, stretch: Tokens) {
+    fn items(&mut self, stretch: Tokens, each: &mut impl FnMut(&str)) {
         let mut at = 0;
         while at + 1 < stretch.len() {
             let is_skipped = |item: Broken| !item.ends_before(stretch, at);
-            if matches!(stretch[at].kind, TokenKind::Semicolon) || self.broken_item.is_some_and(is_skipped) {
-                at += 1;
+            if matches!(stretch[at].kind, TokenKind::Semicolon) || self.trail.broken.is_some_and(is_skipped) {
+                at += block_length(&stretch[at..]);
                 continue;
             }
-            self.broken_item = None;
-            at = match self.item(&stretch[at..]) {
-                Ok((rest, ())) => stretch.len() - rest.len(),
-                Err(nom::Err::Error(stuck) | nom::Err::Failure(stuck)) => {
-                    self.broken_item = Some(Broken::new(&stretch[at..=stretch.len() - stuck.remaining]));
-                    self.explain(&stuck, &stretch[at..]);
-                    if matches!(stuck.cause, Cause::TooDeep) {
-                        return;
+            let (input, count) = (&stretch[at..], self.ast.items.len());
+            let Trail { ends, .. } = std::mem::take(self.trail);
+            ends.iter().for_each(|ends| suspect_layout(ends, &input[0], self.report));
+            at += match self.item(input) {
+                Ok((rest, ())) => {
+                    let (first, last) = (input[0], input[input.len() - rest.len() - 1]);
+                    self.trail.ends = Some([first, last]);
+                    if self.ast.items.len() > count && first.kind != TokenKind::Import {
+                        each(&self.text[first.offset as usize..(last.offset + last.len) as usize]);
                     }
-                    (stretch.len() - stuck.remaining).max(at + 1)
+                    input.len() - rest.len()
+                }
+                Err(nom::Err::Error(stuck) | nom::Err::Failure(stuck)) => {
+                    self.trail.broken = Some(Broken::new(&input[..=input.len() - stuck.remaining]));
+                    explain(&stuck, input, self.text, self.report);
+                    if matches!(stuck.cause, Cause::TooDeep) {
+                        break;
+                    }
+                    (input.len() - stuck.remaining).max(1)
                 }
                 Err(nom::Err::Incomplete(_)) => unreachable!("no rule streams"),
             };
+        }
+        if stretch[0].kind == TokenKind::Import || stretch[stretch.len() - 1].kind == TokenKind::End {
+            *self.trail = Trail::default();
         }
     }
 
     fn item<'t>(&mut self, input: Tokens<'t>) -> Parsed<'t, ()> {
         match (input[0].kind, input[1].kind) {
             (TokenKind::Def | TokenKind::Extern, _) => self.function(input[0].kind, &input[1..]),
-            // A variable cannot stand here, so this is `fn f(x)` or the like.
-            (TokenKind::Name(_), TokenKind::Name(name))
-                if matches!(input[2].kind, TokenKind::Open) && input[0].loc.line == input[1].loc.line =>
+            (TokenKind::Import, _) => {
+                let (rest, _) = token(TokenKind::Text, "a file's name")(&input[1..])?;
+                let path = self.ast.add_text(literal::bytes(input[1].text(self.text)));
+                self.ast.items.push(Item::Import(input[0].loc, path));
+                Ok((rest, ()))
+            }
+            // No variable has the first name, so this is `fn f(x)` or the like.
+            (TokenKind::Name(first), TokenKind::Name(name))
+                if matches!(input[2].kind, TokenKind::Open)
+                    && input[0].loc.line == input[1].loc.line
+                    && matches!(Word::of(first), None | Some(Word::Let))
+                    && !self.globals.contains(&first) =>
             {
-                self.ast.items.push(Item::Extern(Prototype {
-                    name,
-                    loc: input[1].loc,
-                    params: None,
-                    precedence: None,
-                }));
+                let keyword = input[0].text(self.text);
+                if dialects::starts_function(keyword) {
+                    self.report.add_once(keyword, input[0].loc, dialects::foreign_definition(keyword));
+                    return self.function(TokenKind::Def, &input[1..]);
+                }
+                let prototype = Prototype { name, loc: input[1].loc, params: None, precedence: None };
+                self.ast.items.push(Item::Extern(prototype));
                 stuck(input, Cause::Expected("`def` or `extern` before a function's name"))
             }
-            _ => {
-                let (parsed, nodes) = self.expression(input);
-                self.ast.items.push(Item::Expression(input[0].loc, nodes));
-                parsed
-            }
+            _ => self.statement(input),
         }
     }
 
-    fn expression<'t>(&mut self, input: Tokens<'t>) -> (Parsed<'t, ()>, Nodes) {
-        let start = self.ast.exprs.next_idx();
-        let parsed = Grammar::new(self.ast, self.report, self.operators).expression(input);
-        (parsed.map(|(rest, _)| (rest, ())), self.ast.nodes_since(start))
+    /// A top-level expression, or globals.
+    fn statement<'t>(&mut self, input: Tokens<'t>) -> Parsed<'t, ()> {
+        let mut start = self.ast.exprs.next_idx();
+        let parsed = Grammar::new(self.text, self.ast, self.report, self.vocabulary, None).statement(input);
+        let nodes = self.body_since(start, &parsed, input[0].loc);
+        let bindings = match &parsed {
+            Ok((_, Statement::Bindings(bindings))) => bindings.to_vec(),
+            // They may have been meant as globals, whose uses are then no errors.
+            Err(_) if input[0].kind == TokenKind::Var => {
+                nodes.ids().filter(|&id| matches!(self.ast[id].kind, ExprKind::Binding { .. })).collect()
+            }
+            _ if self.is_imported => Vec::new(),
+            _ => {
+                self.ast.items.push(Item::Expression(input[0].loc, nodes));
+                Vec::new()
+            }
+        };
+        for binding in bindings {
+            let (name, _) = self.ast.binding(binding);
+            self.globals.insert(name);
+            self.vocabulary.globals = self.vocabulary.globals.with(name);
+            self.ast.items.push(Item::Global(Nodes { start, end: binding + 1 }));
+            start = binding + 1;
+        }
+        parsed.map(|(rest, _)| (rest, ()))
     }
 
     /// A definition or an extern. A broken one is still recorded, so that its uses are no errors.
     fn function<'t>(&mut self, keyword: TokenKind, input: Tokens<'t>) -> Parsed<'t, ()> {
         let (rest, mut prototype) = self.head(keyword, input)?;
+        self.vocabulary.functions = self.vocabulary.functions.with(prototype.name);
         let mut parsed = self.params(rest).map(|(rest, params)| {
-            self.check_param_count(&input[0], prototype.loc, params.len());
+            self.check_param_count(&input[0], prototype.loc, params);
             prototype.params = Some(params);
             (rest, ())
         });
-        let mut body = self.ast.nodes_since(self.ast.exprs.next_idx());
-        if let (TokenKind::Def, Ok((rest, ()))) = (keyword, &parsed) {
-            (parsed, body) = self.expression(rest);
+        let start = self.ast.exprs.next_idx();
+        if let (TokenKind::Def, &Ok((rest, ()))) = (keyword, &parsed) {
+            let names = prototype.params().map(|param| self.ast.parameter(param).0);
+            let variables = names.fold(self.vocabulary.globals, |words, name| words.with(name));
+            let grammar = Grammar::new(self.text, self.ast, self.report, self.vocabulary, Some(variables));
+            parsed = grammar.expression(rest).map(|(rest, _)| (rest, ()));
         }
-        self.ast.items.push(match keyword {
-            TokenKind::Def => Item::Definition(prototype, body),
+        let item = match keyword {
+            TokenKind::Def => Item::Definition(prototype, self.body_since(start, &parsed, prototype.loc)),
             _ => Item::Extern(prototype),
-        });
+        };
+        self.ast.items.push(item);
         parsed
+    }
+
+    /// A broken body gets a root that says so.
+    fn body_since<T>(&mut self, start: ExprId, parsed: &Parsed<T>, loc: Loc) -> Nodes {
+        if parsed.is_err() {
+            self.ast.exprs.push(Expr { kind: ExprKind::Invalid, loc });
+        }
+        self.ast.nodes_since(start)
     }
 
     /// A prototype up to its parameters. An operator is in force from here, so its body can use it.
@@ -144,14 +216,14 @@ impl Parser<'_> {
         };
         let name = self.ast.symbols.intern(&format!("{}{}", input[0].text(self.text), char::from(character)));
         if input[0].kind == TokenKind::Unary {
-            self.operators.own_unary[usize::from(character)] = Some(name);
+            self.vocabulary.operators.own_unary[usize::from(character)] = Some(name);
             return Ok((&input[2..], Prototype { name, loc, params: None, precedence: None }));
         }
         let (rest, precedence) = self.precedence(&input[2..])?;
         if keyword == TokenKind::Extern {
-            self.operators.declare_binary(character, name, precedence);
+            self.vocabulary.operators.declare_binary(character, name, precedence);
         } else {
-            self.operators.define_binary(character, name, precedence);
+            self.vocabulary.operators.define_binary(character, name, precedence);
             if keeps_its_meaning(character) {
                 let message = format!(
                     "the built-in `{}` keeps its meaning: this definition changes only its precedence",
@@ -167,7 +239,7 @@ impl Parser<'_> {
         let (value, used) = match (input[0].kind, input.get(1).map(|token| token.kind)) {
             (TokenKind::Number(value), _) => (value, 1),
             (TokenKind::Operator(b'-'), Some(TokenKind::Number(value))) => (-value, 2),
-            (TokenKind::Operator(_) | TokenKind::Pair(_), _) => {
+            (TokenKind::Operator(_) | TokenKind::Pair(_) | TokenKind::Update(_), _) => {
                 return stuck(
                     input,
                     Cause::Expected("a precedence or `(`, since an operator is one character"),
@@ -184,11 +256,15 @@ impl Parser<'_> {
 
     fn params<'t>(&mut self, input: Tokens<'t>) -> Parsed<'t, Nodes> {
         let start = self.ast.exprs.next_idx();
-        let param = || name("the name of a parameter");
+        let param = || (name("the name of a parameter"), rank);
         let (mut input, mut next) =
             preceded(token(TokenKind::Open, "`(` and the parameters"), opt(param())).parse(input)?;
-        while let Some((name, loc)) = next {
-            self.ast.exprs.push(Expr { kind: ExprKind::Binding { name, value: None }, loc });
+        while let Some(((name, loc), rank)) = next {
+            if rank > MAX_RANK {
+                self.report
+                    .add(loc, error(1, format!("index limit: an array may have at most {MAX_RANK} indices")));
+            }
+            self.ast.exprs.push(Expr { kind: ExprKind::Parameter(name, rank.min(MAX_RANK) as Rank), loc });
             (input, next) =
                 opt(param().or(preceded(token(TokenKind::Comma, "`,`"), cut(param())))).parse(input)?;
         }
@@ -197,7 +273,9 @@ impl Parser<'_> {
     }
 
     /// Reports a count that the kind of function that starts with `first` cannot have.
-    fn check_param_count(&mut self, first: &Token, loc: Loc, count: usize) {
+    fn check_param_count(&mut self, first: &Token, loc: Loc, params: Nodes) {
+        let weight = |param| part_count(self.ast.parameter(param).1);
+        let count = params.len();
         let mistake = match first.kind {
             TokenKind::Unary if count != 1 => {
                 error(1, format!("a unary operator has 1 parameter, not {count}"))
@@ -205,7 +283,7 @@ impl Parser<'_> {
             TokenKind::Binary if count != 2 => {
                 error(1, format!("a binary operator has 2 parameters, not {count}"))
             }
-            _ if count > MAX_PARAMS => error(
+            _ if params.ids().map(weight).sum::<usize>() > MAX_PARAMS => error(
                 first.len as usize,
                 format!("parameter limit: a function may have at most {MAX_PARAMS} parameters"),
             ),
@@ -213,45 +291,16 @@ impl Parser<'_> {
         };
         self.report.add(loc, mistake);
     }
+}
 
-    #[cold]
-    fn explain(&mut self, stuck: &Stuck, item: Tokens) {
-        let (before, &[found, ..]) = item.split_at(item.len() - stuck.remaining) else {
-            unreachable!("no rule takes the last token")
-        };
-        let text = found.text(self.text);
-        let diagnostic = match (&stuck.cause, found.kind) {
-            (_, TokenKind::Invalid) => return,
-            (Cause::TooDeep, _) => {
-                error(text.len(), format!("nesting limit: expressions may nest at most {MAX_NESTING} deep"))
-            }
-            (Cause::UnknownUnary, _) => unknown_operator("unary", text.as_bytes()[0]),
-            (Cause::Expected(expected), TokenKind::End) => {
-                error(0, format!("expected {expected}, found the end of the input"))
-            }
-            (Cause::Expected(expected), _) => {
-                let diagnostic = error(text.len(), format!("expected {expected}, found {}", quoted(text)));
-                match *expected {
-                    "`else`" if found.ends_item() => {
-                        diagnostic.with_help("every `if` has an `else`; `else 0` does nothing")
-                    }
-                    _ => diagnostic.suggesting(text, expected.split('`').skip(1).step_by(2)),
-                }
-            }
-        };
-        // What is missing belongs where the item breaks off, not where the next one starts.
-        let is_next_item = found.ends_item() || found.loc.column <= item[0].loc.column;
-        match before.last() {
-            Some(last)
-                if matches!(stuck.cause, Cause::Expected(_))
-                    && last.loc.line < found.loc.line
-                    && is_next_item =>
-            {
-                let mut diagnostic = diagnostic;
-                diagnostic.span = 0..0;
-                self.report.add(Loc { column: last.loc.column + last.len, ..last.loc }, diagnostic);
-            }
-            _ => self.report.add(found.loc, diagnostic),
-        }
+/// The brackets after a parameter's name.
+fn rank(mut input: Tokens<'_>) -> Parsed<'_, usize> {
+    let mut rank = 0;
+    while input[0].kind == TokenKind::OpenBracket {
+        let commas = input[1..].iter().take_while(|token| token.kind == TokenKind::Comma).count();
+        let close = token(TokenKind::CloseBracket, "`]`, since a parameter takes an array of any length");
+        (input, _) = cut(close).parse(&input[1 + commas..])?;
+        rank += 1 + commas;
     }
+    Ok((input, rank))
 }

@@ -14,3 +14,10 @@ impl<'a> From<&'a str> for Piece<'a> {
         Self { text, start: 0, first_line: 1 }
     }
 }
+
+impl Piece<'_> {
+    /// The first number that none of its lines has.
+    pub(super) fn end_line(&self) -> u32 {
+        self.first_line + 1 + self.text.bytes().filter(|&byte| byte == b'\n').count() as u32
+    }
+}

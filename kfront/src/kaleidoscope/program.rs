@@ -1,16 +1,14 @@
 //! Puts the module together: the functions, the entry point that runs the top-level expressions, and
 //! the names of them all.
 
-use compact_str::{CompactString, format_compact};
-use index_vec::{IndexVec, index_vec};
-use kir::builder::{Body, Builder, Function, Loc, Names, Type, export_clash};
+use compact_str::CompactString;
+use kir::builder::{Binary, Body, Builder, Function, Loc, Type, Value, export_clash};
 use kir::{Program, Severity};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
-use super::ast::{Ast, Symbol};
+use super::ast::{Ast, Item, Prototype};
 use super::bind::{Bound, Instance};
-use super::lower::{Dest, Lowering, Workspace};
+use super::lower::{Dest, Lowering, Workspace, parameter_list};
 use super::operators::readable_name;
 use super::report::{Report, about, quoted};
 use crate::Options;
@@ -21,23 +19,26 @@ const GROUP_SIZE: usize = 256;
 const RESULT_PREFIX: &str = "Evaluated to ";
 const EXPORT_PREFIX: &str = "kal_";
 
-/// There is no program after an error.
-pub fn build(ast: &Ast, bound: &Bound, options: &Options, report: &mut Report) -> Option<Program> {
+/// There is no program after an error. The globals of a session's program are to last beyond it.
+pub fn build(
+    ast: &Ast,
+    bound: &Bound,
+    options: &Options,
+    is_session: bool,
+    report: &mut Report,
+) -> Option<Program> {
     if report.has_errors() {
         return None;
     }
-    let mut writer = Writer {
-        ast,
-        bound,
-        module: options.empty_module(),
-        workspace: Workspace::new(ast, bound),
-        name_uses: index_vec![0; ast.symbols.len()],
-        invented_names: Names::default(),
-    };
+    let mut module = options.empty_module();
+    ast.files.all().iter().for_each(|file| module.source(&file.name, file.first_line));
+    let mut writer = Writer { ast, bound, module, workspace: Workspace::new(ast, bound, is_session) };
     writer.declare();
     writer.define();
-    writer.export(report);
-    writer.entry_point(options.quiet);
+    match writer.top_level(if options.library { "initialise" } else { "main" }, options.quiet) {
+        start if options.library => writer.export(start, report),
+        start => start.into_iter().for_each(|start| writer.module.set_entry(start)),
+    }
     Some(writer.module.finish().expect("the Kaleidoscope front end makes valid KIR"))
 }
 
@@ -46,9 +47,6 @@ struct Writer<'a> {
     bound: &'a Bound,
     module: Builder,
     workspace: Workspace<'a>,
-    /// How many of the module's items have had each of the source's names.
-    name_uses: IndexVec<Symbol, u32>,
-    invented_names: Names,
 }
 
 /// A function that runs some of the top-level expressions, and where the first of them is.
@@ -59,61 +57,58 @@ struct Group {
 }
 
 impl Writer<'_> {
-    /// `f`, then `f.1`, `f.2` and so on. No name in the source has a point.
-    fn source_name(&mut self, symbol: Symbol) -> CompactString {
-        let (name, earlier) = (&self.ast.symbols[symbol], self.name_uses[symbol]);
-        self.name_uses[symbol] += 1;
-        if earlier == 0 { name.clone() } else { format_compact!("{name}.{earlier}") }
-    }
-
-    fn invent_name(&mut self, wanted: &str) -> CompactString {
-        match self.ast.symbols.find(wanted) {
-            Some(symbol) => self.source_name(symbol),
-            None => self.invented_names.claim(wanted).into(),
-        }
-    }
-
     fn declare(&mut self) {
         let Self { ast, bound, .. } = *self;
         for item in &bound.externs {
-            self.invent_name(&item.name);
+            self.workspace.invent_name(&item.name);
             let function = self.module.external(&item.name, item.param_count);
             self.module.set_loc(function, item.loc);
             self.workspace.externs.push(function);
         }
         for instance in &bound.functions {
             let (prototype, _) = ast.definition(instance.item as usize);
-            let name = match readable_name(&ast.symbols[prototype.name]) {
-                Some(name) => self.invent_name(&name),
-                None => self.source_name(prototype.name),
-            };
-            let params =
-                prototype.params().map(|param| (ast.symbols[ast.binding(param).0].as_str(), Type::F64));
-            let function =
-                self.module.function(&name, &params.collect::<SmallVec<[_; 8]>>(), Some(Type::F64));
-            self.module.set_loc(function, prototype.loc);
+            let function = self.declare_function(prototype);
             self.workspace.functions.push(function);
         }
+    }
+
+    fn declare_function(&mut self, prototype: &Prototype) -> Function {
+        let name = match readable_name(&self.ast.symbols[prototype.name]) {
+            Some(name) => self.workspace.invent_name(&name),
+            None => self.workspace.source_name(prototype.name),
+        };
+        let params = parameter_list(self.ast, prototype);
+        let params: smallvec::SmallVec<[_; 8]> =
+            params.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();
+        let function = self.module.function(&name, &params, Some(Type::F64));
+        self.module.set_loc(function, prototype.loc);
+        function
     }
 
     fn define(&mut self) {
         for (id, instance) in self.bound.functions.iter_enumerated() {
             let (prototype, body) = self.ast.definition(instance.item as usize);
             self.module.define(self.workspace.functions[id], |code| {
-                let mut lowering = Lowering::new(&mut self.workspace, code);
-                lowering.parameters(prototype.params());
-                lowering.body(body, instance, Dest::Return);
+                Lowering::new(&mut self.workspace, code).function(prototype, body, instance);
             });
         }
     }
 
     /// Functions that can have their own names get them first, so that no prefixed name takes one.
-    fn export(&mut self, report: &mut Report) {
+    fn export(&mut self, initialiser: Option<Function>, report: &mut Report) {
+        let initialiser = initialiser.map(|function| self.once(function));
         let mut taken: FxHashSet<String> = self.bound.externs.iter().map(|item| item.name.clone()).collect();
         let mut renamed = Vec::new();
         for &id in &self.bound.exports {
             let (prototype, _) = self.ast.definition(self.bound.functions[id].item as usize);
-            let (function, name) = (self.workspace.functions[id], &self.ast.symbols[prototype.name]);
+            let (mut function, name) = (self.workspace.functions[id], &self.ast.symbols[prototype.name]);
+            if self.ast.signature(prototype).any(|rank| rank > 0) {
+                let message = format!("{} is not exported, since C cannot pass it an array", quoted(name));
+                report.add(prototype.loc, about(Severity::Note, name, message));
+                continue;
+            } else if let Some(initialiser) = initialiser {
+                function = self.way_in(prototype, initialiser, function);
+            }
             if readable_name(name).is_none() && export_clash(name).is_none() && taken.insert(name.to_string())
             {
                 self.module.export(function, name);
@@ -138,12 +133,52 @@ impl Writer<'_> {
         }
     }
 
-    fn entry_point(&mut self, is_quiet: bool) {
-        let (ast, expressions) = (self.ast, &self.bound.expressions);
-        let parts = |instance: &Instance| ast.expression(instance.item as usize);
-        let Some(first) = expressions.first() else { return };
-        let entry_name = self.invent_name("main");
-        let printer = (!is_quiet).then(|| self.result_printer(parts(first).0));
+    /// A function that calls `function` if it has not yet. A library has no start at which to set its globals.
+    fn once(&mut self, function: Function) -> Function {
+        let has_begun = self.module.global("kal.is_initialised", 0_i64);
+        let once = self.module.function("kal.initialise_once", &[], None);
+        self.module.define(once, |code| {
+            let [first, done] = ["first", "done"].map(|name| code.label(name));
+            let flag = code.load_global(has_begun);
+            let is_first = code.binary(Binary::Eq, flag, 0_i64);
+            code.branch(is_first, first, done);
+            code.enter(first);
+            code.store_global(has_begun, 1_i64);
+            code.call_into(&[], function, &[]);
+            code.jump(done);
+            code.enter(done);
+            code.ret(&[]);
+        });
+        once
+    }
+
+    /// A function that C can call in place of `function`, and that calls `initialiser` first.
+    fn way_in(&mut self, prototype: &Prototype, initialiser: Function, function: Function) -> Function {
+        let way_in = self.declare_function(prototype);
+        self.module.define(way_in, |code| {
+            let args: Vec<Value> =
+                (0..prototype.params().count()).map(|index| code.param(index).into()).collect();
+            code.at(prototype.loc).call_into(&[], initialiser, &[]);
+            let result = code.call(function, &args).expect("every function gives a number");
+            code.ret(&[result.into()]);
+        });
+        way_in
+    }
+
+    /// The function that sets the globals and runs the top-level expressions, unless there is nothing to do.
+    fn top_level(&mut self, name: &str, is_quiet: bool) -> Option<Function> {
+        let ast = self.ast;
+        let parts = |instance: &Instance| ast.runnable(instance.item as usize);
+        let is_expression =
+            |instance: &Instance| matches!(ast.items[instance.item as usize], Item::Expression(..));
+        let needs_code = |run: &&Instance| {
+            is_expression(run) || !self.workspace.starts_with_its_value(parts(run).1.root())
+        };
+        let expressions: Vec<Instance> = self.bound.runs.iter().filter(needs_code).cloned().collect();
+        expressions.first()?;
+        let entry_name = self.workspace.invent_name(name);
+        let first_printed = expressions.iter().find(|instance| !is_quiet && is_expression(instance));
+        let printer = first_printed.map(|first| self.result_printer(parts(first).0));
 
         let mut size = 0;
         let is_same_group = |before: &Instance, _: &Instance| {
@@ -157,9 +192,13 @@ impl Writer<'_> {
             let name = Some(&*entry_name).filter(|_| runs.len() == 1);
             groups.push(self.group(name, parts(&run[0]).0, |workspace, code| {
                 for instance in *run {
-                    let ((loc, body), dest) =
-                        (parts(instance), if is_quiet { Dest::Nowhere } else { Dest::Any });
-                    let value = Lowering::new(workspace, code).body(body, instance, dest);
+                    let ((loc, body), mut lowering) = (parts(instance), Lowering::new(workspace, code));
+                    if !is_expression(instance) {
+                        lowering.global(body, instance);
+                        continue;
+                    }
+                    let value =
+                        lowering.body(body, instance, if is_quiet { Dest::Nowhere } else { Dest::Any });
                     code.at(loc);
                     printer.into_iter().for_each(|printer| code.call_into(&[], printer, &[value]));
                 }
@@ -174,17 +213,17 @@ impl Writer<'_> {
             };
             groups = groups.chunks(GROUP_SIZE).map(caller_of).collect();
         }
-        self.module.set_entry(groups[0].function);
+        Some(groups[0].function)
     }
 
-    /// Only the entry point comes with its `name`.
+    /// Only the outermost comes with its `name`.
     fn group(
         &mut self,
         name: Option<&str>,
         loc: Loc,
         write: impl FnOnce(&mut Workspace, &mut Body),
     ) -> Group {
-        let name = name.map_or_else(|| self.invent_name("main"), CompactString::from);
+        let name = name.map_or_else(|| self.workspace.invent_name("main"), CompactString::from);
         let function = self.module.function(&name, &[], None);
         self.module.set_loc(function, loc);
         self.module.define(function, |code| {
@@ -196,7 +235,7 @@ impl Writer<'_> {
 
     /// The function that prints the value of a top-level expression.
     fn result_printer(&mut self, loc: Loc) -> Function {
-        let name = self.invent_name("print_result");
+        let name = self.workspace.invent_name("print_result");
         let function = self.module.function(&name, &[("value", Type::F64)], None);
         self.module.set_loc(function, loc);
         self.module.define(function, |code| {

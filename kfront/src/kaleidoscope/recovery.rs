@@ -22,6 +22,7 @@ impl Broken {
                 let is_operator = matches!(before.kind, TokenKind::Unary | TokenKind::Binary);
                 (is_operator || count(TokenKind::For) > count(TokenKind::In)).then_some(last.loc.line)
             }
+            [.., before, last] if before.kind == TokenKind::For => Some(last.loc.line),
             _ => None,
         };
         Self { start: tokens[0].loc, line_that_goes_on }
@@ -31,7 +32,7 @@ impl Broken {
     /// further than the broken item, and closes nothing that it has not opened.
     pub fn ends_before(self, stretch: Tokens, at: usize) -> bool {
         let first = &stretch[at];
-        if matches!(first.kind, TokenKind::Def | TokenKind::Extern) {
+        if matches!(first.kind, TokenKind::Def | TokenKind::Extern | TokenKind::Import) {
             return true;
         }
         let previous = &stretch[at - 1];
@@ -40,8 +41,19 @@ impl Broken {
             false => previous.kind == TokenKind::Semicolon && self.line_that_goes_on != Some(first.loc.line),
         };
         let line = stretch[at..].iter().take_while(|token| token.loc.line == first.loc.line);
-        is_placed_so && first.kind != TokenKind::Operator(b'{') && closes_only_its_own(line)
+        is_placed_so && first.kind != TokenKind::OpenBrace && closes_only_its_own(line)
     }
+}
+
+/// How many tokens the block has that `tokens` start with, or else 1. Skipping takes a block whole.
+pub fn block_length(tokens: Tokens) -> usize {
+    let mut open = 0;
+    let is_last = |token: &Token| {
+        open +=
+            i32::from(token.kind == TokenKind::OpenBrace) - i32::from(token.kind == TokenKind::CloseBrace);
+        open <= 0
+    };
+    tokens.iter().position(is_last).map_or(tokens.len(), |last| last + 1)
 }
 
 fn closes_only_its_own<'t>(mut tokens: impl Iterator<Item = &'t Token>) -> bool {
@@ -49,12 +61,10 @@ fn closes_only_its_own<'t>(mut tokens: impl Iterator<Item = &'t Token>) -> bool 
     tokens.all(|token| {
         open += match token.kind {
             TokenKind::If => 2,
-            TokenKind::Open | TokenKind::Operator(b'{') | TokenKind::For | TokenKind::Var => 1,
-            TokenKind::Close
-            | TokenKind::Operator(b'}')
-            | TokenKind::In
-            | TokenKind::Then
-            | TokenKind::Else => -1,
+            TokenKind::Open | TokenKind::OpenBrace | TokenKind::For | TokenKind::Var => 1,
+            TokenKind::Close | TokenKind::CloseBrace | TokenKind::In | TokenKind::Then | TokenKind::Else => {
+                -1
+            }
             _ => 0,
         };
         open >= 0

@@ -1,15 +1,23 @@
 //! Gathers diagnostics. The front end knows places as lines and columns, which become offsets at the end.
 
 use kir::builder::Loc;
-use kir::{Diagnostic, Severity, abridge};
+use kir::{Diagnostic, Program, Severity, abridge};
+use rustc_hash::FxHashSet;
 
+use super::files::Files;
 use super::operators;
 use super::piece::Piece;
+use crate::{Compiled, Import};
 
 #[derive(Default)]
 pub struct Report {
     /// Each span counts from its location.
     found: Vec<(Loc, Diagnostic)>,
+    /// Warnings that are shown only if there is no error, since one can make correct code look suspect.
+    suspicions: Vec<(Loc, Diagnostic)>,
+    hinted: FxHashSet<String>,
+    /// An import has failed, so an unknown name is likely one of that file's.
+    pub lacks_a_file: bool,
 }
 
 pub fn error(len: usize, message: impl Into<String>) -> Diagnostic {
@@ -38,6 +46,19 @@ impl Report {
         self.found.push((loc, diagnostic));
     }
 
+    #[cold]
+    pub fn suspect(&mut self, loc: Loc, len: usize, message: impl Into<String>, help: impl Into<String>) {
+        self.suspicions.push((loc, Diagnostic::new(Severity::Warning, 0..len, message).with_help(help)));
+    }
+
+    /// Adds an error about a word from another language, unless that word has had one.
+    #[cold]
+    pub fn add_once(&mut self, word: &str, loc: Loc, mistake: Diagnostic) {
+        if self.hinted.insert(word.into()) {
+            self.add(loc, mistake);
+        }
+    }
+
     pub fn has_errors(&self) -> bool {
         self.found.iter().any(|(_, diagnostic)| diagnostic.is_error())
     }
@@ -46,20 +67,45 @@ impl Report {
         self.found.first().map(|(_, diagnostic)| diagnostic.message.clone()).unwrap_or_default()
     }
 
-    /// In order of position. Of several errors at one place, the later ones follow from the first.
-    pub fn into_diagnostics(mut self, Piece { text, first_line, .. }: Piece) -> Vec<Diagnostic> {
+    /// `files` has those that were imported while `piece` was read, from the one numbered `first_new` on.
+    /// Of several errors at one place, the later ones follow from the first.
+    pub fn finish(
+        mut self,
+        program: Option<Program>,
+        piece: Piece,
+        files: &Files,
+        first_new: usize,
+    ) -> Compiled {
+        if !self.has_errors() {
+            self.found.append(&mut self.suspicions);
+        }
         self.found.sort_by_key(|(loc, diagnostic)| (*loc, !diagnostic.is_error()));
         self.found.dedup_by(|later, first| later.0 == first.0 && later.1.severity == first.1.severity);
-        let (mut line, mut line_start) = (first_line, 0);
-        let place = |(loc, mut diagnostic): (Loc, Diagnostic)| {
-            while line < loc.line {
-                line_start += text[line_start..].find('\n').map_or(0, |length| length + 1);
-                line += 1;
-            }
-            let start = line_start + loc.column as usize - 1;
-            diagnostic.span = start..start + diagnostic.span.end;
-            diagnostic
-        };
-        self.found.into_iter().map(place).collect()
+        let mut imports = Vec::new();
+        for file in files.all()[first_new..].iter().rev() {
+            let own = self.found.split_off(self.found.partition_point(|(loc, _)| loc.line < file.first_line));
+            imports.push(Import { diagnostics: placed(own, file.piece()), file: file.clone() });
+        }
+        imports.reverse();
+        Compiled { program, diagnostics: placed(self.found, piece), imports }
     }
+}
+
+/// `found` is in order of position.
+fn placed(found: Vec<(Loc, Diagnostic)>, Piece { text, first_line, .. }: Piece) -> Vec<Diagnostic> {
+    let (mut at, mut offset) = (Loc { line: first_line, column: 1 }, 0);
+    let place = |(loc, mut diagnostic): (Loc, Diagnostic)| {
+        while at < loc
+            && let Some(character) = text[offset..].chars().next()
+        {
+            offset += character.len_utf8();
+            at = match character {
+                '\n' => Loc { line: at.line + 1, column: 1 },
+                _ => Loc { column: at.column + 1, ..at },
+            };
+        }
+        diagnostic.span = offset..offset + diagnostic.span.end;
+        diagnostic
+    };
+    found.into_iter().map(place).collect()
 }

@@ -4,16 +4,22 @@
 //! of just what they reach, so an answer costs little however much has been defined.
 
 use kir::Program;
+use kir::builder::Loc;
 
 use super::ast::{Ast, Item};
 use super::check::Checker;
+use super::lexer::Spelling;
 use super::parser::{Syntax, parse};
 use super::piece::Piece;
-use super::report::{Report, quoted};
+use super::report::{Report, error, quoted};
 use super::{bind, program};
 use crate::{Compiled, Options};
 
-const KEYWORDS: [&str; 10] = ["binary", "def", "else", "extern", "for", "if", "in", "then", "unary", "var"];
+const KEYWORDS: &str =
+    "binary break continue def do else extern for if import in return step then to unary var while";
+
+/// Typed lines keep their own numbers, and those of files start here.
+const FIRST_LINE_OF_FILES: u32 = 1 << 30;
 
 #[derive(Default)]
 pub struct Session {
@@ -23,23 +29,52 @@ pub struct Session {
 }
 
 impl Session {
-    /// Reads whole items, and gives the program that runs their expressions if there are any. A piece
-    /// with an error changes nothing.
+    /// Reads whole items, and gives the program that sets their globals and runs their expressions if there are
+    /// any. A piece with an error changes nothing.
     pub fn read(&mut self, piece: Piece, options: &Options) -> Compiled {
-        let (first_new, syntax, mut report) = (self.ast.items.len(), self.syntax.clone(), Report::default());
-        parse(piece, &mut self.syntax, &mut self.ast, &mut report);
-        self.checker.check(&self.ast, first_new..self.ast.items.len(), &mut report);
+        self.change(piece, options, |ast, syntax, report| {
+            parse((piece, ""), options, syntax, (ast, report), |_| ())
+        })
+    }
+
+    /// As [`Self::read`], for a file, which is the first of the result's imports. What it imports is read afresh too.
+    pub fn load(&mut self, name: &str, text: &str, options: &Options) -> Compiled {
+        self.change("".into(), options, |ast, syntax, report| {
+            ast.files.begin_program(name, options.loader);
+            match ast.files.add(name, text) {
+                Ok(file) => parse((file.piece(), name), options, syntax, (ast, report), |_| ()),
+                Err(cause) => report.add(Loc::NONE, error(0, cause)),
+            }
+        })
+    }
+
+    fn change(
+        &mut self,
+        typed: Piece,
+        options: &Options,
+        read: impl FnOnce(&mut Ast, &mut Syntax, &mut Report),
+    ) -> Compiled {
+        self.ast.files.start_at(FIRST_LINE_OF_FILES);
+        let (first_new, mut report) = (self.ast.items.len(), Report::default());
+        let (syntax, files) = (self.syntax.clone(), self.ast.files.clone());
+        read(&mut self.ast, &mut self.syntax, &mut report);
+        self.checker.check(&mut self.ast, first_new, &mut report);
         let mut program = None;
-        if self.ast.items[first_new..].iter().any(|item| matches!(item, Item::Expression(..))) {
+        if self.ast.items[first_new..]
+            .iter()
+            .any(|item| matches!(item, Item::Expression(..) | Item::Global(_)))
+        {
             let bound = bind::reached(&self.ast, first_new, None, &mut report);
-            program = program::build(&self.ast, &bound, options, &mut report);
+            program = program::build(&self.ast, &bound, options, true, &mut report);
         }
-        if report.has_errors() {
+        let has_errors = report.has_errors();
+        let compiled = report.finish(program, typed, &self.ast.files, files.all().len());
+        if has_errors {
             self.ast.items.truncate(first_new);
             self.checker.rewind(&self.ast);
-            self.syntax = syntax;
+            (self.syntax, self.ast.files) = (syntax, files);
         }
-        Compiled { program, diagnostics: report.into_diagnostics(piece) }
+        compiled
     }
 
     /// A module of the function, which comes first, and of all that it reaches. An operator is named as
@@ -52,71 +87,18 @@ impl Session {
             let hint = meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
             return Err(format!("{} has no definition{hint}", quoted(name)));
         }
-        program::build(&self.ast, &bound, &Options::default(), &mut report)
+        program::build(&self.ast, &bound, &Options::default(), true, &mut report)
             .ok_or_else(|| report.first_message())
     }
 
-    /// The keywords and the functions that may be called. Some come twice.
+    /// The keywords, the globals, and the functions that may be called. Some come twice.
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.checker.functions(&self.ast).chain(KEYWORDS.map(|keyword| -> &str { keyword }))
-    }
-}
-
-/// Gathers lines until they hold whole items. An item ends at `;`, at an empty line, and before a line
-/// that starts with `def` or `extern`.
-#[derive(Default)]
-pub struct Pending {
-    /// Whole lines, from the one on which the unfinished item starts.
-    text: String,
-    start: usize,
-    first_line: u32,
-}
-
-/// No operator is `#` or `;`, so these two can be found without knowing the program.
-fn without_comment(line: &str) -> &str {
-    line.split('#').next().unwrap_or(line)
-}
-
-impl Pending {
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
+        let names = self.checker.functions(&self.ast).chain(self.checker.variables(&self.ast));
+        names.chain(KEYWORDS.split(' ').map(|keyword| -> &str { keyword }))
     }
 
-    pub fn clear(&mut self) {
-        self.text.clear();
-    }
-
-    /// Adds line `number`, and hands on each piece that it finishes, with the whole lines that hold it.
-    pub fn push_line(&mut self, line: &str, number: u32, mut each: impl FnMut(Piece, &str)) {
-        let first_word = line.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next();
-        if line.trim().is_empty() || matches!(first_word, Some("def" | "extern")) {
-            self.flush(&mut each);
-        }
-        if self.is_empty() {
-            (self.start, self.first_line) = (0, number);
-        }
-        let mut line_start = self.text.len();
-        self.text.extend([line, "\n"]);
-        let code = without_comment(line);
-        for (at, _) in code.match_indices(';') {
-            each(self.piece(line_start + at + 1), &self.text);
-            self.text.drain(..line_start);
-            (line_start, self.start, self.first_line) = (0, at + 1, number);
-        }
-        if line_start == 0 && code[self.start..].trim().is_empty() {
-            self.clear();
-        }
-    }
-
-    /// Hands on the unfinished item as it is.
-    pub fn flush(&mut self, mut each: impl FnMut(Piece, &str)) {
-        if !self.is_empty() {
-            each(self.piece(self.text.len()), &self.text);
-            self.clear();
-        }
-    }
-
-    fn piece(&self, end: usize) -> Piece<'_> {
-        Piece { text: &self.text[..end], start: self.start, first_line: self.first_line }
+    /// How the next piece splits into tokens.
+    pub fn spelling(&self) -> Spelling {
+        self.syntax.spelling
     }
 }

@@ -1,4 +1,4 @@
-//! Reduces Kaleidoscope. It knows tokens and parentheses but no grammar, so it also works on text
+//! Reduces Kaleidoscope. It knows tokens and brackets but no grammar, so it also works on text
 //! that crashes the parser. Many edits give nonsense, which a front end refuses in microseconds.
 
 use std::cmp::Reverse;
@@ -8,7 +8,8 @@ use super::search::{Keeps, Subject, chunks, shrink};
 
 /// The most neighbours that are removed together, apart from halves, quarters and so on.
 const MAX_RUN: usize = 12;
-const PAIRS: &[&str] = &["<=", ">=", "==", "!=", "&&", "||"];
+const SIMPLE_TOKENS: [&str; 5] = ["0", "1", "2", "\"\"", "\"a\""];
+const PAIRS: &[&str] = &["<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/="];
 
 pub fn kaleidoscope(text: &str, keeps: Keeps) -> String {
     let tokens = Tokens::of(text);
@@ -16,7 +17,8 @@ pub fn kaleidoscope(text: &str, keeps: Keeps) -> String {
     if !keeps(&tokens.text()) {
         return super::lines(text, keeps);
     }
-    let passes = [Tokens::items, Tokens::groups, Tokens::parameters, Tokens::runs, Tokens::words];
+    let passes =
+        [Tokens::items, Tokens::statements, Tokens::groups, Tokens::parameters, Tokens::runs, Tokens::words];
     shrink(tokens, &passes, keeps).text()
 }
 
@@ -42,38 +44,40 @@ struct Tokens<'a>(Vec<Token<'a>>);
 impl<'a> Tokens<'a> {
     fn of(text: &'a str) -> Self {
         let mut tokens = Vec::new();
-        let code = text.lines().flat_map(|line| line.split('#').next());
-        for mut rest in code.flat_map(str::split_whitespace) {
+        for mut rest in text.lines() {
             let mut follows_space = true;
-            while let Some(first) = rest.chars().next() {
-                let length = match is_word_char(first) {
-                    true => word_length(rest),
-                    false if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
-                    false => first.len_utf8(),
+            while let Some(first) = rest.chars().next().filter(|&first| first != '#') {
+                let length = match first {
+                    _ if is_word_char(first) => word_length(rest),
+                    '"' | '\'' => literal_length(rest),
+                    _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
+                    _ => first.len_utf8(),
                 };
-                tokens.push(Token { text: &rest[..length], follows_space });
-                (rest, follows_space) = (&rest[length..], false);
+                if !first.is_whitespace() {
+                    tokens.push(Token { text: &rest[..length], follows_space });
+                }
+                (rest, follows_space) = (&rest[length..], first.is_whitespace());
             }
         }
         Self(tokens)
     }
 
-    /// Where each `(` is closed. Any other token ends at itself.
+    /// Where each bracket is closed. Any other token ends at itself.
     fn ends(&self) -> Vec<usize> {
         let mut ends: Vec<usize> = (1..=self.0.len()).collect();
         let mut open = Vec::new();
         for (index, token) in self.0.iter().enumerate() {
             match token.text {
-                "(" => open.push(index),
-                ")" => open.pop().into_iter().for_each(|start| ends[start] = index + 1),
+                "(" | "[" | "{" => open.push(index),
+                ")" | "]" | "}" => open.pop().into_iter().for_each(|start| ends[start] = index + 1),
                 _ => {}
             }
         }
         ends
     }
 
-    /// Each pair of parentheses with what it holds, outer ones first.
-    fn parenthesised(ends: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    /// Each pair of brackets with what it holds, outer ones first.
+    fn bracketed(ends: &[usize]) -> impl Iterator<Item = Range<usize>> {
         ends.iter().enumerate().map(|(start, &end)| start..end).filter(|range| range.len() > 1)
     }
 
@@ -83,12 +87,14 @@ impl<'a> Tokens<'a> {
             .collect()
     }
 
-    fn starts_item(&self, index: usize) -> bool {
-        index == 0 || self.0[index - 1].text == ";" || matches!(self.0[index].text, "def" | "extern")
-    }
-
+    /// Where each item starts, and then where the last one ends.
     fn item_bounds(&self) -> Vec<usize> {
-        (0..self.0.len()).filter(|&index| self.starts_item(index)).chain([self.0.len()]).collect()
+        let starts_item = |&index: &usize| {
+            [0, self.0.len()].contains(&index)
+                || self.0[index - 1].text == ";"
+                || matches!(self.0[index].text, "def" | "extern")
+        };
+        Self::bounds(&self.ends(), 0..self.0.len()).into_iter().filter(starts_item).collect()
     }
 
     /// Leaves out definitions and top-level expressions, or makes a definition's body a number.
@@ -105,10 +111,23 @@ impl<'a> Tokens<'a> {
         edits
     }
 
-    /// Makes a group or a call a number, or one of the things that it holds.
+    /// Leaves out statements of a block.
+    fn statements(&self) -> Vec<Edit> {
+        let (ends, mut edits) = (self.ends(), Vec::new());
+        for block in Self::bracketed(&ends).filter(|group| self.0[group.start].text == "{") {
+            let mut starts = Self::bounds(&ends, block.start + 1..block.end - 1);
+            starts.retain(|&at| {
+                at == block.start + 1 || at == block.end - 1 || matches!(self.0[at - 1].text, ";" | "}")
+            });
+            edits.extend(chunks(starts.len() - 1).map(|run| removal(starts[run.start]..starts[run.end])));
+        }
+        edits
+    }
+
+    /// Makes a group, a call or an element a number, or one of the things that it holds.
     fn groups(&self) -> Vec<Edit> {
         let (ends, mut edits) = (self.ends(), Vec::new());
-        for group in Self::parenthesised(&ends) {
+        for group in Self::bracketed(&ends) {
             let is_call =
                 group.start > 0 && !self.0[group.start].follows_space && self.is_word(group.start - 1);
             let whole = group.start - usize::from(is_call)..group.end;
@@ -125,7 +144,7 @@ impl<'a> Tokens<'a> {
     /// Leaves out neighbours, the most first, such as an operator with its operand or an arm of an `if`.
     fn runs(&self) -> Vec<Edit> {
         let (ends, items) = (self.ends(), self.item_bounds());
-        let insides = Self::parenthesised(&ends).map(|group| group.start + 1..group.end - 1);
+        let insides = Self::bracketed(&ends).map(|group| group.start + 1..group.end - 1);
         let mut edits = Vec::new();
         for range in items.windows(2).map(|item| item[0]..item[1]).chain(insides) {
             let bounds = Self::bounds(&ends, range);
@@ -142,7 +161,8 @@ impl<'a> Tokens<'a> {
     /// Leaves out a parameter, and its argument in every call.
     fn parameters(&self) -> Vec<Edit> {
         let (ends, mut edits) = (self.ends(), Vec::new());
-        let lists: Vec<_> = Self::parenthesised(&ends).filter(|list| list.start > 0).collect();
+        let lists: Vec<_> =
+            Self::bracketed(&ends).filter(|list| list.start > 0 && self.0[list.start].text == "(").collect();
         for header in lists.iter().filter(|list| self.is_header(list)) {
             let uses =
                 lists.iter().filter(|list| self.0[list.start - 1].text == self.0[header.start - 1].text);
@@ -168,7 +188,7 @@ impl<'a> Tokens<'a> {
         let is_comma = |index: usize| self.0[index].text == ",";
         let starts_element = |&at: &usize| {
             at < list.end - 1
-                && (at == list.start + 1 || is_comma(at - 1) || self.is_header(list) && !is_comma(at))
+                && (at == list.start + 1 || is_comma(at - 1) || self.is_header(list) && self.is_word(at))
         };
         let starts: Vec<_> = bounds.iter().copied().filter(starts_element).chain([list.end - 1]).collect();
         let with_comma =
@@ -176,10 +196,15 @@ impl<'a> Tokens<'a> {
         starts.windows(2).map(with_comma).collect()
     }
 
-    /// Makes a name or a number a simple number.
+    /// Makes a name, a number or a character a simple number, and a string a short one.
     fn words(&self) -> Vec<Edit> {
-        let words = (0..self.0.len()).filter(|&index| self.is_word(index));
-        words.flat_map(|index| ["0", "1", "2"].map(|number| vec![(index..index + 1, Some(number))])).collect()
+        let simpler = |index: usize| match self.0[index].text.as_bytes()[0] {
+            b'"' => &SIMPLE_TOKENS[3..],
+            first if first == b'\'' || self.is_word(index) => &SIMPLE_TOKENS[..3],
+            _ => &[],
+        };
+        let edits = |index| simpler(index).iter().map(move |&token| vec![(index..index + 1, Some(token))]);
+        (0..self.0.len()).flat_map(edits).collect()
     }
 
     fn is_word(&self, index: usize) -> bool {
@@ -194,6 +219,17 @@ fn word_length(text: &str) -> usize {
         is_word_char(c) || is_number && "+-".contains(c) && text[..at].ends_with(['e', 'E'])
     };
     text.char_indices().take_while(belongs).count()
+}
+
+/// The length of the string or character that `text` starts with. A quote that is not closed may be an operator.
+fn literal_length(text: &str) -> usize {
+    let (bytes, mut is_escaped) = (text.as_bytes(), false);
+    let closes = |&byte: &u8| {
+        let closes = byte == bytes[0] && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        closes
+    };
+    bytes[1..].iter().position(closes).map_or(1, |last| last + 2)
 }
 
 impl Subject for Tokens<'_> {
@@ -212,16 +248,17 @@ impl Subject for Tokens<'_> {
     }
 
     fn weight(&self) -> usize {
-        self.0.iter().map(|token| if matches!(token.text, "0" | "1" | "2") { 2 } else { 3 }).sum()
+        self.0.iter().map(|token| if SIMPLE_TOKENS.contains(&token.text) { 2 } else { 3 }).sum()
     }
 
     fn text(&self) -> String {
-        let mut text = String::new();
+        let (mut text, items) = (String::new(), self.item_bounds());
         for (index, token) in self.0.iter().enumerate() {
-            if index > 0 && self.starts_item(index) {
+            if index > 0 && items.binary_search(&index).is_ok() {
                 text.push('\n');
             } else if index > 0 {
-                let is_tight = matches!(token.text, ")" | "," | ";") || self.0[index - 1].text == "(";
+                let is_tight = matches!(token.text, ")" | "]" | "," | ";")
+                    || matches!(self.0[index - 1].text, "(" | "[");
                 if token.follows_space && !is_tight || self.is_word(index - 1) && self.is_word(index) {
                     text.push(' ');
                 }

@@ -240,7 +240,13 @@ impl Body<'_> {
 
     /// Ends the block, and the program, with a trap.
     pub fn trap(&mut self, reason: &str) {
-        self.end(Terminator::Trap(reason.into()));
+        self.trap_with(reason, &[]);
+    }
+
+    /// As [`Body::trap`], and tells the user the place and up to two numbers of the type `f64`, each by a name.
+    pub fn trap_with(&mut self, reason: &str, values: &[(&str, Value)]) {
+        let (names, values) = values.iter().map(|&(name, value)| (ir::Name::from(name), value.0)).unzip();
+        self.end(Terminator::Trap(Box::new(ir::Trapping { reason: reason.into(), names, values })));
     }
 }
 

@@ -6,7 +6,10 @@ use super::draft::{self, Draft};
 use super::handles::{Array, Element, Function, Global, Param, Type, Value};
 use crate::Program;
 use crate::ir::{self, Callee, Const, HostCall, Loc};
+use crate::library::Library;
 use crate::verify::{Place, Violation};
+
+const ROUTINES: [&str; 5] = ["put_short", "put_fixed", "put_spaces", "read_number", "read_byte"];
 
 /// The first thing that is wrong with a module.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +28,7 @@ impl std::error::Error for BuildError {}
 pub struct Builder {
     pub(super) module: ir::Module,
     pub(super) spare_draft: Draft,
+    library: Option<Library>,
     mistake: Option<String>,
 }
 
@@ -71,6 +75,28 @@ impl Builder {
             self.mistake(format!("there is no host call `{}`", crate::abridge(name)));
             HostCall::ALL[0]
         })))
+    }
+
+    /// The function `name` of KIR's library, which is added to the module at its first use. They use the streams
+    /// of `putc` and `getc`:
+    ///
+    /// | Routine | What it does |
+    /// | --- | --- |
+    /// | `put_short(x: f64)` | As `putf`, less the zeros at the end of the fraction, and a point that is then last. |
+    /// | `put_fixed(x: f64, places: i64, digits: i64, width: i64, pad: i64)` | As C's `%f`, with so many `places`, and at least so many `digits` before the point. |
+    /// | `put_spaces(count: i64)` | Writes so many spaces, or none if `count` is negative. |
+    /// | `read_number() -> f64` | As C's `scanf`, for a decimal number after any white space and commas. NaN if there is none. |
+    /// | `read_byte() -> i64` | As `getc`, but it first gives what `read_number` has looked at and left. |
+    ///
+    /// `put_fixed` fills `width` with spaces on the left if `pad` is 0, with spaces on the right if it is 1, and
+    /// with zeros if it is 2. Only `put_short` and `put_spaces` may be called from several threads at once.
+    pub fn routine(&mut self, name: &str) -> Function {
+        let known = ROUTINES.into_iter().find(|&known| known == name).unwrap_or_else(|| {
+            self.mistake(format!("the library has no routine `{}`", crate::abridge(name)));
+            ROUTINES[0]
+        });
+        let library = self.library.get_or_insert_with(|| Library::new(&self.module));
+        Function(Callee::Func(library.add(&mut self.module, &[known])[0]))
     }
 
     /// Declares a global with the type of its initial value, which must be a constant.

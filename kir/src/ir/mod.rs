@@ -31,6 +31,6 @@ pub use module::{Extern, Module};
 pub(crate) use names::is_name_char;
 pub use names::{ADDED_PREFIX, Name, Uniquer};
 pub use source::{Loc, Source};
-pub use terminator::{Results, Switch, Terminator};
+pub use terminator::{MAX_TRAP_VALUES, Results, Switch, Terminator, Trapping};
 pub use types::{Element, Param, Signature, Type, Types};
 pub use value::{Const, Operand};

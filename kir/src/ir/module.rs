@@ -91,6 +91,10 @@ impl Module {
         }
     }
 
+    pub fn has_exports(&self) -> bool {
+        self.functions.iter().any(|function| function.export.is_some())
+    }
+
     /// The functions that must stay whether or not they are called: the entry point and the exports.
     /// A module with neither is there to be read, so all of its functions stay.
     pub fn roots(&self) -> Vec<FuncId> {

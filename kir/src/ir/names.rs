@@ -14,6 +14,7 @@ pub const fn is_name_char(c: char) -> bool {
 }
 
 /// Hands out distinct names: `x`, then `x.1`, `x.2` and so on.
+#[derive(Debug)]
 pub struct Uniquer {
     separator: char,
     last_suffix: FxHashMap<Name, u32>,

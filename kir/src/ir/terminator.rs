@@ -1,11 +1,13 @@
 //! The ways in which a block ends.
 
+use std::fmt::Display;
 use std::slice;
 
 use smallvec::SmallVec;
 
 use super::call::Call;
 use super::ids::{BlockId, Reg};
+use super::names::Name;
 use super::value::Operand;
 
 /// What a `return` gives.
@@ -26,8 +28,49 @@ pub enum Terminator {
     TailCall(Box<Call>),
     /// Ends the program with the low byte of the operand as its status.
     Exit(Operand),
-    /// The reason is the user's text: any characters but control characters.
-    Trap(String),
+    Trap(Box<Trapping>),
+}
+
+pub const MAX_TRAP_VALUES: usize = 2;
+
+/// What a `trap` tells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trapping<R = Reg> {
+    /// The user's text: any characters but control characters.
+    pub reason: String,
+    /// One for each value.
+    pub names: Vec<Name>,
+    /// Of the type `f64`. They are for people, and no part of the program's result.
+    pub values: Vec<Operand<R>>,
+}
+
+impl<R: Copy> Trapping<R> {
+    pub fn new(reason: impl Into<String>) -> Box<Self> {
+        Box::new(Self { reason: reason.into(), names: Vec::new(), values: Vec::new() })
+    }
+
+    pub fn map<S>(&self, operand: impl FnMut(Operand<R>) -> Operand<S>) -> Box<Trapping<S>> {
+        let values = self.values.iter().copied().map(operand).collect();
+        Box::new(Trapping { reason: self.reason.clone(), names: self.names.clone(), values })
+    }
+
+    /// The reason, and a line that shows `values` if there are any.
+    pub fn report(&self, values: impl Iterator<Item = f64>) -> String {
+        let shown = |value: f64| match value {
+            _ if value.abs() < 1e18 => (value as i64).to_string(),
+            _ if value.is_finite() => if value > 0.0 { "over 1e18" } else { "under -1e18" }.into(),
+            _ => value.to_string().to_lowercase(),
+        };
+        match self.names[..] {
+            [] => self.reason.clone(),
+            _ => format!("{}\n{}", self.reason, Self::line_of_values(&self.names, values.map(shown))),
+        }
+    }
+
+    pub(crate) fn line_of_values(names: &[Name], values: impl Iterator<Item: Display>) -> String {
+        let parts: Vec<_> = names.iter().zip(values).map(|(name, value)| format!("{name} {value}")).collect();
+        format!("  {}", parts.join(", "))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +86,10 @@ impl Terminator {
         Self::Return(results.into_iter().collect())
     }
 
+    pub fn trap(reason: impl Into<String>) -> Self {
+        Self::Trap(Trapping::new(reason))
+    }
+
     /// The operands read.
     pub fn operands(&self) -> &[Operand] {
         match self {
@@ -51,7 +98,8 @@ impl Terminator {
             }
             Self::Return(results) => results,
             Self::TailCall(call) => &call.operands,
-            Self::Jump(_) | Self::Trap(_) => &[],
+            Self::Trap(trap) => &trap.values,
+            Self::Jump(_) => &[],
         }
     }
 
@@ -62,7 +110,8 @@ impl Terminator {
             }
             Self::Return(results) => results,
             Self::TailCall(call) => &mut call.operands,
-            Self::Jump(_) | Self::Trap(_) => &mut [],
+            Self::Trap(trap) => &mut trap.values,
+            Self::Jump(_) => &mut [],
         }
     }
 

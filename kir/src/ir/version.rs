@@ -40,8 +40,7 @@ impl Module {
 
     /// Whether C can see a NaN of the module's. In `kir 1`, nothing else can tell one NaN from another.
     pub(crate) fn shows_nans(&self) -> bool {
-        self.externs.iter().any(|item| !item.is_portable())
-            || self.functions.iter().any(|function| function.export.is_some())
+        self.externs.iter().any(|item| !item.is_portable()) || self.has_exports()
     }
 
     fn has_nan_with_payload(&self) -> bool {
@@ -83,7 +82,11 @@ fn in_function(function: &Function) -> Option<String> {
             inst.kind.dsts().iter().for_each(|&dst| meet(dst.into()));
         }
         block.terminator.operands().iter().for_each(|&operand| meet(operand));
-        op = op.or(matches!(block.terminator, Terminator::TailCall(_)).then_some("tailcall"));
+        op = op.or(match &block.terminator {
+            Terminator::TailCall(_) => Some("tailcall"),
+            Terminator::Trap(trap) if !trap.values.is_empty() => Some("trap [...]"),
+            _ => None,
+        });
     }
     new_type(newest).or_else(|| op.map(|op| format!("`{op}`")))
 }

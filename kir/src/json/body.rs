@@ -194,6 +194,7 @@ impl Fields<'_> {
             ("offset", rest.offset.is_some()),
             ("keys", rest.keys.is_some()),
             ("reason", rest.reason.is_some()),
+            ("names", !rest.names.is_empty()),
         ];
         fields.into_iter().find_map(|(name, is_left)| is_left.then_some(name))
     }
@@ -293,7 +294,11 @@ impl Fields<'_> {
             "return" => Terminator::ret(take(&mut self.args)),
             "tailcall" => Terminator::TailCall(self.call()?),
             "exit" => Terminator::Exit(self.arg()?),
-            _ => Terminator::Trap(self.rest.reason.take().ok_or("`trap` needs a `reason`")?),
+            _ => Terminator::Trap(Box::new(Trapping {
+                reason: self.rest.reason.take().ok_or("`trap` needs a `reason`")?,
+                names: take(&mut self.rest.names).into_iter().map(Name::from).collect(),
+                values: take(&mut self.args),
+            })),
         })
     }
 }

@@ -200,8 +200,9 @@ impl Code<'_> {
                 "tailcall"
             }
             Terminator::Exit(_) => "exit",
-            Terminator::Trap(reason) => {
-                out.reason = Some(reason.clone());
+            Terminator::Trap(trap) => {
+                out.reason = Some(trap.reason.clone());
+                out.names = trap.names.iter().map(|name| name.to_string()).collect();
                 "trap"
             }
         };

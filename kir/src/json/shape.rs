@@ -96,6 +96,8 @@ pub struct Instruction {
     pub keys: Option<Vec<Literal>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loc: Loc,
 }

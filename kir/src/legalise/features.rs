@@ -45,6 +45,7 @@ forms! {
     Fill "fill" "`fill`";
     /// With `len`.
     Grow "grow" "arrays that grow";
+    TrapValues "trap_values" "traps with values";
     Host "host" "host calls";
     Externs "externs" "externs with other types than `f64`";
     /// Cycles of blocks that have several ways in.

@@ -36,6 +36,7 @@ use crate::verify::Place;
 /// It gives whether it changed the module.
 const REWRITES: &[fn(&mut Job) -> bool] = &[
     refusals::drop_unreachable,
+    ops::drop_trap_values,
     growth::reserve,
     narrowing::narrow,
     tail_calls::remove,

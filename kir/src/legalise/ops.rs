@@ -81,3 +81,16 @@ fn replace(job: &mut Job, writer: &mut Writer, inst: InstKind) {
         _ => unreachable!("nothing else is lowered here"),
     }
 }
+
+/// The values are only for people, so the trap is the same without them.
+pub(super) fn drop_trap_values(job: &mut Job) -> bool {
+    let must_remove = job.must_remove(Form::TrapValues);
+    for function in job.module.functions.iter_mut().filter(|_| must_remove) {
+        for block in &mut function.blocks {
+            if let Terminator::Trap(trap) = &block.terminator {
+                block.terminator = Terminator::trap(&trap.reason);
+            }
+        }
+    }
+    must_remove
+}

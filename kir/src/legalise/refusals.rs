@@ -105,7 +105,7 @@ pub(super) fn drop_unreachable(job: &mut Job) -> bool {
         let function = &mut module.functions[id];
         function.blocks.clear();
         let only = function.add_block("entry");
-        function.blocks[only].terminator = Terminator::Trap("nothing calls this function".into());
+        function.blocks[only].terminator = Terminator::trap("nothing calls this function");
     }
     library::remove_externs(module, |id, _| is_dropped(id));
     true

@@ -43,8 +43,7 @@ pub(super) fn split(job: &mut Job) -> bool {
         return true;
     }
     let graph = CallGraph::of(&job.module);
-    let may_call_back = job.module.externs.iter().any(|item| !item.is_portable())
-        && functions.iter().any(|function| function.export.is_some());
+    let may_call_back = job.module.externs.iter().any(|item| !item.is_portable()) && job.module.has_exports();
     let mut results = Carriers::new("result");
     for id in huge {
         switches::lower_in(job, id, job.limits.size / Limits::LISTS_PER_FUNCTION);

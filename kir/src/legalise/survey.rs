@@ -73,6 +73,7 @@ impl Survey {
             block.terminator.operands().iter().for_each(|&operand| self.constant(operand));
             match &block.terminator {
                 Terminator::Switch(_) => self.uses.add(Form::Switch),
+                Terminator::Trap(trap) if !trap.values.is_empty() => self.uses.add(Form::TrapValues),
                 Terminator::TailCall(call) => {
                     self.uses.add(Form::TailCall);
                     self.call(call);

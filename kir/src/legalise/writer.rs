@@ -251,7 +251,7 @@ impl<'f> Writer<'f> {
             return block;
         }
         let block = self.label("trap");
-        self.function.blocks[block].terminator = Terminator::Trap(trap.reason().into());
+        self.function.blocks[block].terminator = Terminator::trap(trap.reason());
         self.traps.push((trap, block));
         block
     }

@@ -40,7 +40,7 @@ impl Size {
         let call_args = function.calls().map(|call| call.operands.len() + call.dsts.len().saturating_sub(1));
         let args = call_args.chain(function.edges().map(|(_, edge)| edge.args.len() + 1)).sum::<usize>();
         let reasons = function.blocks.iter().map(|block| match &block.terminator {
-            Terminator::Trap(reason) => reason.len() / BYTES_PER_INST,
+            Terminator::Trap(trap) => trap.reason.len() / BYTES_PER_INST,
             _ => 0,
         });
         Self {

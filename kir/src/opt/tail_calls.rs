@@ -84,7 +84,7 @@ fn count_call(function: &mut Function, from: BlockId, depth: Value, mut again: E
     let insts = [inst(BinaryOp::Add, deeper, depth, 1), inst(BinaryOp::Lt, has_room, deeper, MAX_DEPTH)];
     function.blocks[from].insts.extend(insts);
     again.args.push(deeper.into());
-    let terminator = Terminator::Trap(Trap::StackOverflow.reason().into());
+    let terminator = Terminator::Trap(crate::ir::Trapping::new(Trap::StackOverflow.reason()));
     let overflow = function.blocks.push(Block { terminator, terminator_loc: loc, ..Block::new("overflow") });
     Terminator::Branch { cond: has_room.into(), edges: [again, Edge::to(overflow)] }
 }

@@ -54,7 +54,7 @@ pub enum Terminator {
     Return(ir::Results<Value>),
     TailCall(Box<Call>),
     Exit(Operand),
-    Trap(String),
+    Trap(Box<ir::Trapping<Value>>),
 }
 
 impl Terminator {
@@ -96,7 +96,8 @@ impl Terminator {
             }
             Self::Return(results) => results,
             Self::TailCall(call) => &call.operands,
-            Self::Jump(_) | Self::Trap(_) => &[],
+            Self::Trap(trap) => &trap.values,
+            Self::Jump(_) => &[],
         }
     }
 
@@ -113,7 +114,8 @@ impl Terminator {
             Self::Branch { cond: value, .. } | Self::Switch { value, .. } | Self::Exit(value) => visit(value),
             Self::Return(results) => results.iter_mut().for_each(&mut visit),
             Self::TailCall(call) => call.operands.iter_mut().for_each(&mut visit),
-            Self::Jump(_) | Self::Trap(_) => {}
+            Self::Trap(trap) => trap.values.iter_mut().for_each(&mut visit),
+            Self::Jump(_) => {}
         }
         self.edges_mut().iter_mut().for_each(|edge| edge.args.iter_mut().for_each(&mut visit));
     }
@@ -167,7 +169,7 @@ impl Terminator {
                 call.operands.iter().copied().map(operand),
             )),
             Self::Exit(status) => ir::Terminator::Exit(operand(*status)),
-            Self::Trap(reason) => ir::Terminator::Trap(reason.clone()),
+            Self::Trap(trap) => ir::Terminator::Trap(trap.map(operand)),
         }
     }
 

@@ -32,7 +32,11 @@ pub(super) fn run(source: ir::Function, keeps_frames: bool) -> Function {
 fn stand_in(source: ir::Function, header: Header) -> Function {
     let mut function = Function::new(header);
     let params = source.params().map(|param| function.add_value(source.regs[param].ty)).collect();
-    function.blocks.push(Block { params, terminator: Terminator::Trap(String::new()), ..Block::new("") });
+    function.blocks.push(Block {
+        params,
+        terminator: Terminator::Trap(ir::Trapping::new("")),
+        ..Block::new("")
+    });
     function.unconverted = Some(Box::new(source));
     function
 }
@@ -153,7 +157,7 @@ impl Renamer<'_> {
                 call.operands.iter().map(|&arg| self.read(arg)),
             )),
             ir::Terminator::Exit(status) => Terminator::Exit(self.read(status)),
-            ir::Terminator::Trap(ref reason) => Terminator::Trap(reason.clone()),
+            ir::Terminator::Trap(ref trap) => Terminator::Trap(trap.map(|value| self.read(value))),
         };
         let (id, label) = (self.renumbered(id), source.label.clone());
         self.function.blocks[id] =

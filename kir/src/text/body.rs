@@ -30,7 +30,7 @@ const FORMS: &[(&str, &str)] = &[
     ("return", "return`, `return A` or `return A, B"),
     ("tailcall", "tailcall @f(A, B)` or `tailcall %f(A, B)"),
     ("exit", "exit STATUS"),
-    ("trap", "trap \"REASON\""),
+    ("trap", "trap \"REASON\" [NAME: A, ...]"),
 ];
 
 fn is_terminator(op: &str) -> bool {
@@ -418,7 +418,11 @@ impl<'t> Body<'_, 't> {
             }
             ("tailcall", [Arg::Call(invocation)]) => Terminator::TailCall(self.call(inst.op, invocation)?),
             ("exit", [status]) => Terminator::Exit(self.operand(status)?),
-            ("trap", [Arg::Text(reason)]) => Terminator::Trap(reason.clone()),
+            ("trap", [Arg::Text(reason, values)]) => Terminator::Trap(Box::new(Trapping {
+                reason: reason.clone(),
+                names: values.iter().map(|&(name, _)| name.into()).collect(),
+                values: values.iter().map(|(_, value)| self.operand(value)).collect::<Option<_>>()?,
+            })),
             _ => return None,
         })
     }

@@ -393,7 +393,12 @@ impl<'m> Printer<'m> {
             }
             Terminator::TailCall(ref call) => self.text("tailcall ").call(call),
             Terminator::Exit(status) => self.text("exit ").operand(status),
-            Terminator::Trap(ref reason) => self.text("trap ").quoted(reason),
+            Terminator::Trap(ref trap) if trap.values.is_empty() => self.text("trap ").quoted(&trap.reason),
+            Terminator::Trap(ref trap) => {
+                let named: Vec<_> = trap.names.iter().zip(&trap.values).collect();
+                self.text("trap ").quoted(&trap.reason).text(" [");
+                self.list(&named, |p, &(name, &value)| p.text(name).text(": ").operand(value)).text("]")
+            }
         }
     }
 }

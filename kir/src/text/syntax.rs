@@ -31,7 +31,8 @@ pub enum Arg<'t> {
     /// `@array[index]` or `@array[index + offset]`
     Place(&'t str, Value<'t>, Option<u32>),
     Call(Box<Invocation<'t>>),
-    Text(String),
+    /// `"text"` or `"text" [name: value, ...]`
+    Text(String, Vec<(&'t str, Arg<'t>)>),
 }
 
 pub enum Called<'t> {
@@ -150,7 +151,11 @@ fn arg(input: &str) -> Parsed<'_, Arg<'_>> {
         Some(b'-' | b'0'..=b'9') => {
             return constant.map(|value| Arg::Value(Value::Const(value))).parse(input);
         }
-        Some(b'"') => return string.map(Arg::Text).parse(input),
+        Some(b'"') => {
+            let named = (word, cut(preceded(mark("`:`"), operand.map(Arg::Value))));
+            let (rest, (text, values)) = (string, opt(list("`[`", named, "`]`"))).parse(input)?;
+            return Ok((rest, Arg::Text(text, values.unwrap_or_default())));
+        }
         Some(b'(') => {
             let (rest, reference) = cut(delimited(mark("`(`"), operand, mark("`)`"))).parse(input)?;
             return invocation(Called::Reference(reference), rest);

@@ -231,6 +231,16 @@ impl Code<'_> {
         }
     }
 
+    fn trap(&self, Trapping { reason, names, values }: &Trapping) -> Check {
+        require!(!reason.contains(char::is_control), "a trap's reason may not hold control characters");
+        require!(values.len() <= MAX_TRAP_VALUES, "a trap may have at most {MAX_TRAP_VALUES} values");
+        require!(names.len() == values.len(), "a trap has one name for each value");
+        let is_name =
+            |name: &Name| name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(is_name_char);
+        require!(names.iter().all(is_name), "each value of a trap needs a name");
+        values.iter().try_for_each(|&value| self.reads("a trap's value", value, Type::F64))
+    }
+
     pub fn terminator(&self, terminator: &Terminator) -> Check {
         require!(
             terminator.successors().all(|target| target < self.function.blocks.len()),
@@ -243,13 +253,7 @@ impl Code<'_> {
             Terminator::Return(values) => self.returns(values),
             Terminator::TailCall(call) => self.tail_call(call),
             Terminator::Exit(status) => self.reads_integer("the status", *status).map(drop),
-            Terminator::Trap(reason) => {
-                require!(
-                    !reason.contains(char::is_control),
-                    "a trap's reason may not hold control characters"
-                );
-                Ok(())
-            }
+            Terminator::Trap(trap) => self.trap(trap),
         }
     }
 }

@@ -74,7 +74,7 @@ pub enum Rare<'p> {
     PutC { value: Cell },
     PutF { value: Cell },
     Exit { status: Cell },
-    Trap { reason: &'p str },
+    Trap { trap: &'p kir::ir::Trapping, values: Vec<Cell> },
 }
 
 /// A lowered program, which starts at its first op.

@@ -68,7 +68,9 @@ impl Outside<'_, '_> {
             Rare::PutC { value } => return self.io.put_byte(bits(value) as i64),
             Rare::PutF { value } => return self.io.put_float(f64::from_bits(bits(value))),
             Rare::Exit { status } => return Err(Ending::Exit(bits(status) as u8)),
-            Rare::Trap { reason } => return Err(Ending::Trap(reason.into())),
+            Rare::Trap { trap, ref values } => {
+                return Err(Ending::Trap(trap.report(values.iter().map(|&cell| f64::from_bits(bits(cell))))));
+            }
         };
         cells[dst as usize] = result;
         Ok(())

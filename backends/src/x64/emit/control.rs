@@ -314,10 +314,10 @@ impl Emitter<'_> {
             }
             Target::Trap(block) => {
                 let source = &self.context.facts.module.functions[self.id];
-                let Terminator::Trap(reason) = &source.blocks[block].terminator else {
+                let Terminator::Trap(trap) = &source.blocks[block].terminator else {
                     unreachable!("it traps")
                 };
-                let (reason, trap) = (self.asm.string(&trap_line(reason)), self.routine(Routine::Trap));
+                let (reason, trap) = (self.asm.string(&trap_line(&trap.reason)), self.routine(Routine::Trap));
                 x86!(self.asm, Lea_r64_m, RDI, reason);
                 self.asm.call(trap);
             }

@@ -1,9 +1,11 @@
-//! The expressions that make blocks: conditions, `&&` and `||`, `if` and `for`.
+//! The expressions that make blocks: conditions, `&&` and `||`, `if`, loops and the jumps out of them.
 
 use kir::builder::{Binary, Label, Loc, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Dest, Lowering, ONE, ZERO, comparison};
+use super::expressions::comparison;
+use super::state::{Dest, Exits, Lowering, ONE, ZERO};
+use super::workspace::Parts;
 use crate::kaleidoscope::ast::{Expr, ExprId, ExprKind, Infix, Loop};
 
 impl Lowering<'_, '_, '_> {
@@ -22,10 +24,10 @@ impl Lowering<'_, '_, '_> {
             }
             _ => {
                 let value = self.lower(id, Dest::Any);
-                self.code.at(loc).binary(Binary::FNe, value, ZERO)
+                self.at(loc).binary(Binary::FNe, value, ZERO)
             }
         };
-        self.code.at(loc).branch(cond, then, otherwise);
+        self.at(loc).branch(cond, then, otherwise);
     }
 
     /// As [`Self::branch`], for a chain of `&&` and `||`.
@@ -39,7 +41,7 @@ impl Lowering<'_, '_, '_> {
         }
         self.branch(id, then, otherwise);
         for (start, rhs, then, otherwise) in right_sides.into_iter().rev() {
-            self.code.enter_last(start);
+            self.enter(start);
             self.branch(rhs, then, otherwise);
         }
     }
@@ -56,7 +58,7 @@ impl Lowering<'_, '_, '_> {
 
     /// Ends an arm that has delivered its value.
     fn leave_arm(&mut self, loc: Loc, join: Option<Label>) {
-        join.into_iter().for_each(|join| self.code.at(loc).jump(join));
+        join.into_iter().for_each(|join| self.jump(loc, join));
     }
 
     /// `&&` or `||` as a value.
@@ -65,31 +67,80 @@ impl Lowering<'_, '_, '_> {
         let ([yes, no], join) = (["true", "false"].map(|name| self.code.label(name)), self.join(dest));
         self.branch(id, yes, no);
         let [_, value] = [(yes, ONE), (no, ZERO)].map(|(label, value)| {
-            self.code.enter_last(label);
+            self.enter(label);
             let value = self.deliver(loc, value, dest);
             self.leave_arm(loc, join);
             value
         });
-        join.into_iter().for_each(|join| self.code.enter_last(join));
+        join.into_iter().for_each(|join| self.enter(join));
         value
     }
 
-    /// A whole chain of `else if` shares one join.
-    pub(super) fn conditional(&mut self, mut id: ExprId, dest: Dest) -> Value {
+    pub(super) fn conditional(&mut self, id: ExprId, dest: Dest) -> Value {
         let (dest, join) = (self.shared(dest), self.join(dest));
+        self.choose(id, join, |this, arm| _ = this.lower(arm, dest));
+        if let Dest::Reg(register) = dest { register.into() } else { ZERO }
+    }
+
+    /// A whole chain of `else if` shares one join. `lower_arm` delivers the value of an arm.
+    pub(super) fn choose(
+        &mut self,
+        mut id: ExprId,
+        join: Option<Label>,
+        lower_arm: impl Fn(&mut Self, ExprId),
+    ) {
         while let ExprKind::If { cond, then, otherwise } = self.ast[id].kind {
             let (then_label, else_label) = (self.code.label("then"), self.code.label("else"));
             self.branch(cond, then_label, else_label);
-            self.code.enter_last(then_label);
-            self.lower(then, dest);
-            self.leave_arm(self.ast[then].loc, join);
-            self.code.enter_last(else_label);
+            self.enter(then_label);
+            lower_arm(self, then);
+            self.leave_arm(self.end_of(then), join);
+            self.enter(else_label);
             id = otherwise;
         }
-        let value = self.lower(id, dest);
-        self.leave_arm(self.ast[id].loc, join);
-        join.into_iter().for_each(|join| self.code.enter_last(join));
-        value
+        lower_arm(self, id);
+        self.leave_arm(self.end_of(id), join);
+        join.into_iter().for_each(|join| self.enter(join));
+    }
+
+    /// The place of what follows an arm. That of a block's `{` would make a debugger seem to go back.
+    fn end_of(&self, arm: ExprId) -> Loc {
+        if let ExprKind::Block { .. } = self.ast[arm].kind { self.code.loc() } else { self.ast[arm].loc }
+    }
+
+    /// Afterwards the current block is the one that `continue` goes to as well.
+    fn loop_body(&mut self, loc: Loc, body: ExprId, done: Label) {
+        let outer = self.exits.replace(Exits { next: None, done, marks: self.marks.len() });
+        self.lower(body, Dest::Nowhere);
+        if let Some(Exits { next: Some(next), .. }) = std::mem::replace(&mut self.exits, outer) {
+            self.jump(loc, next);
+            self.enter(next);
+        }
+    }
+
+    pub(super) fn leave_loop(&mut self, loc: Loc, is_break: bool) -> Value {
+        let exits = self.exits.as_mut().expect("the parser has seen the loop");
+        let target = if is_break {
+            exits.done
+        } else {
+            *exits.next.get_or_insert_with(|| self.code.label("continue"))
+        };
+        let marks = exits.marks;
+        self.free_from(marks, loc);
+        self.jump(loc, target);
+        ZERO
+    }
+
+    pub(super) fn while_loop(&mut self, loc: Loc, cond: ExprId, body: ExprId, dest: Dest) -> Value {
+        let [test, top, done] = ["while", "do", "done"].map(|name| self.code.label(name));
+        self.jump(loc, test);
+        self.enter(test);
+        self.branch(cond, top, done);
+        self.enter(top);
+        self.loop_body(loc, body, done);
+        self.jump(loc, test);
+        self.enter(done);
+        self.deliver(loc, ZERO, dest)
     }
 
     /// Body, step, test, increment. Nothing can see the last increment, so it is left out.
@@ -99,20 +150,57 @@ impl Lowering<'_, '_, '_> {
         Loop { binding, test, step, body }: Loop,
         dest: Dest,
     ) -> Value {
-        let outer = self.work.hidden.len();
-        let variable = self.bind(binding);
+        let (scope, counter) = (self.scope(), self.new_number(binding));
+        self.introduce(self.ast.binding(binding).0, Parts::from_slice(&[counter.into()]));
         let [top, next, done] = ["loop", "next", "done"].map(|name| self.code.label(name));
-        self.code.at(loc).jump(top);
-        self.code.enter_last(top);
-        self.lower(body, Dest::Nowhere);
+        self.jump(loc, top);
+        self.enter(top);
+        self.loop_body(loc, body, done);
         let step = step.map_or(ONE, |step| self.lower(step, Dest::Any));
         let step = self.preserve(step, binding, test);
         self.branch(test, next, done);
-        self.code.enter_last(next);
-        self.code.at(loc).assign(variable).binary(Binary::FAdd, variable, step);
-        self.code.at(loc).jump(top);
-        self.code.enter_last(done);
-        self.leave_scope(outer);
+        self.enter(next);
+        self.at(loc).assign(counter).binary(Binary::FAdd, counter, step);
+        self.jump(loc, top);
+        self.enter(done);
+        self.leave(scope, loc);
+        self.deliver(loc, ZERO, dest)
+    }
+
+    /// A step whose sign is not known makes both sides of the test change theirs if it is negative.
+    pub(super) fn counted_loop(
+        &mut self,
+        loc: Loc,
+        Loop { binding, test, step, body }: Loop,
+        dest: Dest,
+    ) -> Value {
+        let (scope, counter) = (self.scope(), self.new_number(binding));
+        let (mut end, step) =
+            (self.argument(test, body)[0], step.map_or(ONE, |step| self.argument(step, body)[0]));
+        let sign = step.as_register().map(|step| {
+            let code = self.at(loc);
+            let counts_down = code.binary(Binary::FLt, step, ZERO);
+            let sign = code.select(counts_down, -1.0, 1.0);
+            end = code.binary(Binary::FMul, end, sign).into();
+            sign
+        });
+        self.introduce(self.ast.binding(binding).0, Parts::from_slice(&[counter.into()]));
+        let [test, top, done] = ["for", "do", "done"].map(|name| self.code.label(name));
+        self.jump(loc, test);
+        self.enter(test);
+        let tested = sign.map_or(counter, |sign| self.at(loc).binary(Binary::FMul, counter, sign));
+        let is_within = self.compare(
+            loc,
+            (Binary::FLe, step.as_float().is_some_and(|step| step < 0.0)),
+            [tested.into(), end],
+        );
+        self.code.branch(is_within, top, done);
+        self.enter(top);
+        self.loop_body(loc, body, done);
+        self.at(loc).assign(counter).binary(Binary::FAdd, counter, step);
+        self.jump(loc, test);
+        self.enter(done);
+        self.leave(scope, loc);
         self.deliver(loc, ZERO, dest)
     }
 }

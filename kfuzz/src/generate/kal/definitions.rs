@@ -3,11 +3,14 @@
 use std::fmt::Write;
 
 use super::expressions;
-use super::state::{Body, Callable, Function, Generator};
+use super::state::{Array, Body, Callable, Function, Generator};
 use crate::generate::budget::{STEPS_PER_CALL, rounds_for};
 
-/// Names that mean something in C, Lua or their libraries.
-const RISKY_NAMES: &[&str] = &["main", "exit", "hypot", "double", "end", "printf", "local", "int", "L"];
+/// Names that mean something in C, Lua or their libraries, or in Kaleidoscope until a program takes them.
+const RISKY_NAMES: &[&str] = &[
+    "main", "exit", "hypot", "double", "end", "printf", "local", "int", "L", "while", "return", "print",
+    "to", "do",
+];
 const BINARY_OPERATORS: &[char] = &['|', '&', '^', '@', '?', '>', '%', '/'];
 const UNARY_OPERATORS: &[char] = &['!', '-', '~', '$'];
 
@@ -22,6 +25,9 @@ impl Generator {
         }
         let mut room = self.random.pick(&[10, 10, 20, 20, 30, 60]);
         while room > 0 {
+            if self.is_extended {
+                (0..self.random.between(0, 3)).for_each(|_| self.global());
+            }
             let size = self.random.pick(&[2, 6, 12, 25, 40]).min(room);
             room -= size + 6;
             let function = if self.random.chance(35) { self.recursion(size) } else { self.function(size) };
@@ -32,15 +38,51 @@ impl Generator {
             self.redefinition();
         }
         if self.random.chance(25) {
-            self.begin(&[], 8);
+            self.begin_top_level(8);
             let expression = self.expression(3);
             self.line(format_args!("show({expression})"));
         }
+        if self.is_extended {
+            self.begin_top_level(0);
+            let (numbers, arrays) = (self.summary(), self.summary_of_arrays());
+            self.line(format_args!("{{ show({numbers}); {arrays} }}"));
+        }
+    }
+
+    /// It may be one that has been declared before.
+    fn global(&mut self) {
+        self.begin_top_level(3);
+        if self.random.chance(50) {
+            let (array, declaration) = self.new_array(10);
+            self.line(format_args!("var {declaration}"));
+            self.global_arrays.push(array);
+        } else {
+            let (name, value) = (format!("g{}", self.random.below(3)), self.expression(1));
+            self.line(format_args!("var {name} = {value}"));
+            self.globals.push(name);
+        }
+    }
+
+    fn begin_top_level(&mut self, room: i64) {
+        self.begin(&[], room);
+        self.body.is_function = false;
+    }
+
+    /// Brings array parameters of these ranks into scope, and gives them as a prototype lists them.
+    fn take_arrays(&mut self, ranks: &[usize]) -> String {
+        let arrays: Vec<_> =
+            ranks.iter().enumerate().map(|(number, &rank)| Array::new(rank, number)).collect();
+        let listed =
+            arrays.iter().map(|array| format!(" {}{}", array.name, "[]".repeat(array.rank))).collect();
+        self.body.arrays.extend(arrays);
+        listed
     }
 
     fn begin(&mut self, params: &[String], room: i64) {
         self.body = Body {
-            variables: params.to_vec(),
+            variables: [&self.globals, params].concat(),
+            arrays: self.global_arrays.clone(),
+            is_function: true,
             is_pure: self.random.chance(45),
             visible: self.functions.len(),
             repeats: 1,
@@ -52,8 +94,13 @@ impl Generator {
 
     fn new_name(&mut self) -> String {
         let risky = self.random.pick(RISKY_NAMES).to_owned();
-        let is_free = self.functions.iter().all(|known| known.name != Callable::Function(risky.clone()));
-        if is_free && self.random.chance(15) { risky } else { format!("f{}", self.functions.len()) }
+        let name = if self.is_free(&risky) && self.random.chance(15) {
+            risky
+        } else {
+            format!("f{}", self.functions.len())
+        };
+        self.taken.push(name.clone());
+        name
     }
 
     fn new_params(&mut self) -> Vec<String> {
@@ -82,25 +129,39 @@ impl Generator {
             format!("(v0 = v0 * 2) + {last}"),
         ]);
         self.line(format_args!("def {header}({}) {body}", params(param_count).join(" ")));
-        self.functions.push(Function { name, param_count, depth: None, steps: expressions::SHOW_STEPS });
+        self.functions.push(Function {
+            name,
+            param_count,
+            array_params: Vec::new(),
+            depth: None,
+            steps: expressions::SHOW_STEPS,
+        });
     }
 
     fn function(&mut self, size: i64) -> Function {
         let (name, params) = (self.new_name(), self.new_params());
         self.begin(&params, size);
-        let body = if size < 8 { self.expression(3) } else { self.block() };
+        let count = if self.is_extended { self.random.pick(&[0, 0, 1, 1, 2]) } else { 0 };
+        let array_params: Vec<_> = (0..count).map(|_| self.random.pick(&[1, 1, 2])).collect();
+        let arrays = self.take_arrays(&array_params);
+        let body = match size {
+            ..8 => self.expression(3),
+            _ if self.is_extended && self.random.chance(70) => self.long_block(),
+            _ => self.sequence(),
+        };
         let separator = self.random.pick(&[" ", ", "]);
-        self.line(format_args!("def {name}({})\n  {body}", params.join(separator)));
+        self.line(format_args!("def {name}({}{arrays})\n  {body}", params.join(separator)));
         Function {
             name: Callable::Function(name),
             param_count: params.len(),
+            array_params,
             depth: None,
             steps: self.body.steps,
         }
     }
 
     /// Statements on the variables, and then a result that depends on them all.
-    fn block(&mut self) -> String {
+    fn sequence(&mut self) -> String {
         self.with_variables(|this| {
             let mut parts = Vec::new();
             while this.body.room > 0 {
@@ -134,7 +195,13 @@ impl Generator {
             ));
             steps += self.body.steps;
         }
-        Function { name: Callable::Function(name), param_count: params.len() + 1, depth: Some(depth), steps }
+        Function {
+            name: Callable::Function(name),
+            param_count: params.len() + 1,
+            array_params: Vec::new(),
+            depth: Some(depth),
+            steps,
+        }
     }
 
     fn recursive_step(&mut self, callee: &str, count: usize, is_tree: bool) -> String {
@@ -156,11 +223,14 @@ impl Generator {
             |known: &Function| known.depth.is_none() && matches!(known.name, Callable::Function(_));
         let plain = self.functions.iter().enumerate().filter(|(_, known)| is_plain(known));
         let Some((index, old)) = self.random.pick_any(plain) else { return };
-        let Function { name: Callable::Function(name), param_count, steps, .. } = old.clone() else { return };
+        let Function { name: Callable::Function(name), param_count, array_params, steps, .. } = old.clone()
+        else {
+            return;
+        };
         self.begin(&params(param_count), 5);
         (self.body.visible, self.body.max_steps) = (index, steps);
-        let body = self.expression(2);
-        self.line(format_args!("def {name}({}) {body}", params(param_count).join(" ")));
+        let (arrays, body) = (self.take_arrays(&array_params), self.expression(2));
+        self.line(format_args!("def {name}({}{arrays}) {body}", params(param_count).join(" ")));
         self.exercise(&self.functions[self.functions.len() - 1].clone());
     }
 
@@ -173,9 +243,10 @@ impl Generator {
             _ => format!("pick(i * {} + {})", self.random.between(1, 10), self.random.between(0, 999)),
         };
         let arguments = (0..function.param_count).map(argument).collect::<Vec<_>>().join(", ");
-        let rounds = rounds_for(function.steps);
+        self.begin_top_level(0);
+        let (arrays, rounds) = (self.array_arguments(&function.array_params), rounds_for(function.steps));
         self.line(format_args!(
-            "var first = getchard() + 1 in for i = first, i < first + {rounds} in show({name}({arguments}))"
+            "var first = getchard() + 1 in for i = first, i < first + {rounds} in show({name}({arguments}{arrays}))"
         ));
     }
 }

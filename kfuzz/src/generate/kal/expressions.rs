@@ -50,11 +50,7 @@ pub fn literal(value: f64) -> String {
 }
 
 impl Generator {
-    fn spend(&mut self, steps: i64) {
-        self.body.steps += self.body.repeats * steps;
-    }
-
-    fn atom(&mut self) -> String {
+    pub fn atom(&mut self) -> String {
         let names = if self.random.chance(75) { &self.body.variables } else { &self.body.counters };
         match self.random.pick_any(names) {
             Some(name) if self.random.chance(80) => name.clone(),
@@ -76,6 +72,9 @@ impl Generator {
     pub fn statement(&mut self, depth: u32) -> String {
         self.body.room -= 1;
         let inner = depth.saturating_sub(1);
+        if self.is_extended && self.random.chance(50) {
+            return self.extended_statement(depth);
+        }
         match self.random.below(if depth == 0 || self.body.room < 0 { 5 } else { 12 }) {
             0..3 => self.assignment(depth.min(2)),
             3 => self.rotation(),
@@ -118,6 +117,9 @@ impl Generator {
         names.sort();
         names.dedup();
         self.spend(SHOW_STEPS * names.len() as i64);
+        if names.is_empty() {
+            return self.atom();
+        }
         let terms = names.iter().zip(1..).map(|(name, weight)| format!("digest({name}) * {weight}"));
         format!("({})", terms.collect::<Vec<_>>().join(" + "))
     }
@@ -250,7 +252,8 @@ impl Generator {
                 format!("({} {symbol} {} + {})", self.expression(depth), self.expression(depth), self.atom())
             }
             (Callable::Function(name), None) => {
-                format!("{name}({})", self.arguments(callee.param_count, depth))
+                let numbers = self.arguments(callee.param_count, depth);
+                format!("{name}({numbers}{})", self.array_arguments(&callee.array_params))
             }
             (Callable::Function(name), Some(most)) => {
                 let limited = if self.random.chance(50) {
@@ -271,7 +274,7 @@ impl Generator {
         format!("({twice} + {between} * {twice})")
     }
 
-    fn assignment(&mut self, depth: u32) -> String {
+    pub fn assignment(&mut self, depth: u32) -> String {
         let Some(name) = self.random.pick_any(&self.body.variables).cloned() else { return self.atom() };
         self.spend(2);
         match self.random.below(10) {
@@ -313,20 +316,32 @@ impl Generator {
         }
     }
 
-    fn repeated(&mut self, times: i64, fill: impl FnOnce(&mut Self) -> String) -> String {
+    pub fn repeated<T>(&mut self, times: i64, fill: impl FnOnce(&mut Self) -> T) -> T {
         self.body.repeats *= times;
         let filled = fill(self);
         self.body.repeats /= times;
         filled
     }
 
-    fn loop_body(&mut self, depth: u32) -> String {
-        let statements: Vec<_> = (0..self.random.between(1, 3)).map(|_| self.statement(depth)).collect();
-        statements.join(" : ")
+    pub fn loop_body(&mut self, depth: u32) -> String {
+        let was_in_loop = std::mem::replace(&mut self.body.is_in_loop, true);
+        let body = if self.is_extended && self.random.chance(60) {
+            self.block(depth)
+        } else {
+            let statements: Vec<_> = (0..self.random.between(1, 3)).map(|_| self.statement(depth)).collect();
+            statements.join(" : ")
+        };
+        self.body.is_in_loop = was_in_loop;
+        body
+    }
+
+    /// How often a new loop may run.
+    pub fn rounds(&mut self) -> i64 {
+        self.random.between(2, 8).min((MAX_REPEATS / self.body.repeats).max(1))
     }
 
     fn for_loop(&mut self, depth: u32) -> String {
-        let rounds = self.random.between(2, 8).min((MAX_REPEATS / self.body.repeats).max(1));
+        let rounds = self.rounds();
         let counter = format!("i{}", self.body.counters.len());
         if self.random.chance(35) {
             return self.wild_loop(counter, rounds, depth);

@@ -15,10 +15,26 @@ pub enum Callable {
 #[derive(Clone)]
 pub struct Function {
     pub name: Callable,
+    /// How many numbers it takes.
     pub param_count: usize,
+    /// The ranks of the arrays that it takes after those.
+    pub array_params: Vec<usize>,
     /// If it recurses, the most that its first argument may be.
     pub depth: Option<i64>,
     pub steps: i64,
+}
+
+/// An array's name says its rank, so one that hides another can stand wherever that one could.
+#[derive(Clone)]
+pub struct Array {
+    pub name: String,
+    pub rank: usize,
+}
+
+impl Array {
+    pub fn new(rank: usize, number: usize) -> Self {
+        Self { name: format!("a{rank}_{number}"), rank }
+    }
 }
 
 /// The definition or top-level expression being made.
@@ -28,6 +44,10 @@ pub struct Body {
     pub variables: Vec<String>,
     /// What may only be read.
     pub counters: Vec<String>,
+    /// None is empty.
+    pub arrays: Vec<Array>,
+    pub is_function: bool,
+    pub is_in_loop: bool,
     /// Whether it is made without input and output of its own.
     pub is_pure: bool,
     /// How many of the functions it may call by name.
@@ -46,4 +66,21 @@ pub struct Generator {
     pub text: String,
     pub functions: Vec<Function>,
     pub body: Body,
+    /// Whether it goes beyond the tutorial's forms, and whether it may then trap.
+    pub is_extended: bool,
+    pub may_trap: bool,
+    pub globals: Vec<String>,
+    pub global_arrays: Vec<Array>,
+    /// The names that its functions have taken, words among them.
+    pub taken: Vec<String>,
+}
+
+impl Generator {
+    pub fn spend(&mut self, steps: i64) {
+        self.body.steps += self.body.repeats * steps;
+    }
+
+    pub fn is_free(&self, word: &str) -> bool {
+        self.taken.iter().all(|name| name != word)
+    }
 }

@@ -262,7 +262,7 @@ impl Generator {
                     let ty = this.int_type();
                     Terminator::Exit(this.operand(ty))
                 }
-                false => Terminator::Trap(this.random.pick(TRAP_REASONS).into()),
+                false => Terminator::trap(this.random.pick(TRAP_REASONS)),
             });
         } else if let Some(&target) = self.random.pick_any(&self.body.ways_out) {
             self.leave_if(cond, target);

@@ -111,7 +111,10 @@ impl<'p> Lowering<'_, '_, 'p> {
                 let status = self.cell(status);
                 self.end(Rare::Exit { status });
             }
-            Terminator::Trap(ref reason) => self.end(Rare::Trap { reason }),
+            Terminator::Trap(ref trap) => {
+                let values = trap.values.iter().map(|&value| self.cell(value)).collect();
+                self.end(Rare::Trap { trap, values });
+            }
         }
     }
 

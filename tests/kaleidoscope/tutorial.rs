@@ -1,106 +1,13 @@
-//! The Kaleidoscope front end: what programs mean, what is said about bad ones, and the limits.
+//! The tutorial's forms: what programs mean, and what is said about bad ones.
 
-mod common;
-
-use std::fmt::Write;
-use std::fs;
-
-use common::{Folder, Run, files, kfront, kir};
-use kfront::kaleidoscope::{Stop, compile, dump_ast, dump_tokens, evaluate};
+use kfront::kaleidoscope::{compile, dump_ast, dump_tokens};
 use kfront::{Compiled, Options};
 
-/// What the program prints, with `Evaluated to 1.500000` shortened to `1.5` and lines to words. The
-/// compiled program and the evaluator must agree on it.
-fn output(source: &str) -> String {
-    let compiled = kir().args(["run", "--target", "reference"]).write_stdin(source).succeeds();
-    let evaluated = evaluate(source, b"", u64::MAX).unwrap();
-    assert_eq!(
-        (String::from_utf8(evaluated.stdout).unwrap(), evaluated.stop),
-        (compiled.clone(), Stop::Finished)
-    );
-    let words = compiled.lines().map(|line| line.replace("Evaluated to ", ""));
-    words
-        .map(|word| word.trim_end_matches('0').trim_end_matches('.').to_owned())
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-#[track_caller]
-fn gives(source: &str, expected: &str) {
-    assert_eq!(output(source), expected, "{source}");
-}
-
-/// Each diagnostic as `Severity LINE:COLUMN message; help`.
-fn messages(source: &str, Compiled { diagnostics, .. }: Compiled) -> Vec<String> {
-    let describe = |diagnostic: kir::Diagnostic| {
-        let before = &source[..diagnostic.span.start];
-        let (line, column) = (before.split('\n').count(), before.rsplit('\n').next().unwrap().len() + 1);
-        format!(
-            "{:?} {line}:{column} {diagnostic}; {}",
-            diagnostic.severity,
-            diagnostic.help.as_deref().unwrap_or("")
-        )
-    };
-    diagnostics.into_iter().map(describe).collect()
-}
-
-/// The diagnostics are exactly these, each given as its start and, after ` ~ `, words that it holds.
-#[track_caller]
-fn says(source: &str, expected: &[&str]) {
-    let compiled = compile(source, &Options::default());
-    assert_eq!(
-        compiled.program.is_none(),
-        expected.iter().any(|message| message.starts_with("Error")),
-        "{source}"
-    );
-    let found = messages(source, compiled);
-    let fits = |(found, expected): (&String, &&str)| {
-        let (start, words) = expected.split_once(" ~ ").unwrap();
-        found.starts_with(&format!("{start} ")) && found.contains(words)
-    };
-    assert!(found.len() == expected.len() && found.iter().zip(expected).all(fits), "{found:#?}");
-}
-
-fn program(source: &str) -> kir::Program {
-    compile(source, &Options::default()).program.unwrap()
-}
+use crate::common::{Run, kir};
+use crate::support::{gives, messages, program, says};
 
 fn function_names(source: &str) -> String {
     program(source).functions.iter().map(|function| function.name.as_str()).collect::<Vec<_>>().join(" ")
-}
-
-#[test]
-fn each_error_case_is_refused_on_its_line() {
-    for path in files("tests/errors", "kal") {
-        let text = fs::read_to_string(&path).unwrap();
-        let header = text.lines().next().unwrap().strip_prefix("# error on line ").unwrap();
-        let (line, words) = header.split_once(", naming: ").unwrap();
-        let ran = kir().arg("run").arg(&path).fails(1, "error");
-        let message = ran.stderr.lines().next().unwrap().split_once(&format!(".kal:{line}:"));
-        assert!(message.is_some_and(|(_, message)| message.contains(words)), "{ran:?}");
-        assert_eq!((ran.stdout.as_str(), ran.stderr.matches("error: ").count()), ("", 1), "{ran:?}");
-    }
-}
-
-#[test]
-fn the_evaluator_agrees_with_the_cases() {
-    for path in
-        [files("tests/cases/core", "kal"), files("tests/cases/dialect", "kal"), files("examples", "kal")]
-            .concat()
-    {
-        let (input, expected) = (
-            fs::read(path.with_extension("in")).unwrap_or_default(),
-            fs::read(path.with_extension("out")).unwrap(),
-        );
-        let evaluated =
-            evaluate(&String::from_utf8_lossy(&fs::read(&path).unwrap()), &input, 10_000_000).unwrap();
-        match path.file_stem().unwrap().to_str().unwrap() {
-            "foreign_libm_extern" => assert_eq!(evaluated.stop, Stop::NoSuchFunction("hypot".into())),
-            "tail_calls_are_loops" => assert_eq!(evaluated.stop, Stop::OutOfFuel),
-            name => assert!(evaluated.stop == Stop::Finished && evaluated.stdout == expected, "{name}"),
-        }
-    }
-    assert_eq!(evaluate("def f(x) 1 + f(x); f(1)", b"", u64::MAX).unwrap().stop, Stop::StackOverflow);
 }
 
 #[test]
@@ -280,10 +187,9 @@ sqr(2) & (var y in y) + y; /* a
 b */";
     let expected = [
         "Error 1:1 ~ `def`",
-        "Error 2:15 ~ `{`",
-        "Error 5:25 ~ `else`",
+        "Error 5:27 ~ remove the `;` before `else`",
         "Error 6:19 ~ `)`",
-        "Error 9:3 ~ put `:` between",
+        "Error 9:3 ~ between `{` and `}`",
         "Error 10:25 ~ `nope`",
         "Error 11:10 ~ `,`",
         "Error 12:4 ~ an expression",
@@ -303,11 +209,19 @@ b */";
 #[test]
 fn every_piece_of_a_program_is_compiled_or_refused() {
     let source = "extern g(a, b); def binary| 5 (a b) if a then 1 else b; def unary~(v) for i = 0, i < v, 2 in var x = 1, y in x = y | g(1e3, ~2); ~1 <= 2 # é";
+    cut_anywhere(source);
+    cut_anywhere(
+        "var m[2, 1], s = \"é\\n\"; def f(a[][] n) { while n do { for i = 1 to 2 step 1 { break } return } \
+         printf(\"%3s\", if n { s } else a[0]); m[0][0] += 'a' } f([[1],], len(s)) import \"x\"",
+    );
+}
+
+fn cut_anywhere(source: &str) {
     let cuts: Vec<_> = source.char_indices().map(|(at, _)| at).collect();
     for (index, &from) in cuts.iter().enumerate() {
         for &to in &cuts[index..] {
             let text = [&source[..from], &source[to..]].concat();
-            let Compiled { program, diagnostics } = compile(&text, &Options::default());
+            let Compiled { program, diagnostics, .. } = compile(&text, &Options::default());
             assert_eq!(program.is_none(), diagnostics.iter().any(kir::Diagnostic::is_error), "{text}");
             assert!(
                 diagnostics.iter().all(|diagnostic| text.get(diagnostic.span.clone()).is_some()),
@@ -345,6 +259,8 @@ else:
 
 #[test]
 fn tokens_and_trees() {
+    let dump_tokens = |text| dump_tokens(text, &Options::default()).text;
+    let dump_ast = |text| dump_ast(text, &Options::default()).text;
     let tokens = "1:1     name        f\n1:2     punctuation (\n2:1     number      1e3\n2:4     operator    <=\n2:6     keyword     if\n";
     assert_eq!(dump_tokens("f(\n1e3<=if").unwrap(), tokens);
     let tree = "\
@@ -358,7 +274,23 @@ def binary| 5 (a b)  !1:11
       variable c  !1:43
 ";
     assert_eq!(dump_ast("def binary| 5 (a b) if a then -1 else b | c").unwrap(), tree);
-    assert!(dump_ast("1 +").is_err() && dump_tokens("1.2.3").is_err());
+    assert!(dump_ast("1 +").is_none() && dump_tokens("1.2.3").is_none());
+    let tokens =
+        "1:1     string      \"é\"\n1:4     punctuation [\n1:5     number      'a'\n1:8     operator    +=\n";
+    assert_eq!(dump_tokens("\"é\"['a'+=").unwrap(), tokens);
+    let tree = "\
+global  !1:5
+  bind a  !1:5
+    zeros  !1:6
+      number 2.0  !1:7
+def f(m[][])  !2:5
+  while  !2:14
+    number 1.0  !2:20
+    do: block  !2:22
+      println  !2:24
+        string \"x\"  !2:32
+";
+    assert_eq!(dump_ast("var a[2];\ndef f(m[][]) while 1 { println(\"x\") }").unwrap(), tree);
 }
 
 #[test]
@@ -387,79 +319,4 @@ def printf() 0; def _hidden() 0; def binary| (a b) a; printd(1)";
 fn quiet_and_empty_programs() {
     assert_eq!(kir().args(["run", "-q"]).write_stdin("printd(1); 2").succeeds(), "1.000000\n");
     assert_eq!(kir().arg("run").write_stdin("def f() printd(1)").fails(0, "nothing to run").stdout, "");
-}
-
-fn repeated(count: usize, part: impl Fn(usize) -> String) -> String {
-    (0..count).map(part).collect()
-}
-
-/// The commands take it within 400 MB of address space, and it gives the value expected.
-#[track_caller]
-fn is_within_limits(source: &str, expected: &str) {
-    let file = Folder::new();
-    let path = file.write("large.kal", source);
-    for stage in ["kir", "tokens", "ast"] {
-        let mut limited = assert_cmd::Command::new("sh");
-        limited.args([
-            "-c",
-            "ulimit -v 400000; exec \"$@\" >/dev/null",
-            "sh",
-            env!("CARGO_BIN_EXE_kfront"),
-            "--emit",
-            stage,
-        ]);
-        limited.arg(&path).succeeds();
-    }
-    assert_eq!(output(source), expected);
-}
-
-#[test]
-fn long_chains_of_operators() {
-    is_within_limits(&format!("def f(x) x{}; f(1)", " + x".repeat(99_999)), "100000");
-    is_within_limits(&format!("var x in {}x", "x = x + 1 : ".repeat(100_000)), "100000");
-    is_within_limits(&format!("def binary: 1 (a b) b; {}7", "1 : ".repeat(100_000)), "7");
-    is_within_limits(&format!("var x in {}7", "x = ".repeat(20_000)), "7");
-    is_within_limits(&format!("{}0", "1 && ".repeat(20_000)), "0");
-}
-
-#[test]
-fn deep_and_wide_programs() {
-    is_within_limits(
-        &format!("def f(x) {}-1; f(4999)", repeated(5000, |i| format!("if x == {i} then {i} else "))),
-        "4999",
-    );
-    is_within_limits(&format!("{}1{}", "1 + (".repeat(24_000), ")".repeat(24_000)), "24001");
-    is_within_limits(
-        &format!("def f0() 0; {} f50000()", repeated(50_000, |i| format!("def f{}() f{i}() + 1;", i + 1))),
-        "50000",
-    );
-    let (params, args) = (repeated(1000, |i| format!(" p{i}")), repeated(999, |i| format!("{i}, ")));
-    is_within_limits(&format!("def f({params}) p1 + p999; f({args}999)"), "1000");
-}
-
-#[test]
-fn many_expressions_make_no_large_function() {
-    let source = repeated(70_000, |i| format!("{i};"));
-    assert!(program(&source).functions.iter().all(|function| function.size() <= 300));
-    let expected = (0..70_000).fold(String::new(), |mut text, i| {
-        _ = writeln!(text, "Evaluated to {i}.000000");
-        text
-    });
-    assert!(kir().args(["run", "--target", "reference"]).write_stdin(source).succeeds() == expected);
-}
-
-#[test]
-fn past_a_limit_comes_one_short_refusal() {
-    let refuses = |source: String, words| {
-        let ran = kfront().write_stdin(source).fails(1, words);
-        assert!(ran.stderr.len() < 600 && ran.stderr.matches("error: ").count() == 1, "{}", ran.stderr);
-    };
-    for opening in ["(", "-", "!", "sin(", "if ", "var x in ", "(\n"] {
-        refuses(opening.repeat(1_000_000), "nesting limit");
-    }
-    refuses(format!("def f({}) 0", repeated(70_000, |i| format!(" p{i}"))), "parameter limit");
-    refuses(format!("extern f({}); f({}0)", "p ".repeat(65), "0, ".repeat(64)), "parameter limit");
-    refuses("x".repeat(1_000_000), "unknown variable");
-    let caller = format!("def base() 0; def caller() base(){};", " + 1".repeat(5000));
-    refuses(caller + &"def base() 1; caller();".repeat(1000), "redefinition limit");
 }
