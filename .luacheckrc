@@ -19,6 +19,6 @@ end
 files["runtime/lua/system.lua"] = {
   ignore = { "211/system_.*" },
   globals = { "written" },
-  read_globals = { "flush", "read_bytes", "write_bytes" },
+  read_globals = { "flush", "read_bytes", "trap", "write_bytes" },
 }
 files["runtime/lua/launcher.lua"] = { globals = { "_" } }

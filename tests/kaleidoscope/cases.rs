@@ -6,7 +6,7 @@ use std::path::Path;
 use kfront::kaleidoscope::{Stop, evaluate};
 use kfront::{Loader, Options};
 
-use crate::common::{Ran, Run, files, kfront, kir};
+use crate::common::{Ran, Run, files, kfront, kir, repo};
 
 /// Line 1 of the file says on which line the one message is, and words that it holds.
 fn assert_only_message(path: &Path, severity: &str, ran: &Ran) {
@@ -70,4 +70,20 @@ fn the_evaluator_agrees_with_the_cases() {
     }
     let endless = evaluate("def f(x) 1 + f(x); f(1)", &Options::default(), b"", u64::MAX);
     assert_eq!(endless.unwrap().stop, Stop::Trap("stack overflow"));
+}
+
+#[test]
+fn each_piece_of_the_tour_prints_what_it_says() {
+    let page = fs::read_to_string(repo("docs/language.md")).unwrap();
+    let tour = page.split("\n## Grammar").next().unwrap();
+    let pieces: Vec<_> =
+        tour.split("```kal\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(pieces.len() > 5);
+    for piece in pieces {
+        let said = piece.lines().filter_map(|line| Some(format!("{}\n", line.split_once("# => ")?.1)));
+        let expected = Ran { status: 0, stdout: said.collect(), stderr: String::new() };
+        for command in ["run", "repl"] {
+            assert_eq!(kir().args([command, "-q"]).write_stdin(piece).ran(), expected, "{piece}");
+        }
+    }
 }

@@ -419,7 +419,7 @@ impl<'t> Body<'_, 't> {
             ("tailcall", [Arg::Call(invocation)]) => Terminator::TailCall(self.call(inst.op, invocation)?),
             ("exit", [status]) => Terminator::Exit(self.operand(status)?),
             ("trap", [Arg::Text(reason, values)]) => Terminator::Trap(Box::new(Trapping {
-                reason: reason.clone(),
+                reason: reason.to_string(),
                 names: values.iter().map(|&(name, _)| name.into()).collect(),
                 values: values.iter().map(|(_, value)| self.operand(value)).collect::<Option<_>>()?,
             })),

@@ -32,7 +32,7 @@ pub enum Arg<'t> {
     Place(&'t str, Value<'t>, Option<u32>),
     Call(Box<Invocation<'t>>),
     /// `"text"` or `"text" [name: value, ...]`
-    Text(String, Vec<(&'t str, Arg<'t>)>),
+    Text(Box<str>, Box<[(&'t str, Arg<'t>)]>),
 }
 
 pub enum Called<'t> {
@@ -154,7 +154,7 @@ fn arg(input: &str) -> Parsed<'_, Arg<'_>> {
         Some(b'"') => {
             let named = (word, cut(preceded(mark("`:`"), operand.map(Arg::Value))));
             let (rest, (text, values)) = (string, opt(list("`[`", named, "`]`"))).parse(input)?;
-            return Ok((rest, Arg::Text(text, values.unwrap_or_default())));
+            return Ok((rest, Arg::Text(text.into(), values.unwrap_or_default().into())));
         }
         Some(b'(') => {
             let (rest, reference) = cut(delimited(mark("`(`"), operand, mark("`)`"))).parse(input)?;
