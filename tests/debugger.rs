@@ -196,3 +196,11 @@ fn it_shows_globals_arrays_imported_files_and_the_way_to_a_trap() {
         );
     }
 }
+
+#[cfg(feature = "llvm")]
+#[test]
+fn a_variable_that_was_hidden_shows_on_all_of_its_last_line() {
+    let program =
+        "def h(x y) x;\ndef f(z) {\n  var b = 1;\n  { var b = 2;\n    h(b, 0) }\n  h(b, z + 1);\n}\nf(3);\n";
+    assert_in_order(&debug_text(program, "llvm", "-O0", &["break 6", "run", "print b"]), &["$1 = 1"]);
+}

@@ -386,3 +386,10 @@ fn a_program_cannot_see_the_sessions_folder_and_a_replaced_item_stays_replaced()
         "1 -8 2 7 1 "
     );
 }
+
+#[test]
+fn a_list_a_broken_string_and_a_command_end_items_where_they_should() {
+    let ran = piped("var kir = [\n  1,\n\n  2];\nprint(\"open);\nif 1 { kir[1] }\n:target interp\nkir[5];");
+    assert_eq!((ran.status, ran.stdout.as_str(), ran.stderr.matches("error: ").count()), (1, "2 ", 1));
+    assert!(ran.stderr.contains("  index 5, length 2\n  in main at <stdin>:8:4"), "{ran:?}");
+}

@@ -41,8 +41,11 @@ impl Repl {
         state.is_interrupted = false;
         for line in text.trim_end_matches('\r').split(['\n', '\r']) {
             *lines_read += 1;
-            match commands::recognise(line).filter(|_| pending.is_empty()) {
-                Some((name, argument)) => state.attempt(|state| state.command(name, argument, *lines_read)),
+            match commands::recognise(line).filter(|_| pending.is_whole()) {
+                Some((name, argument)) => {
+                    pending.flush(|piece, lines| state.take(piece, lines));
+                    state.attempt(|state| state.command(name, argument, *lines_read));
+                }
                 None => pending.push_line(line, *lines_read, state.session.spelling(), |piece, lines| {
                     state.take(piece, lines);
                     state.session.spelling()

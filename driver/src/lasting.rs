@@ -84,6 +84,8 @@ impl Lasting {
         }
         let mut module = Module { entry: None, ..program.clone().into_module() };
         hide_folder(&mut module);
+        // The new entry point takes the name of the old, which a trap shows once that is inlined.
+        let name = std::mem::replace(&mut module.functions[entry].name, format!("{own}line").into());
         let printed = print_with_saves(module, &format!("{own}save"));
         self.files_named += 1;
         let receipt = self.files_named.to_string();
@@ -92,11 +94,10 @@ impl Lasting {
         let text = format!(
             "kir 2\n{items}\n{routines}
             array @{own}buffer: [u8; {BUFFER_BYTES}]
-            entry @{own}line
+            entry @{name}
             array @{own}receipt: [u8; {receipt_len}] = \"{receipt}\"
             func @{own}save() {{\n{writes}host open(0, @{own}receipt[0], {receipt_len}, 6)\nreturn\n}}
-            func @{own}line() {{\n{reads}call @{}()\ncall @{own}save()\nreturn\n}}\n",
-            program.functions[entry].name
+            func @{name}() {{\n{reads}call @{own}line()\ncall @{own}save()\nreturn\n}}\n"
         );
         Some(Wrapped { text, written, receipt })
     }

@@ -206,14 +206,14 @@ mod tests {
 
     #[test]
     fn a_module_gets_each_routine_once_under_a_free_name() {
-        let text = "kir 1\nglobal @kir.put_digits: i64\nfunc @put_places() {\n return\n}\n";
+        let text = "kir 1\nglobal @kir.put_digits: i64\nfunc @put_whole_part() {\n return\n}\n";
         let mut module = crate::parse(text).unwrap().into_module();
         let mut library = Library::new(&module);
         let digits = library.add(&mut module, &["put_digits"])[0];
         assert_eq!(module.functions.len(), 2);
         assert_eq!(module.functions[digits].name, "kir.put_digits.1");
 
-        let both = library.add(&mut module, &["put_places", "put_digits"]);
+        let both = library.add(&mut module, &["put_whole_part", "put_digits"]);
         assert_eq!(both[1], digits);
         assert!(module.functions[both[0]].callees().any(|callee| callee == Callee::Func(digits)));
         assert_eq!(

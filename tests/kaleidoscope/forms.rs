@@ -7,7 +7,9 @@ use crate::support::{gives, says};
 fn a_block_ends_the_body_that_it_is() {
     gives("if 1 { 1 } else { 2 } + 10; var s in for i = 1 to 3 { s += i } : s; { 1 } - 3", "11 6 -2");
     gives("def f(x) {\n  if x { 5 }\n  -x\n}\n-f(2)", "2");
-    gives("{\n  if 1 { 5 }\n    - 2\n}", "3");
+    gives("{\n  if 1 { 5 } else { 6 }\n    - 2\n}; { var x = 20; if x > 9 { x = 9 } -x }", "3 -9");
+    gives("{ if 1 { 5 } else { 6 }\n  -1 }; (if 1 { 5 }\n- 1); 1 + if 1 { 5 } - 1", "-1 4 5");
+    gives("def f(n) {\n  if n then return\n  var m = 4\n  m\n}\nf(1); f(0)", "0 4");
     gives("{ 1 2 }; { var x = 1 x = 4 }; { var x = 9 }", "2 4 0");
 }
 
@@ -55,6 +57,10 @@ fn arrays_of_any_rank() {
     gives(
         "def show(a[]) print(a); for i = 0 to 2 do show(if i == 0 then \"no\" else if i == 1 { [1] } else \"ok\")",
         "no[1]ok0",
+    );
+    gives(
+        "def f(a[] b[] n) if n < 1 then a[0] else f(if n % 2 then a else b, b, n - 1); f([1], [2], 1100000)",
+        "2",
     );
     gives("def dirty() { var a[4]; a[3] = 9 } dirty(); var b[9] in b[3]", "9 0");
 }

@@ -30,10 +30,17 @@ fn each_file_is_read_once_by_whatever_path_and_its_operators_count_at_once() {
             "lib/a.kal",
             "\u{feff}import \"b.kal\";\r\nimport \"../main.kal\";\r\ndef binary_ 50 (a b) a * b;\r\nprintln(\"no\")",
         ),
-        ("lib/b.kal", "import \"a.kal\"; var n = print(\"once \")"),
+        ("lib/b.kal", "var n = print(\"once \"); import \"a.kal\""),
     ]);
     std::os::unix::fs::symlink("lib/b.kal", folder.join("link.kal")).unwrap();
     assert_eq!(kir_in(&folder, "run -q main.kal").succeeds(), "once 60\n");
+}
+
+#[test]
+fn a_link_imports_from_beside_the_file_that_it_leads_to() {
+    let folder = project(&[("lib/a.kal", "import # why\n \"b.kal\""), ("lib/b.kal", "def f() 8")]);
+    std::os::unix::fs::symlink("lib/a.kal", folder.join("link.kal")).unwrap();
+    assert_eq!(kir_in(&folder, "run -q").write_stdin("import \"link.kal\"; print(f())").succeeds(), "8");
 }
 
 #[test]

@@ -187,7 +187,7 @@ sqr(2) & (var y in y) + y; /* a
 b */";
     let expected = [
         "Error 1:1 ~ `def`",
-        "Error 5:27 ~ remove the `;` before `else`",
+        "Error 5:27 ~ remove any `;` before `else`",
         "Error 6:19 ~ `)`",
         "Error 9:3 ~ between `{` and `}`",
         "Error 10:25 ~ `nope`",

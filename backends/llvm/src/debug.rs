@@ -277,7 +277,7 @@ fn source_name(name: &str) -> String {
 }
 
 /// The variables that share their name with another, each with the first place that mentions it and
-/// the last that mentions it or keeps it alive. Parameters are left out.
+/// the end of the last line that mentions it or keeps it alive. Parameters are left out.
 fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
     let mut extents: IndexVec<Reg, Option<(Loc, Loc)>> = function.regs.iter().map(|_| None).collect();
     for block in &function.blocks {
@@ -305,8 +305,9 @@ fn namesakes(function: &Function, liveness: &Liveness) -> Vec<(Loc, Loc, Reg)> {
     let is_shared =
         |reg: &Reg| counts.get(&source_name(&function.regs[*reg].name)).is_some_and(|&count| count > 1);
     let shared = function.regs.indices().skip(function.param_count).filter(is_shared);
-    let mut namesakes: Vec<_> =
-        shared.filter_map(|reg| extents[reg].map(|(start, end)| (start, end, reg))).collect();
+    let mut namesakes: Vec<_> = shared
+        .filter_map(|reg| extents[reg].map(|(start, end)| (start, Loc { column: u32::MAX, ..end }, reg)))
+        .collect();
     namesakes.sort();
     namesakes
 }

@@ -183,7 +183,10 @@ impl<'a> Binder<'a> {
     }
 
     fn declare(&mut self, prototype: &Prototype) {
-        self.declarations.insert(prototype.name, *prototype);
+        let is_first = self.declarations.insert(prototype.name, *prototype).is_none();
+        if is_first && library::gives_way_to_extern(&self.ast.symbols[prototype.name]) {
+            self.outside.remove(&prototype.name);
+        }
     }
 
     /// Makes this item the newest definition, and retires every instance that reaches its name.

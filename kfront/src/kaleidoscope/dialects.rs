@@ -11,9 +11,13 @@ pub fn starts_function(word: &str) -> bool {
     )
 }
 
-/// The error for a word that the program has given no meaning, if another language has it.
-pub fn foreign_word(word: &str) -> Option<Diagnostic> {
-    let (ours, example) = match word {
+const DEFINITION: Translation = ("define a function with `def`", "def twice(x) x + x;");
+
+/// What to do instead, and an example.
+type Translation = (&'static str, &'static str);
+
+pub fn translation(word: &str) -> Option<Translation> {
+    Some(match word {
         "let" | "const" | "local" | "int" | "float" | "double" => {
             ("declare a variable with `var`", "var x = 1;")
         }
@@ -26,21 +30,28 @@ pub fn foreign_word(word: &str) -> Option<Diagnostic> {
         "not" => ("write `!`", "if !done then ..."),
         "mod" => ("write `%`", "n % 2"),
         "true" | "false" | "True" | "False" => ("write 1 for true and 0 for false", "while 1 { ... }"),
-        "loop" | "repeat" | "until" => ("loop with `while`", "while 1 { ...; if done then break }"),
+        "do" | "loop" | "repeat" | "until" => ("loop with `while`", "while 1 { ...; if done then break }"),
         "import" | "include" | "require" => {
-            ("name a file in quotes after `import`", "import \"shapes.kal\";")
+            ("to import a file, write its name in double quotes", "import \"shapes.kal\";")
         }
-        "fn" | "func" | "function" => return Some(foreign_definition(word)),
+
+        "downto" => ("count down with `step -1`", "for i = n to 1 step -1 { ... }"),
+        "exit" => ("put the program in a function, and leave that with `return`", "if failed then return;"),
+        "fn" | "func" | "function" => DEFINITION,
         _ => return None,
-    };
-    Some(hint(word, ours, example))
+    })
+}
+
+/// The error for a word that the program has given no meaning, if another language has it.
+pub fn foreign_word(word: &str) -> Option<Diagnostic> {
+    Some(hint(word, translation(word)?))
 }
 
 pub fn foreign_definition(keyword: &str) -> Diagnostic {
-    hint(keyword, "define a function with `def`", "def twice(x) x + x;")
+    hint(keyword, DEFINITION)
 }
 
-fn hint(word: &str, ours: &str, example: &str) -> Diagnostic {
+fn hint(word: &str, (ours, example): Translation) -> Diagnostic {
     let message = format!("{} means nothing here: {ours}", quoted(word));
     error(word.len(), message).with_help(format!("as in `{example}`"))
 }

@@ -59,7 +59,7 @@ pub fn dump_tokens(text: &str, options: &Options) -> Dump {
 /// One node a line, indented below its parent and followed by `!LINE:COLUMN`. Only syntax is checked.
 pub fn dump_ast(text: &str, options: &Options) -> Dump {
     let mut report = Report::default();
-    let ast = parse_file(text, options, &mut report, |_| ());
+    let ast = parse_file(text, options, &mut report, |_, _| ());
     let dump = || {
         let mut tree = Tree { ast: &ast, out: String::new() };
         ast.items.iter().for_each(|item| tree.item(item));
@@ -71,7 +71,11 @@ pub fn dump_ast(text: &str, options: &Options) -> Dump {
 /// The same program in one file. There is none if it imports nothing, or has a syntax error.
 pub fn without_imports(text: &str, options: &Options) -> Option<String> {
     let (mut report, mut out) = (Report::default(), String::new());
-    let ast = parse_file(text, options, &mut report, |item| out.extend([item, ";\n"]));
+    // An item of several lines keeps its column, on which a `-` after a `}` depends.
+    let add = |column: u32, item: &str| {
+        out.extend([&" ".repeat(if item.contains('\n') { column as usize - 1 } else { 0 }), item, ";\n"])
+    };
+    let ast = parse_file(text, options, &mut report, add);
     (!report.has_errors() && ast.items.iter().any(|item| matches!(item, Item::Import(..)))).then_some(out)
 }
 

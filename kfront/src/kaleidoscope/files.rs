@@ -48,8 +48,12 @@ impl Files {
         path: &str,
         loader: Option<Loader>,
     ) -> Result<Option<File>, String> {
-        let path = Path::new(importer).parent().unwrap_or(Path::new("")).join(path);
-        let loader = loader.ok_or("there are no files here")?;
+        let (loader, importer) = (loader.ok_or("there are no files here")?, Path::new(importer));
+        // A link's imports lie beside the file that it leads to. Any other path stays as short as the user wrote it.
+        let (folder, real) = (importer.parent().unwrap_or(Path::new("")), (loader.identify)(importer).ok());
+        let is_elsewhere =
+            |real: &&Path| (loader.identify)(&folder.join(".")).is_ok_and(|folder| folder != *real);
+        let path = real.as_deref().and_then(Path::parent).filter(is_elsewhere).unwrap_or(folder).join(path);
         if !self.seen.insert((loader.identify)(&path)?) {
             return Ok(None);
         }
@@ -70,7 +74,8 @@ impl Files {
         Ok(file)
     }
 
-    fn holder(&self, loc: Loc) -> Option<usize> {
+    /// Which file has this place, unless it is in the text that imports them all.
+    pub fn holder(&self, loc: Loc) -> Option<usize> {
         self.list.partition_point(|file| file.first_line <= loc.line).checked_sub(1)
     }
 

@@ -20,7 +20,7 @@ pub enum Conversion {
     Text,
 }
 
-/// The numbers are those that KIR's `put_fixed` takes.
+/// Where a field is filled up to its width, and with what. The numbers are those that KIR's `put_fixed` takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Padding {
     Left = 0,
@@ -71,7 +71,8 @@ fn field(input: &[u8], start: u32) -> Result<Field, String> {
     let flags = take_while::<_, _, ()>(|byte| byte == b'-' || byte == b'0');
     let (rest, (flags, width, precision)) =
         (flags, digit0, opt(preceded(char('.'), digit0))).parse(&input[1..]).expect("each part may be empty");
-    let len = input.len().min(input.len() - rest.len() + 1);
+    let last = rest[..rest.len().min(4)].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+    let len = input.len() - rest.len() + last.map_or(0, char::len_utf8);
     let shown = || quoted(&String::from_utf8_lossy(&input[..len]));
     let conversion = match rest.first() {
         Some(b'd') => Conversion::Whole,

@@ -73,12 +73,17 @@ impl Token {
         matches!(self.kind, Semicolon | Def | Extern | Import | End)
     }
 
-    /// The column at which its line starts. A line that is too long to be laid out with care has none.
-    pub fn indentation(&self, source: &str) -> Option<u32> {
+    /// The white space that its line starts with. A line that is too long to be laid out with care has none.
+    pub fn margin<'a>(&self, source: &'a str) -> Option<&'a str> {
         const MAX_LOOKED_AT: u32 = 400;
         let before = source.get(..self.offset as usize).filter(|_| self.loc.column < MAX_LOOKED_AT)?;
         let line = before.rsplit('\n').next()?;
-        Some((line.len() - line.trim_start().len()) as u32 + 1)
+        Some(&line[..line.len() - line.trim_start().len()])
+    }
+
+    /// The column at which its line starts.
+    pub fn indentation(&self, source: &str) -> Option<u32> {
+        Some(self.margin(source)?.len() as u32 + 1)
     }
 }
 
@@ -127,6 +132,14 @@ fn precedence_and_two_params(input: &[u8]) -> Lexed<'_> {
     let param = |input| word(input, false);
     let between = take_while1(|byte| is_space(byte) || byte == b',');
     recognize((number, gap(), char('('), gap(), param, between, param, gap(), char(')'))).parse(input)
+}
+
+/// After any white space and comments.
+fn starts_with_string(mut input: &[u8]) -> bool {
+    while let comment @ [b'#', ..] = input.trim_ascii_start() {
+        input = &comment[length(rest_of_line(comment))..];
+    }
+    input.trim_ascii_start().starts_with(b"\"")
 }
 
 fn length(lexed: Lexed) -> usize {
@@ -234,7 +247,13 @@ impl<'a> Lexer<'a> {
 
     #[cold]
     fn skip_c_comment(&mut self, second: u8, report: &mut Report) {
-        report.add(self.loc(), error(2, format!("a comment starts with `#`, not `/{}`", char::from(second))));
+        let mut mistake = error(2, format!("a comment starts with `#`, not `/{}`", char::from(second)));
+        if second == b'/'
+            && matches!(self.previous, TokenKind::Name(_) | TokenKind::Number(_) | TokenKind::Close)
+        {
+            mistake = mistake.with_help("to divide to a whole number, write `floor(a / b)`");
+        }
+        report.add(self.loc(), mistake);
         let len = match second {
             b'*' => take_until::<_, _, ()>("*/")(self.rest())
                 .map_or(self.rest().len(), |(_, taken)| taken.len() + 2),
@@ -245,6 +264,13 @@ impl<'a> Lexer<'a> {
 
     fn number(&self, report: &mut Report) -> (TokenKind, usize) {
         let text = &self.text[self.offset..][..length(number(self.rest()))];
+        if text == "."
+            && let member @ 1.. = length(word(&self.rest()[1..], true))
+        {
+            let mistake = error(1, "Kaleidoscope has no fields and no methods");
+            report.add(self.loc(), mistake.with_help("call a function, as in `len(a)` and `println(x)`"));
+            return (TokenKind::Invalid, 1 + member);
+        }
         let value = text.parse().unwrap_or_else(|_| {
             let malformed = error(text.len(), format!("{} is not a number", quoted(text)));
             report.add(self.loc(), malformed.with_help("numbers look like `7`, `0.5`, `.5` and `1e-3`"));
@@ -286,10 +312,7 @@ impl<'a> Lexer<'a> {
             "var" => TokenKind::Var,
             "unary" => TokenKind::Unary,
             "binary" => TokenKind::Binary,
-            "import"
-                if self.rest()[len..].trim_ascii_start().starts_with(b"\"")
-                    && !self.spelling.is_own(b'"') =>
-            {
+            "import" if starts_with_string(&self.rest()[len..]) && !self.spelling.is_own(b'"') => {
                 TokenKind::Import
             }
             "unary_" if self.starts_prototype() => return (TokenKind::Unary, "unary".len()),

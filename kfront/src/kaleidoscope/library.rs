@@ -48,5 +48,5 @@ pub fn intrinsic(name: &str) -> Option<Intrinsic> {
 
 /// The tutorial's programs declare its library with `extern`. It has none of these, so an `extern` means C's.
 pub fn gives_way_to_extern(name: &str) -> bool {
-    matches!(intrinsic(name), Some(Intrinsic::ReadNumber | Intrinsic::Random | Intrinsic::Seed))
+    matches!(name, "readd" | "random" | "seed" | "len" | "print" | "println" | "printf")
 }

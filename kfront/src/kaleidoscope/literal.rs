@@ -30,8 +30,10 @@ pub fn scan(rest: &str) -> (&str, Option<Diagnostic>) {
             let help = r#"the escapes are `\n \t \" \\ \'`, and `printf("%c", 27)` writes any byte"#;
             mistake = mistake.or(Some(unknown.with_help(help)));
         } else if character == char::REPLACEMENT_CHARACTER {
-            let garbled =
-                Diagnostic::error(at..at + character.len_utf8(), "this character is not valid UTF-8");
+            let garbled = Diagnostic::error(
+                at..at + character.len_utf8(),
+                "this character stands for bytes that are not UTF-8",
+            );
             mistake = mistake.or(Some(garbled.with_help("save the file as UTF-8")));
         }
     }

@@ -15,14 +15,15 @@ use rustc_hash::FxHashSet;
 
 use super::ast::{Ast, Expr, ExprId, ExprKind, Item, MAX_RANK, Nodes, Prototype, Rank, part_count};
 use super::grammar::{
-    Cause, Grammar, Parsed, Statement, Tokens, Vocabulary, explain, name, stuck, suspect_layout, token,
+    Cause, Grammar, Parsed, Statement, Tokens, Vocabulary, explain, name, stuck, suspect_indentation,
+    suspect_missing_operator, token,
 };
 use super::lexer::{Spelling, Token, TokenKind};
 use super::operators::{DEFAULT_PRECEDENCE, MAX_PRECEDENCE, keeps_its_meaning};
 use super::piece::Piece;
 use super::reader::{Reader, Stretch};
 use super::recovery::{Broken, block_length};
-use super::report::{Report, error};
+use super::report::{Report, error, too_many_indices};
 use super::symbols::{Symbol, Word};
 use super::{dialects, literal};
 use crate::Options;
@@ -36,13 +37,13 @@ pub struct Syntax {
 }
 
 /// Adds the items of `piece`, which is from the file called `name`, and of what it imports to `ast`. `each` gets the
-/// text of each item that is part of the program.
+/// first column and the text of each item that is part of the program.
 pub fn parse(
     (piece, name): (Piece, &str),
     options: &Options,
     Syntax { spelling, vocabulary, globals }: &mut Syntax,
     (ast, report): (&mut Ast, &mut Report),
-    mut each: impl FnMut(&str),
+    mut each: impl FnMut(u32, &str),
 ) {
     let mut trail = Trail::default();
     let each = &mut |stretch: Stretch, ast: &mut Ast, report: &mut Report| {
@@ -54,7 +55,7 @@ pub fn parse(
 }
 
 /// Parses a whole program.
-pub fn parse_file(text: &str, options: &Options, report: &mut Report, each: impl FnMut(&str)) -> Ast {
+pub fn parse_file(text: &str, options: &Options, report: &mut Report, each: impl FnMut(u32, &str)) -> Ast {
     let (mut ast, name) = (Ast::default(), options.path.as_deref().unwrap_or_default());
     ast.files.begin_program(name, options.loader);
     parse((text.into(), name), options, &mut Syntax::default(), (&mut ast, report), each);
@@ -81,7 +82,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn items(&mut self, stretch: Tokens, each: &mut impl FnMut(&str)) {
+    fn items(&mut self, stretch: Tokens, each: &mut impl FnMut(u32, &str)) {
         let mut at = 0;
         while at + 1 < stretch.len() {
             let is_skipped = |item: Broken| !item.ends_before(stretch, at);
@@ -91,13 +92,19 @@ impl Parser<'_> {
             }
             let (input, count) = (&stretch[at..], self.ast.items.len());
             let Trail { ends, .. } = std::mem::take(self.trail);
-            ends.iter().for_each(|ends| suspect_layout(ends, &input[0], self.report));
+            ends.iter().for_each(|ends| suspect_indentation(ends, &input[0], self.text, self.report));
             at += match self.item(input) {
                 Ok((rest, ())) => {
                     let (first, last) = (input[0], input[input.len() - rest.len() - 1]);
                     self.trail.ends = Some([first, last]);
                     if self.ast.items.len() > count && first.kind != TokenKind::Import {
-                        each(&self.text[first.offset as usize..(last.offset + last.len) as usize]);
+                        each(
+                            first.loc.column,
+                            &self.text[first.offset as usize..(last.offset + last.len) as usize],
+                        );
+                    }
+                    if let Some(Item::Global(_)) = self.ast.items[count..].last() {
+                        suspect_missing_operator(&last, rest, self.report);
                     }
                     input.len() - rest.len()
                 }
@@ -119,7 +126,7 @@ impl Parser<'_> {
 
     fn item<'t>(&mut self, input: Tokens<'t>) -> Parsed<'t, ()> {
         match (input[0].kind, input[1].kind) {
-            (TokenKind::Def | TokenKind::Extern, _) => self.function(input[0].kind, &input[1..]),
+            (TokenKind::Def | TokenKind::Extern, _) => self.function(input[0].kind, input),
             (TokenKind::Import, _) => {
                 let (rest, _) = token(TokenKind::Text, "a file's name")(&input[1..])?;
                 let path = self.ast.add_text(literal::bytes(input[1].text(self.text)));
@@ -136,7 +143,7 @@ impl Parser<'_> {
                 let keyword = input[0].text(self.text);
                 if dialects::starts_function(keyword) {
                     self.report.add_once(keyword, input[0].loc, dialects::foreign_definition(keyword));
-                    return self.function(TokenKind::Def, &input[1..]);
+                    return self.function(TokenKind::Def, input);
                 }
                 let prototype = Prototype { name, loc: input[1].loc, params: None, precedence: None };
                 self.ast.items.push(Item::Extern(prototype));
@@ -149,7 +156,8 @@ impl Parser<'_> {
     /// A top-level expression, or globals.
     fn statement<'t>(&mut self, input: Tokens<'t>) -> Parsed<'t, ()> {
         let mut start = self.ast.exprs.next_idx();
-        let parsed = Grammar::new(self.text, self.ast, self.report, self.vocabulary, None).statement(input);
+        let parsed = Grammar::new(self.text, self.ast, self.report, self.vocabulary, input[0].loc, None)
+            .statement(input);
         let nodes = self.body_since(start, &parsed, input[0].loc);
         let bindings = match &parsed {
             Ok((_, Statement::Bindings(bindings))) => bindings.to_vec(),
@@ -175,6 +183,7 @@ impl Parser<'_> {
 
     /// A definition or an extern. A broken one is still recorded, so that its uses are no errors.
     fn function<'t>(&mut self, keyword: TokenKind, input: Tokens<'t>) -> Parsed<'t, ()> {
+        let (start_of_item, input) = (input[0].loc, &input[1..]);
         let (rest, mut prototype) = self.head(keyword, input)?;
         self.vocabulary.functions = self.vocabulary.functions.with(prototype.name);
         let mut parsed = self.params(rest).map(|(rest, params)| {
@@ -186,7 +195,14 @@ impl Parser<'_> {
         if let (TokenKind::Def, &Ok((rest, ()))) = (keyword, &parsed) {
             let names = prototype.params().map(|param| self.ast.parameter(param).0);
             let variables = names.fold(self.vocabulary.globals, |words, name| words.with(name));
-            let grammar = Grammar::new(self.text, self.ast, self.report, self.vocabulary, Some(variables));
+            let grammar = Grammar::new(
+                self.text,
+                self.ast,
+                self.report,
+                self.vocabulary,
+                start_of_item,
+                Some(variables),
+            );
             parsed = grammar.expression(rest).map(|(rest, _)| (rest, ()));
         }
         let item = match keyword {
@@ -261,8 +277,7 @@ impl Parser<'_> {
             preceded(token(TokenKind::Open, "`(` and the parameters"), opt(param())).parse(input)?;
         while let Some(((name, loc), rank)) = next {
             if rank > MAX_RANK {
-                self.report
-                    .add(loc, error(1, format!("index limit: an array may have at most {MAX_RANK} indices")));
+                self.report.add(loc, too_many_indices());
             }
             self.ast.exprs.push(Expr { kind: ExprKind::Parameter(name, rank.min(MAX_RANK) as Rank), loc });
             (input, next) =

@@ -62,6 +62,7 @@ impl Reader<'_> {
                 self.ast,
                 self.report,
             );
+            self.report.lacks_a_file |= is_import && tokens[1].kind != TokenKind::Text;
             if is_import && tokens[1].kind == TokenKind::Text {
                 *self.spelling = lexer.spelling;
                 self.import(tokens[1], piece.text, name, depth + 1);

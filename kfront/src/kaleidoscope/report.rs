@@ -4,6 +4,7 @@ use kir::builder::Loc;
 use kir::{Diagnostic, Program, Severity, abridge};
 use rustc_hash::FxHashSet;
 
+use super::ast::MAX_RANK;
 use super::files::Files;
 use super::operators;
 use super::piece::Piece;
@@ -34,6 +35,10 @@ pub fn about(severity: Severity, name: &str, message: String) -> Diagnostic {
 pub fn quoted(text: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     format!("`{}`", abridge(text).chars().map(shown).collect::<String>())
+}
+
+pub fn too_many_indices() -> Diagnostic {
+    error(1, format!("index limit: an array may have at most {MAX_RANK} indices"))
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -18,7 +18,7 @@ use crate::Options;
 
 /// Parses and checks a whole program.
 pub fn read(text: &str, options: &Options, report: &mut Report) -> Ast {
-    let mut ast = parse_file(text, options, report, |_| ());
+    let mut ast = parse_file(text, options, report, |_, _| ());
     Checker::default().check(&mut ast, 0, report);
     ast
 }

@@ -66,7 +66,7 @@ impl Checker {
         (first..ast.items.len()).for_each(|index| pass.item(index));
         ast.ranks = pass.ranks.table;
         if let (Some(loc), true) = (self.own_assignment.take(), self.has_var) {
-            let message = "`=` no longer assigns from here on, though the program uses `var`";
+            let message = "`=` no longer assigns from here on, though the program uses `var` or arrays";
             let warning = Diagnostic::new(Severity::Warning, 0..1, message);
             report.add(loc, warning.with_help("`==` compares, and needs no definition"));
         }
@@ -164,6 +164,7 @@ impl Pass<'_> {
                 self.report.add(self.ast[param].loc, about(Severity::Error, name, message));
             }
             self.ranks.table[param] = rank;
+            self.state.has_var |= rank > 0;
             self.bind(name, param);
         }
         match self.ast.symbols[prototype.name].as_str() {
@@ -180,6 +181,7 @@ impl Pass<'_> {
     /// A global that is declared again is the same one, unless it has another rank.
     fn global(&mut self, binding: ExprId) {
         let (name, _) = self.ast.binding(binding);
+        self.state.has_var = true;
         let known = &mut self.state.uses[name];
         if known.global.is_some_and(|old| self.ranks.table[old] != self.ranks.table[binding])
             && std::mem::take(&mut known.is_global_used)
@@ -250,7 +252,11 @@ impl Pass<'_> {
             Declared::WithNumbers(count) => (count as usize, None),
             Declared::WithParams(params) => (params.len(), Some(params)),
             Declared::Somehow => return,
-            Declared::No => return self.unknown.function(call, self.state.functions(self.ast), self.report),
+            Declared::No => {
+                let Use { local, global, .. } = self.state.uses[call.callee];
+                let is_variable = local.or(global).is_some();
+                return self.unknown.function(call, is_variable, self.state.functions(self.ast), self.report);
+            }
         };
         if count == call.arg_count {
             self.ranks.call(call, params, self.report);

@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 
 use crate::kaleidoscope::ast::{Ast, CallSite, Expr, ExprId, ExprKind, Infix, Loop, MAX_RANK, Nodes, Rank};
 use crate::kaleidoscope::format::{self, Conversion, Part};
-use crate::kaleidoscope::report::{Report, error, quoted};
+use crate::kaleidoscope::report::{Report, error, quoted, too_many_indices};
 use crate::kaleidoscope::symbols::Symbol;
 
 /// Of what has had an error. It fits everywhere, so that no other error follows.
@@ -45,6 +45,16 @@ impl<'a> Ranks<'a> {
         self.table[id] = match ast[id].kind {
             ExprKind::Negate(operand) | ExprKind::Not(operand) => self.numbers([operand], report),
             ExprKind::Binary(Infix::Sequence, lhs, rhs) => self.numbers([lhs], report) + self.table[rhs],
+            ExprKind::Binary(Infix::Equal | Infix::NotEqual, lhs, rhs)
+                if is_array(self.table[lhs]) && is_array(self.table[rhs]) =>
+            {
+                let mistake = error(2, "arrays cannot be compared as a whole, and nor can strings");
+                report.add(
+                    ast[id].loc,
+                    mistake.with_help("compare their lengths, and then each element in a loop"),
+                );
+                0
+            }
             ExprKind::Binary(_, lhs, rhs) | ExprKind::While { cond: lhs, body: rhs } => {
                 self.numbers([lhs, rhs], report)
             }
@@ -208,10 +218,7 @@ impl<'a> Ranks<'a> {
 
     fn limited(&self, id: ExprId, rank: usize, report: &mut Report) -> Rank {
         if rank > MAX_RANK {
-            report.add(
-                self.ast[id].loc,
-                error(1, format!("index limit: an array may have at most {MAX_RANK} indices")),
-            );
+            report.add(self.ast[id].loc, too_many_indices());
             return UNKNOWN;
         }
         rank as Rank

@@ -3,6 +3,7 @@
 use kir::Severity;
 
 use crate::kaleidoscope::ast::{Ast, Expr, ExprId, ExprKind, Infix, Item, Loop};
+use crate::kaleidoscope::format::{self, Part};
 use crate::kaleidoscope::report::{Report, about, quoted};
 use crate::kaleidoscope::symbols::Symbol;
 
@@ -18,6 +19,8 @@ fn is_parenthesised(ast: &Ast, id: ExprId) -> bool {
 pub fn check(ast: &Ast, id: ExprId, has_own_sequence: bool, report: &mut Report) {
     match ast[id].kind {
         ExprKind::Binary(infix, lhs, _) => chained_comparison(ast, id, infix, lhs, report),
+        ExprKind::Index { index, .. } => slice(ast, index, report),
+        ExprKind::Print { args, .. } => format_outside_printf(ast, &ast[args], report),
         ExprKind::If { cond, .. } => assignment_as_condition(ast, cond, report),
         ExprKind::While { cond, body } => {
             assignment_as_condition(ast, cond, report);
@@ -64,6 +67,28 @@ fn assignment_as_condition(ast: &Ast, cond: ExprId, report: &mut Report) {
     if depth <= usize::from(is_plain) && !is_update {
         let message = "this condition assigns; to compare, write `==`";
         report.suspect(ast[cond].loc, 1, message, "if the assignment is meant, write `(x = ...) != 0`");
+    }
+}
+
+fn slice(ast: &Ast, index: ExprId, report: &mut Report) {
+    if matches!(ast[index].kind, ExprKind::Binary(Infix::Sequence, ..)) && !is_parenthesised(ast, index) {
+        let message = "there are no slices: `:` gives its right side, so this is one element";
+        report.suspect(ast[index].loc, 1, message, "pass the array with the first and the last index");
+    }
+}
+
+fn format_outside_printf(ast: &Ast, args: &[ExprId], report: &mut Report) {
+    if let [first, values @ ..] = args
+        && let ExprKind::Text(text) = ast[*first].kind
+        && let Ok(parts) = format::parse(ast, args)
+        && !values.is_empty()
+        && parts.iter().filter(|part| matches!(part, Part::Field(_))).count() == values.len()
+        && !ast[text]
+            .windows(3)
+            .any(|three| three[0] == b'%' && three[1..].iter().all(u8::is_ascii_alphabetic))
+    {
+        let message = "this looks like a format, which only `printf` fills in";
+        report.suspect(ast[*first].loc, 1, message, "as in `printf(\"%d items\\n\", n)`");
     }
 }
 
@@ -132,8 +157,10 @@ pub fn uncalled_main(ast: &Ast, report: &mut Report) {
         _ => matches!(item, Item::Expression(..)),
     };
     if !ast.items.iter().any(is_run)
-        && let Some((prototype, _)) =
-            ast.definitions(0..ast.items.len()).filter(|(found, _)| found.name == main).last()
+        && let Some((prototype, _)) = ast
+            .definitions(0..ast.items.len())
+            .filter(|(found, _)| found.name == main && ast.files.holder(found.loc).is_none())
+            .last()
     {
         let message = "nothing calls `main`; add `main();` at the end of the file".into();
         report.add(prototype.loc, about(Severity::Warning, "main", message));

@@ -6,7 +6,7 @@ use kir::Severity;
 use kir::builder::Loc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::kaleidoscope::ast::{Ast, CallSite, ExprId, ExprKind, Item};
+use crate::kaleidoscope::ast::{Ast, CallSite, ExprId, ExprKind, Item, Prototype};
 use crate::kaleidoscope::dialects;
 use crate::kaleidoscope::report::{Report, about, quoted};
 use crate::kaleidoscope::symbols::Symbol;
@@ -65,8 +65,8 @@ impl<'a> Unknown<'a> {
         })
     }
 
-    fn can_afford_search(&mut self) -> bool {
-        self.budget = self.budget.saturating_sub(self.ast.symbols.len());
+    fn can_afford_search(&mut self, candidates: usize) -> bool {
+        self.budget = self.budget.saturating_sub(candidates);
         self.budget > 0
     }
 
@@ -88,10 +88,16 @@ impl<'a> Unknown<'a> {
         } else if let Some(mistake) =
             dialects::foreign_word(name).filter(|_| !is_assigned && global.is_none())
         {
+            report.lacks_a_file = name == "import";
             return report.add_once(name, loc, mistake);
         }
         let mut mistake = about(Severity::Error, name, format!("unknown variable {}", quoted(name)));
-        let is_affordable = self.can_afford_search();
+        let before = self.function_before(item);
+        let is_affordable = self
+            .can_afford_search(in_scope.size_hint().0 + before.and_then(Prototype::param_count).unwrap_or(0));
+        let has_it = |owner: &&Prototype| {
+            is_affordable && owner.params().any(|param| ast.parameter(param).0 == symbol)
+        };
         if is_affordable {
             mistake = mistake.suggesting(name, in_scope);
         }
@@ -99,9 +105,9 @@ impl<'a> Unknown<'a> {
             let place = ast.files.line_seen_from(declared, loc);
             mistake =
                 mistake.with_help(format!("a global is known only after its `var`, which is on {place}"));
-        } else if let Some(owner) = is_affordable.then(|| self.function_that_ended(symbol, item)).flatten() {
+        } else if let Some(owner) = before.filter(has_it) {
             let help = "is one expression and has ended; put its statements between `{` and `}`";
-            mistake = mistake.with_help(format!("the body of {} {help}", quoted(owner)));
+            mistake = mistake.with_help(format!("the body of {} {help}", quoted(&ast.symbols[owner.name])));
         } else if is_assigned {
             self.undeclared.insert(symbol);
             mistake.message += &format!(": declare it first, as in {}", quoted(&format!("var {name} = 0;")));
@@ -112,20 +118,19 @@ impl<'a> Unknown<'a> {
         report.add(loc, mistake);
     }
 
-    /// The function just before this item, if the name is one of its parameters.
-    fn function_that_ended(&self, name: Symbol, item: usize) -> Option<&'a str> {
-        let ast = self.ast;
-        let [.., Item::Definition(before, _), Item::Expression(..) | Item::Global(_)] = &ast.items[..=item]
-        else {
-            return None;
-        };
-        before.params().any(|param| ast.parameter(param).0 == name).then(|| ast.symbols[before.name].as_str())
+    /// The function that ends just before this item.
+    fn function_before(&self, item: usize) -> Option<&'a Prototype> {
+        match &self.ast.items[..=item] {
+            [.., Item::Definition(before, _), Item::Expression(..) | Item::Global(_)] => Some(before),
+            _ => None,
+        }
     }
 
     #[cold]
     pub fn function<'n>(
         &mut self,
         call: CallSite,
+        is_variable: bool,
         callable: impl Iterator<Item = &'n str>,
         report: &mut Report,
     ) {
@@ -141,13 +146,17 @@ impl<'a> Unknown<'a> {
                 .with_help("move the definition up, or declare the function with `extern` before this call");
         } else if report.lacks_a_file {
             return;
+        } else if is_variable {
+            mistake = mistake.with_help(
+                "it is a variable: index it with `[ ]`, or put an operator or a `;` before the `(`",
+            );
         } else if let Some(ours) = dialects::foreign_function(name) {
             mistake = mistake.with_help(format!("did you mean `{ours}`?"));
         } else if let Some(mistake) = dialects::foreign_word(name) {
             return report.add_once(name, call.loc, mistake);
         } else {
             mistake = mistake.with_help("define it with `def`, or declare a C function with `extern`");
-            if self.can_afford_search() {
+            if self.can_afford_search(ast.symbols.len()) {
                 mistake = mistake.suggesting(name, callable);
             }
         }

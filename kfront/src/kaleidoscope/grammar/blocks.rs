@@ -12,7 +12,8 @@ use nom::Parser;
 use nom::sequence::preceded;
 
 use super::expressions::Children;
-use super::mistakes::{explain, suspect_layout};
+use super::layout::{suspect_indentation, suspect_missing_operator};
+use super::mistakes::explain;
 use super::state::{Context, Grammar};
 use super::tokens::{Cause, Parsed, Tokens, name, stuck, token};
 use crate::kaleidoscope::ast::{ExprId, ExprKind};
@@ -29,48 +30,56 @@ pub enum Statement {
 impl Grammar<'_> {
     /// `input` starts at the `{`. After a syntax error it goes on with the next statement.
     pub(super) fn block<'t>(&self, input: Tokens<'t>) -> Parsed<'t> {
-        let (open, first) = (input[0], self.ast.borrow().exprs.next_idx());
+        let (open, first, outer) = (input[0], self.ast.borrow().exprs.next_idx(), self.context.get());
         let (mut input, mut statements, mut previous) = (&input[1..], Children::new(), &input[..0]);
         while input[0].kind != TokenKind::CloseBrace {
             if input.len() == 1 {
-                return self.unclosed(open, input);
+                // An unclosed string has been reported, and may have taken the `}` with it.
+                let is_explained = previous.iter().any(|token| token.kind == TokenKind::Invalid);
+                return if is_explained { stuck(input, Cause::Reported) } else { self.unclosed(open, input) };
             } else if input[0].kind == TokenKind::Semicolon {
                 input = &input[1..];
                 continue;
             }
-            suspect_layout(previous, &input[0], &mut self.report.borrow_mut());
+            suspect_indentation(previous, &input[0], self.text, &mut self.report.borrow_mut());
+            let start = input[0].loc;
+            self.context.set(Context {
+                is_in_block: true,
+                statement: Some(start),
+                body: start,
+                ..self.context.get()
+            });
             let rest = match self.statement(input) {
                 Ok((rest, statement)) => {
                     match statement {
                         Statement::Expression(id) => statements.push(id),
                         Statement::Bindings(bindings) => statements.extend(bindings),
                     }
+                    suspect_missing_operator(
+                        &input[input.len() - rest.len() - 1],
+                        rest,
+                        &mut self.report.borrow_mut(),
+                    );
                     rest
                 }
                 Err(nom::Err::Error(stuck) | nom::Err::Failure(stuck))
                     if !matches!(stuck.cause, Cause::TooDeep | Cause::Reported) =>
                 {
                     explain(&stuck, input, self.text, &mut self.report.borrow_mut());
+                    statements.push(self.add(start, ExprKind::Invalid));
                     after_broken_statement(input, input.len() - stuck.remaining)
                 }
                 Err(fatal) => return Err(fatal),
             };
             (previous, input) = (&input[..input.len() - rest.len()], rest);
         }
-        self.note_layout(open, input[0], input[1]);
-        Ok((&input[1..], self.add(open.loc, ExprKind::Block { statements: self.keep(&statements), first })))
-    }
-
-    fn note_layout(&self, open: Token, close: Token, next: Token) {
-        let is_left_of =
-            |column, token: Token| token.indentation(self.text).is_some_and(|start| column < start);
-        if close.loc.line > open.loc.line && is_left_of(close.loc.column, open) {
+        let close = input[0];
+        if close.loc.line > open.loc.line && Some(close.loc.column) < open.indentation(self.text) {
             self.misaligned_brace.set(self.misaligned_brace.get().or(Some(open.loc)));
         }
-        // Nobody who writes a `-` in this place means to subtract from the block.
-        if next.loc.line > close.loc.line && is_left_of(next.loc.column - 1, close) {
-            self.fresh_start.set(Some(next.offset));
-        }
+        self.context.set(outer);
+        self.after_brace(&close, &input[1], false);
+        Ok((&input[1..], self.add(open.loc, ExprKind::Block { statements: self.keep(&statements), first })))
     }
 
     #[cold]
@@ -125,8 +134,9 @@ impl Grammar<'_> {
         if input[0].kind != TokenKind::Var {
             self.complain_of_foreign(&input[0]);
         }
+        let is_rusts = input[1].text(self.text) == "mut" && input[0].kind != TokenKind::Var;
         let mut bindings = Children::new();
-        let (rest, ()) = self.separated(&input[1..], |input| {
+        let (rest, ()) = self.separated(&input[1 + usize::from(is_rusts)..], |input| {
             let (rest, (name, loc)) = name("the name of a variable")(input)?;
             let value = self.initial_value(rest);
             // A broken one is still bound, so that its uses are no errors.
@@ -144,7 +154,8 @@ impl Grammar<'_> {
             if input[1].kind == TokenKind::CloseBracket {
                 return stuck(&input[1..], Cause::Expected("the array's length"));
             }
-            let (rest, ()) = self.deeper(input, || self.list(&input[1..], &mut lengths))?;
+            let (rest, ()) =
+                self.deeper(input, || self.in_brackets(|| self.list(&input[1..], &mut lengths)))?;
             (input, _) = token(TokenKind::CloseBracket, "`]` after the length")(rest)?;
         }
         match (input[0].kind, lengths.is_empty()) {

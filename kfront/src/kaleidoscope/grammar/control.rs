@@ -30,12 +30,28 @@ fn unless_block<'t, T>(
 }
 
 impl Grammar<'_> {
+    /// An `if` or a loop, which `input` starts with.
+    pub(super) fn control<'t>(&self, input: Tokens<'t>) -> Parsed<'t> {
+        let loc = input[0].loc;
+        let (rest, (id, is_void)) = match input[0].kind {
+            TokenKind::If => self.conditional(input)?,
+            TokenKind::For => {
+                self.scoped(|| self.for_loop(loc, &input[1..])).map(|(rest, id)| (rest, (id, true)))?
+            }
+            _ => self.while_loop(loc, &input[1..]).map(|(rest, id)| (rest, (id, true)))?,
+        };
+        if is_void && self.context.get().body == loc {
+            self.after_brace(&input[input.len() - rest.len() - 1], &rest[0], true);
+        }
+        Ok((rest, id))
+    }
+
     /// A block ends it, so an operator after the `}` applies to the whole `if` or loop.
     fn body<'t>(&self, input: Tokens<'t>) -> Parsed<'t> {
-        match input[0].kind {
-            TokenKind::OpenBrace => self.scoped(|| self.block(input)),
-            _ => self.expression(input),
-        }
+        self.scoped(|| {
+            self.context.set(Context { body: input[0].loc, ..self.context.get() });
+            if input[0].kind == TokenKind::OpenBrace { self.block(input) } else { self.expression(input) }
+        })
     }
 
     fn loop_body<'t>(&self, input: Tokens<'t>) -> Parsed<'t> {
@@ -45,35 +61,40 @@ impl Grammar<'_> {
         })
     }
 
-    /// `input` starts at the `if`.
-    pub(super) fn conditional<'t>(&self, mut input: Tokens<'t>) -> Parsed<'t> {
+    /// `input` starts at the `if`. It also gives whether the last `else` is missing.
+    fn conditional<'t>(&self, mut input: Tokens<'t>) -> Parsed<'t, (ExprId, bool)> {
         let mut arms = SmallVec::<[_; 2]>::new();
-        let (input, last) = loop {
+        let ((input, last), last_else) = loop {
             let then = preceded(unless_block(token(TokenKind::Then, "`then`")), |input| self.body(input));
             let (loc, (rest, (cond, then))) = (input[0].loc, (self.expr(), then).parse(&input[1..])?);
             arms.push((loc, cond, then));
             input = match rest[0].kind {
                 TokenKind::Else if rest[1].kind == TokenKind::If => &rest[1..],
-                TokenKind::Else => break self.body(&rest[1..])?,
+                TokenKind::Else => break (self.body(&rest[1..])?, Some(rest[0].loc)),
                 _ if self.word(rest) == Some(Word::ElseIf) => {
                     self.complain_of_foreign(&rest[0]);
                     rest
                 }
-                _ => break (rest, self.add(loc, ExprKind::Number(0.0))),
+                _ => {
+                    self.suspect_else(arms[0].0, then);
+                    break ((rest, self.add(loc, ExprKind::Number(0.0))), None);
+                }
             };
         };
         let join = |otherwise, (loc, cond, then)| self.add(loc, ExprKind::If { cond, then, otherwise });
-        Ok((input, arms.into_iter().rev().fold(last, join)))
+        let id = arms.into_iter().rev().fold(last, join);
+        self.last_else.set(last_else.map(|loc| (id, loc)));
+        Ok((input, (id, last_else.is_none())))
     }
 
-    pub(super) fn while_loop<'t>(&self, loc: Loc, input: Tokens<'t>) -> Parsed<'t> {
+    fn while_loop<'t>(&self, loc: Loc, input: Tokens<'t>) -> Parsed<'t> {
         let body = preceded(unless_block(word(Word::Do, "`do`")), |input| self.loop_body(input));
         let (input, (cond, body)) = (self.expr(), body).parse(input)?;
         Ok((input, self.add(loc, ExprKind::While { cond, body })))
     }
 
     /// The counter is in scope in the tutorial's test and step, but not after `to` and `step`.
-    pub(super) fn for_loop<'t>(&self, loc: Loc, input: Tokens<'t>) -> Parsed<'t> {
+    fn for_loop<'t>(&self, loc: Loc, input: Tokens<'t>) -> Parsed<'t> {
         let start = preceded(token(TokenKind::Operator(b'='), "`=` after the loop variable"), self.expr());
         let (input, ((counter, at), start)) = (name("the name of the loop variable"), start).parse(input)?;
         let (bind, body) = (|| self.bind(counter, at, Some(start)), |input| self.loop_body(input));
@@ -107,7 +128,10 @@ impl Grammar<'_> {
         if !self.is_in_function {
             self.complain(keyword.loc, error(keyword.len as usize, "`return` is not in a function"));
         }
-        if !self.starts_operand(&rest[0]) {
+        // A `var` that starts a line is a statement, and no value.
+        if !self.starts_operand(&rest[0])
+            || rest[0].kind == TokenKind::Var && rest[0].loc.line > keyword.loc.line
+        {
             let zero = self.add(keyword.loc, ExprKind::Number(0.0));
             return Ok((rest, self.add(keyword.loc, ExprKind::Return(zero))));
         }

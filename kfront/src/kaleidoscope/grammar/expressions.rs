@@ -48,6 +48,9 @@ impl Grammar<'_> {
                 (input, lhs) = self.assignment(lhs, input)?;
                 continue;
             }
+            if input[0].kind == TokenKind::Operator(b'-') {
+                self.suspect_minus(input, true);
+            }
             let (rest, rhs) = self.operators_above(operator.precedence, &input[1..])?;
             let kind = match operator.meaning {
                 Meaning::BuiltIn(infix) => ExprKind::Binary(infix, lhs, rhs),
@@ -74,7 +77,7 @@ impl Grammar<'_> {
                 None if operators.is_unary(character) => return None,
                 // A stand-in, so that the rest is still read as it was meant.
                 None => {
-                    self.complain(token.loc, unknown_operator("binary", character));
+                    self.complain_of_operator(input, character);
                     BinaryOperator { precedence: DEFAULT_PRECEDENCE, ..built_in(Infix::Add) }
                 }
             },
@@ -84,6 +87,13 @@ impl Grammar<'_> {
                 built_in(if word == Word::And { Infix::And } else { Infix::Or })
             }
         })
+    }
+
+    #[cold]
+    fn complain_of_operator(&self, input: Tokens, character: u8) {
+        if !self.report.borrow().lacks_a_file {
+            self.complain(input[0].loc, unknown_operator("binary", character));
+        }
     }
 
     /// A chain of assignments after its first target. They alone group to the right.
@@ -130,9 +140,7 @@ impl Grammar<'_> {
         let (Token { kind, loc, .. }, rest, operators) = (input[0], &input[1..], &self.vocabulary.operators);
         match (kind, self.word(input)) {
             (TokenKind::OpenBrace, _) => self.scoped(|| self.block(input)),
-            (TokenKind::If, _) => self.conditional(input),
-            (TokenKind::For, _) => self.scoped(|| self.for_loop(loc, rest)),
-            (_, Some(Word::While)) => self.while_loop(loc, rest),
+            (TokenKind::If | TokenKind::For, _) | (_, Some(Word::While)) => self.control(input),
             (_, Some(word @ (Word::Break | Word::Continue))) => Ok((rest, self.leave_loop(&input[0], word))),
             (_, Some(Word::Return)) => self.leave_function(input),
             _ if self.starts_var(input) => self.var_in(input),
@@ -141,15 +149,18 @@ impl Grammar<'_> {
                 self.unary(b'!', loc, rest)
             }
             (TokenKind::Operator(character), _) if operators.is_unary(character) => {
+                if character == b'-' {
+                    self.suspect_minus(input, false);
+                }
                 self.unary(character, loc, rest)
             }
             (TokenKind::Operator(character), _) if operators.binary[usize::from(character)].is_none() => {
                 stuck(input, Cause::UnknownUnary)
             }
-            (_, word) => {
+            (_, word) => self.in_brackets(|| {
                 let (rest, primary) = self.primary(input, word)?;
                 self.indices(primary, rest)
-            }
+            }),
         }
     }
 

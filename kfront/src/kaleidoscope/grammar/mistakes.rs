@@ -8,7 +8,6 @@ use crate::kaleidoscope::dialects;
 use crate::kaleidoscope::lexer::{Token, TokenKind};
 use crate::kaleidoscope::report::{Report, error, quoted};
 use crate::kaleidoscope::stack::MAX_NESTING;
-use crate::kaleidoscope::symbols::Word;
 
 /// `statement` starts at the first token of the item or statement that is broken.
 #[cold]
@@ -25,14 +24,14 @@ pub fn explain(stuck: &Stuck, statement: Tokens, source: &str, report: &mut Repo
             error(0, format!("expected {expected}, found the end of the input"))
         }
         (Cause::Expected(expected), _) => {
-            if let Some(mistake) = dialects::foreign_word(text) {
-                return report.add_once(text, found.loc, mistake);
-            } else if let Some((first, spelling, ours)) = foreign_operator(before, rest) {
+            if let Some((first, spelling, ours)) = foreign_operator(before, rest) {
                 let message = format!("Kaleidoscope has no `{spelling}`: {ours}");
                 return report.add_once(spelling, first.loc, error(spelling.len(), message));
             }
             let mut mistake = error(text.len(), format!("expected {expected}, found {}", quoted(text)));
-            mistake.help = advice(expected, before, found).map(String::from);
+            let foreign = dialects::translation(text)
+                .map(|(ours, _)| format!("for what `{text}` means in other languages, {ours}"));
+            mistake.help = advice(expected, before, found).map(String::from).or(foreign);
             mistake.suggesting(text, expected.split('`').skip(1).step_by(2))
         }
     };
@@ -65,25 +64,44 @@ fn foreign_operator(before: Tokens, rest: Tokens) -> Option<(Token, &'static str
             b"%=" => ("%=", "write `x = x % y`"),
             b":=" => (":=", "assign with `=`, and declare with `var x = 1`"),
             b"<>" => ("<>", "write `!=`"),
+            b"<<" => ("<<", "multiply by `pow(2, n)`"),
+            b">>" => (">>", "write `floor(x / pow(2, n))`"),
             _ => return None,
         };
         Some((*pair[0], spelling, ours))
     })
 }
 
+/// `expected` counts only for the token that it names first.
 fn advice(expected: &str, before: Tokens, found: Token) -> Option<&'static str> {
-    let is_in_for_header = before.iter().rev().take(2).any(|token| token.kind == TokenKind::For);
-    Some(match (expected, found.kind) {
-        _ if is_in_for_header => "a loop looks like `for i = 1 to n { ... }`",
-        ("an expression", TokenKind::Else) => "remove the `;` before `else`, which ends the `if`",
-        ("an expression", TokenKind::CloseBrace) if before.is_empty() => "it closes no block",
-        ("`,` or `in` after a variable", _) => {
+    use TokenKind::*;
+    let (wanted, last) = (expected.split('`').nth(1), before.last().map(|token| token.kind));
+    let is_in_loop_header = before.iter().rev().take(2).any(|token| token.kind == For);
+    let starts_with = |kind| before.first().is_some_and(|first| first.kind == kind);
+    Some(match (wanted, last, found.kind) {
+        _ if is_in_loop_header => "a loop looks like `for i = 1 to n { ... }`",
+        (Some("in"), ..) => {
+            "a loop looks like `for i = 1 to n { ... }`, or like the tutorial's `for i = 1, i < n in ...`"
+        }
+        (Some("then"), ..) => "write `if x < 0 then ...` or `if x < 0 { ... }`",
+        (Some("do"), ..) => "the body follows `do`, or is a block in `{` and `}`",
+        (Some(","), _, Semicolon | End | CloseBrace) if expected.contains("`in`") => {
             "a `var` without `in` is a statement, so put the body in `{` and `}`"
         }
-        ("`then`", _) => "write `if x < 0 then ...` or `if x < 0 { ... }`",
-        ("`do`" | "`do` or `step`", _) => "the body follows `do`, or is a block in `{` and `}`",
-        ("the array's length" | "no value after the array's length", _) => {
+        (None, None, Else) => "an `else` follows the first arm of an `if`; remove any `;` before `else`",
+        (None, None, CloseBrace) => "it closes no block",
+        (None, None, Comma) => "an array is written `[1, 2, 3]`, and an assignment has one target",
+        (None, Some(Close), Operator(b':')) if starts_with(Def) => {
+            "the body follows at once: `def f(x) { ... }`"
+        }
+        (None, Some(Pair(_)), Operator(b'=')) => "compare with `==` and `!=`",
+        (None, Some(OpenBracket), CloseBracket) | (None, Some(CloseBracket), Operator(b'='))
+            if starts_with(Var) =>
+        {
             "write `var a[3]` for zeros, or `var a = [1, 2, 3]`"
+        }
+        (Some(")"), _, Operator(b':')) => {
+            "a parameter has no type: write `x` for a number and `a[]` for an array"
         }
         _ => return None,
     })
@@ -96,8 +114,11 @@ pub fn unknown_operator(keyword: &str, character: u8) -> Diagnostic {
         (b'{' | b'}' | b'[' | b']' | b'"' | b'\'', _) => {
             format!("the program defines an operator {shown}, so the symbol has no other meaning")
         }
-        (b'&' | b'|', "binary") => format!("did you mean `{0}{0}`?", char::from(character)),
+        (b'&' | b'|', "binary") => {
+            format!("did you mean `{0}{0}`? No operator works on bits", char::from(character))
+        }
         (b'^', "binary") => "for a power, call `pow(base, exponent)`".into(),
+        (b'~', "binary") => "for `~=`, write `!=`".into(),
         (b'?', "binary") => "to choose, write `if c then a else b`".into(),
         (0, _) => "this is a NUL byte: the text may be UTF-16, and should be UTF-8".into(),
         _ if character.is_ascii_control() => {
@@ -109,26 +130,4 @@ pub fn unknown_operator(keyword: &str, character: u8) -> Diagnostic {
         ),
     };
     error(1, format!("unknown {keyword} operator {shown}")).with_help(help)
-}
-
-/// Warns if `next` starts a statement that is indented as if it were in the body of the `previous` one. Only the
-/// first and the last of that one's tokens count.
-#[inline]
-pub fn suspect_layout(previous: Tokens, next: &Token, report: &mut Report) {
-    let [first, .., last] = previous else { return };
-    if next.loc.column <= first.loc.column
-        || next.loc.line == last.loc.line
-        || last.kind == TokenKind::CloseBrace
-    {
-        return;
-    }
-    let owner = match first.kind {
-        TokenKind::Def => "function",
-        TokenKind::If => "`if`",
-        TokenKind::For => "loop",
-        TokenKind::Name(name) if Word::of(name) == Some(Word::While) => "loop",
-        _ => return,
-    };
-    let message = format!("this is indented as part of the {owner} above, but a body ends at its first `;`");
-    report.suspect(next.loc, next.len as usize, message, "put the body's statements between `{` and `}`");
 }

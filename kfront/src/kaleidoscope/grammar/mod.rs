@@ -7,11 +7,13 @@
 mod blocks;
 mod control;
 mod expressions;
+mod layout;
 mod mistakes;
 mod state;
 mod tokens;
 
 pub use blocks::Statement;
-pub use mistakes::{explain, suspect_layout};
+pub use layout::{suspect_indentation, suspect_missing_operator};
+pub use mistakes::explain;
 pub use state::{Grammar, Vocabulary};
 pub use tokens::{Cause, Parsed, Tokens, name, stuck, token};

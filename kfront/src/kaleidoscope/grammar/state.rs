@@ -28,6 +28,11 @@ pub(super) struct Context {
     /// The words that name a variable here.
     pub variables: Words,
     pub is_in_loop: bool,
+    pub is_in_block: bool,
+    /// Where the statement starts, unless this is inside brackets, where no other can.
+    pub statement: Option<Loc>,
+    /// Where the statement starts, or the body within it.
+    pub body: Loc,
 }
 
 /// Rules call each other through combinators, hence the cells.
@@ -42,18 +47,23 @@ pub struct Grammar<'a> {
     pub(super) fresh_start: Cell<Option<u32>>,
     /// The first `{` whose `}` stands further left than its line does. If a `}` is missing, it is likely this one's.
     pub(super) misaligned_brace: Cell<Option<Loc>>,
+    /// The last `if` that has an `else`, and where that is.
+    pub(super) last_else: Cell<Option<(ExprId, Loc)>>,
     depth: Cell<usize>,
 }
 
 impl<'a> Grammar<'a> {
-    /// `parameters` is there for a function's body, and has the words that name a variable in it.
+    /// For the item that starts at `start`. `parameters` is there for a function's body, and has the words that name
+    /// a variable in it.
     pub fn new(
         text: &'a str,
         ast: &'a mut Ast,
         report: &'a mut Report,
         vocabulary: &'a Vocabulary,
+        start: Loc,
         parameters: Option<Words>,
     ) -> Self {
+        let variables = parameters.unwrap_or(vocabulary.globals);
         Self {
             text,
             ast: RefCell::new(ast),
@@ -61,9 +71,13 @@ impl<'a> Grammar<'a> {
             vocabulary,
             is_in_function: parameters.is_some(),
             context: Cell::new(Context {
-                variables: parameters.unwrap_or(vocabulary.globals),
+                variables,
                 is_in_loop: false,
+                is_in_block: false,
+                statement: Some(start),
+                body: start,
             }),
+            last_else: Cell::new(None),
             fresh_start: Cell::new(None),
             misaligned_brace: Cell::new(None),
             depth: Cell::new(0),
@@ -102,6 +116,14 @@ impl<'a> Grammar<'a> {
         let parsed = rule();
         self.context.set(outer);
         parsed
+    }
+
+    #[inline]
+    pub(super) fn in_brackets<T>(&self, rule: impl FnOnce() -> T) -> T {
+        self.scoped(|| {
+            self.context.set(Context { statement: None, ..self.context.get() });
+            rule()
+        })
     }
 
     /// All recursion comes through here.

@@ -10,6 +10,8 @@
 //!             trap "index out of range" [index: %i, length: %5]
 //! ```
 
+use std::cell::Cell;
+
 use kir::builder::{Binary, Label, Loc, Register, Type, Unary, Value};
 
 use super::heap::{HEAP_LIMIT, Routine};
@@ -131,8 +133,14 @@ impl Lowering<'_, '_, '_> {
             }
         }
         let failed = self.failure(loc, "out of memory", |this| {
-            let wholes: Vec<_> =
-                numbers.iter().map(|&number| this.code.unary(Unary::Trunc, number)).collect();
+            let wholes: Vec<_> = numbers
+                .iter()
+                .map(|&number| {
+                    // A length that is too great counts even beside one of 0.
+                    let whole = this.code.unary(Unary::Trunc, number);
+                    if numbers.len() > 1 { this.code.binary(Binary::FMax, whole, 1.0) } else { whole }
+                })
+                .collect();
             let product =
                 wholes.into_iter().reduce(|product, whole| this.code.binary(Binary::FMul, product, whole));
             vec![("elements", product.expect("it has a length").into())]
@@ -188,7 +196,7 @@ impl Lowering<'_, '_, '_> {
     /// An `if` whose arms are arrays. One mark stands for whatever the arm that runs has made.
     fn chosen_array(&mut self, id: ExprId) -> Parts {
         let (top, loc) = (self.heap().top, self.ast[id].loc);
-        let mark = self.at(loc).load_global(top);
+        let (mark, has_made_any) = (self.at(loc).load_global(top), Cell::new(false));
         self.marks.push(mark.into());
         let chosen: Vec<_> =
             (0..part_count(self.ast.ranks[id])).map(|_| self.code.register("", Type::I64)).collect();
@@ -197,8 +205,11 @@ impl Lowering<'_, '_, '_> {
             for (part, &register) in this.array(arm).into_iter().zip(&chosen) {
                 this.deliver(loc, part, Dest::Reg(register));
             }
+            has_made_any.set(has_made_any.get() || this.marks.len() > marks);
             this.marks.truncate(marks);
         });
+        // With nothing to free, a call that takes the array may be a tail call.
+        self.marks.pop_if(|_| !has_made_any.get());
         chosen.into_iter().map(Value::from).collect()
     }
 }

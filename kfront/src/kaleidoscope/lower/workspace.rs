@@ -117,7 +117,7 @@ impl<'a> Workspace<'a> {
     pub(super) fn global(&mut self, module: &mut Builder, name: Symbol, rank: Rank) -> &[Global] {
         if self.globals.parts(name, rank).is_empty() {
             let own = match self.is_session {
-                true => format_compact!("{}.var{rank}", self.ast.symbols[name]),
+                true => format_compact!("var{rank}.{}", self.ast.symbols[name]),
                 false => self.source_name(name),
             };
             self.globals.declare(module, name, rank, part_names(&own, rank));

@@ -14,14 +14,15 @@ pub const SHAPES: &[(usize, Shape)] = &[
 impl Generator {
     pub fn extended_statement(&mut self, depth: u32) -> String {
         let inner = depth.saturating_sub(1);
-        match self.random.below(if depth == 0 || self.body.room < 0 { 6 } else { 13 }) {
+        match self.random.below(if depth == 0 || self.body.room < 0 { 6 } else { 14 }) {
             0 => self.update(depth.min(2)),
+            3 | 4 if self.body.is_in_loop => self.jump(depth.min(1)),
             1..4 => self.store(depth.min(2)),
             4 => self.jump(depth.min(1)),
             5 => self.printing(depth.min(1)),
             6 | 7 => self.counted_loop(inner),
             8 | 9 => self.sweep(inner),
-            10 => self.while_loop(inner),
+            10 | 12 => self.while_loop(inner),
             11 => self.one_armed(inner),
             _ => format!("({})", self.block(inner)),
         }

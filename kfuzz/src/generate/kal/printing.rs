@@ -48,7 +48,7 @@ impl Generator {
     }
 
     fn reading(&mut self, depth: u32) -> String {
-        if self.body.is_pure || self.random.chance(70) {
+        if self.body.is_pure || self.random.chance(40) {
             return self.expression(depth);
         }
         self.spend(NUMBER_STEPS);
