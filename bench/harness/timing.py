@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent.parent
+# A job that takes this long is run once, since it evens out the noise by itself.
+LONG_SECONDS = 8
 TWIN_FLAGS = ["-O2", "-march=native", "-ffp-contract=off", "-fno-math-errno"]
 
 Words = Sequence[str | Path]
@@ -70,8 +72,12 @@ def race(
     jobs: Mapping[str, Job], rounds: int, summary: Callable[[list[float]], float] = statistics.median
 ) -> dict[str, float]:
     """The typical CPU time of each job. They take turns, so a slow spell of the machine falls on all."""
-    times = [{name: cpu_seconds(job) for name, job in jobs.items()} for _ in range(rounds)]
-    return {name: summary([lap[name] for lap in times]) for name in jobs}
+    laps: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            if min(laps[name], default=0) < LONG_SECONDS:
+                laps[name].append(cpu_seconds(job))
+    return {name: summary(seconds) for name, seconds in laps.items()}
 
 
 def peak_kilobytes(words: Words) -> int:

@@ -39,10 +39,12 @@ pub struct Syntax {
 /// Adds the items of `piece`, which is from the file called `name`, and of what it imports to `ast`. `each` gets the
 /// first column and the text of each item that is part of the program.
 pub fn parse(
-    (piece, name): (Piece, &str),
+    piece: Piece,
+    name: &str,
     options: &Options,
     Syntax { spelling, vocabulary, globals }: &mut Syntax,
-    (ast, report): (&mut Ast, &mut Report),
+    ast: &mut Ast,
+    report: &mut Report,
     mut each: impl FnMut(u32, &str),
 ) {
     let mut trail = Trail::default();
@@ -58,7 +60,7 @@ pub fn parse(
 pub fn parse_file(text: &str, options: &Options, report: &mut Report, each: impl FnMut(u32, &str)) -> Ast {
     let (mut ast, name) = (Ast::default(), options.path.as_deref().unwrap_or_default());
     ast.files.begin_program(name, options.loader);
-    parse((text.into(), name), options, &mut Syntax::default(), (&mut ast, report), each);
+    parse(text.into(), name, options, &mut Syntax::default(), &mut ast, report, each);
     ast
 }
 

@@ -33,7 +33,7 @@ impl Session {
     /// any. A piece with an error changes nothing.
     pub fn read(&mut self, piece: Piece, options: &Options) -> Compiled {
         self.change(piece, options, |ast, syntax, report| {
-            parse((piece, ""), options, syntax, (ast, report), |_, _| ())
+            parse(piece, "", options, syntax, ast, report, |_, _| ())
         })
     }
 
@@ -42,7 +42,7 @@ impl Session {
         self.change("".into(), options, |ast, syntax, report| {
             ast.files.begin_program(name, options.loader);
             match ast.files.add(name, text) {
-                Ok(file) => parse((file.piece(), name), options, syntax, (ast, report), |_, _| ()),
+                Ok(file) => parse(file.piece(), name, options, syntax, ast, report, |_, _| ()),
                 Err(cause) => report.add(Loc::NONE, error(0, cause)),
             }
         })

@@ -14,7 +14,7 @@ use std::cell::Cell;
 
 use kir::builder::{Binary, Label, Loc, Register, Type, Unary, Value};
 
-use super::heap::{HEAP_LIMIT, Routine};
+use super::runtime::{HEAP_LIMIT, Routine};
 use super::state::{Dest, Lowering};
 use super::workspace::Parts;
 use crate::kaleidoscope::ast::{Expr, ExprId, ExprKind, part_count};

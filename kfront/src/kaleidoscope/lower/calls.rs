@@ -3,7 +3,7 @@
 use kir::builder::{Binary, Loc, Unary, Value};
 use smallvec::SmallVec;
 
-use super::heap::Routine;
+use super::runtime::Routine;
 use super::state::{Dest, Lowering, ZERO};
 use super::workspace::Parts;
 use crate::kaleidoscope::ast::ExprId;

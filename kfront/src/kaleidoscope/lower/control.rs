@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::expressions::comparison;
 use super::state::{Dest, Exits, Lowering, ONE, ZERO};
-use super::workspace::Parts;
 use crate::kaleidoscope::ast::{Expr, ExprId, ExprKind, Infix, Loop};
 
 impl Lowering<'_, '_, '_> {
@@ -151,7 +150,7 @@ impl Lowering<'_, '_, '_> {
         dest: Dest,
     ) -> Value {
         let (scope, counter) = (self.scope(), self.new_number(binding));
-        self.introduce(self.ast.binding(binding).0, Parts::from_slice(&[counter.into()]));
+        self.introduce_number(binding, counter);
         let [top, next, done] = ["loop", "next", "done"].map(|name| self.code.label(name));
         self.jump(loc, top);
         self.enter(top);
@@ -184,7 +183,7 @@ impl Lowering<'_, '_, '_> {
             end = code.binary(Binary::FMul, end, sign).into();
             sign
         });
-        self.introduce(self.ast.binding(binding).0, Parts::from_slice(&[counter.into()]));
+        self.introduce_number(binding, counter);
         let [test, top, done] = ["for", "do", "done"].map(|name| self.code.label(name));
         self.jump(loc, test);
         self.enter(test);

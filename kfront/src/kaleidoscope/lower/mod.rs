@@ -20,12 +20,12 @@ mod calls;
 mod control;
 mod expressions;
 mod globals;
-mod heap;
+mod runtime;
 mod output;
 mod state;
 mod variables;
 mod workspace;
 
-pub use heap::{HEAP, HEAP_TOP};
+pub use runtime::{HEAP, HEAP_TOP};
 pub use state::{Dest, Lowering};
 pub use workspace::{Workspace, parameter_list};

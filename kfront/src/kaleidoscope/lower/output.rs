@@ -2,7 +2,7 @@
 
 use kir::builder::{Binary, Loc, Unary, Value};
 
-use super::heap::Routine;
+use super::runtime::Routine;
 use super::state::{Dest, Lowering, ZERO};
 use super::workspace::Parts;
 use crate::kaleidoscope::ast::{ExprId, ExprKind, Text};

@@ -2,7 +2,7 @@
 
 use kir::builder::{Body, Label, Loc, Register, Type, Unary, Value};
 
-use super::heap::{Heap, Routine};
+use super::runtime::{Heap, Routine};
 use super::workspace::Workspace;
 use crate::kaleidoscope::ast::{Ast, ExprId};
 use crate::kaleidoscope::stack::with_stack;

@@ -2,7 +2,7 @@
 
 use kir::builder::{Binary, Function, Global, Loc, Register, Type, Value};
 
-use super::heap::Heap;
+use super::runtime::Heap;
 use super::state::{Dest, Lowering, ZERO};
 use super::workspace::{Parts, Variable, part_names};
 use crate::kaleidoscope::ast::{ExprId, ExprKind, Infix, Nodes, Prototype, Rank, part_count};
@@ -22,7 +22,7 @@ impl Lowering<'_, '_, '_> {
     }
 
     #[inline]
-    pub(super) fn introduce(&mut self, name: Symbol, parts: Parts) {
+    fn introduce(&mut self, name: Symbol, parts: Parts) {
         let hides = self.work.meanings[name].variable.replace(self.work.variables.len() as u32);
         self.work.variables.push(Variable { name, parts, hides });
     }
@@ -38,20 +38,22 @@ impl Lowering<'_, '_, '_> {
         variable
     }
 
+    pub(super) fn introduce_number(&mut self, binding: ExprId, variable: Register) {
+        self.introduce(self.ast.binding(binding).0, Parts::from_slice(&[variable.into()]));
+    }
+
+    /// An array's parts are copied to registers with its name, for a debugger and for whoever reads the KIR.
     fn bind(&mut self, binding: ExprId) {
         let (ast, rank) = (self.ast, self.ast.ranks[binding]);
-        let (name, value) = ast.binding(binding);
-        let parts = match value.filter(|_| rank > 0) {
-            None => Parts::from_slice(&[self.new_number(binding).into()]),
-            Some(value) => {
-                let named = part_names(&ast.symbols[name], rank).zip(self.array(value));
-                let copy = |((name, ty), part): ((compact_str::CompactString, _), _)| {
-                    let register = self.code.register(&name, ty);
-                    self.deliver(ast[binding].loc, part, Dest::Reg(register))
-                };
-                named.map(copy).collect()
-            }
+        let ((name, Some(value)), 1..) = (ast.binding(binding), rank) else {
+            let variable = self.new_number(binding);
+            return self.introduce_number(binding, variable);
         };
+        let mut parts = self.array(value);
+        for (part, (name, ty)) in parts.iter_mut().zip(part_names(&ast.symbols[name], rank)) {
+            let register = self.code.register(&name, ty);
+            *part = self.deliver(ast[binding].loc, *part, Dest::Reg(register));
+        }
         self.introduce(name, parts);
     }
 

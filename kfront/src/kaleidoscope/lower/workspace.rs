@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::globals::Globals;
-use super::heap::Runtime;
+use super::runtime::Runtime;
 use crate::kaleidoscope::ast::{Ast, ExprId, Prototype, Rank, part_count};
 use crate::kaleidoscope::bind::{Bound, ExternId, InstanceId, Target};
 use crate::kaleidoscope::library::Intrinsic;
