@@ -42,7 +42,9 @@ fn it_is_short_and_takes_kir_2() {
     let cases =
         ["growth", "host_streams_and_time", "linear_memory", "nan_bits", "references", "several_results"];
     let cases = cases.map(|name| format!("tests/cases/kir2/{name}.kir"));
-    let report = with_examples(kir()).arg("check").args(cases).args(options).succeeds();
+    // It does not list `trap_values`, and so needs no `system.trap`.
+    let trap = "tests/cases/extended/trap_index_past_end.kal";
+    let report = with_examples(kir()).arg("check").args(cases).arg(trap).args(options).succeeds();
     assert!(!report.contains("skipped"), "{report}");
 }
 

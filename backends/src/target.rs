@@ -53,11 +53,13 @@ impl Target {
 
     fn legalise(&self, program: Program, options: &Options) -> Result<Program> {
         let (program, takes) = match (self.description.system, self.takes(options)?) {
-            // The backend gets externs in place of the host calls and of the values of traps.
-            (Some(platform), takes) => (
-                kir::traps::tell_values(kir::host::replace_host_calls(program, platform, &options.grants)),
-                takes.with([Form::Externs]),
-            ),
+            // The backend gets externs in place of the host calls, and of the values of traps if it wants those.
+            (Some(platform), takes) => {
+                let program = kir::host::replace_host_calls(program, platform, &options.grants);
+                let program =
+                    if takes.has(Form::TrapValues) { kir::traps::tell_values(program) } else { program };
+                (program, takes.with([Form::Externs]))
+            }
             (None, takes) => (program, takes),
         };
         legalise::legalise(program, &takes).map_err(|refusal| self.refused(&refusal))

@@ -52,7 +52,7 @@ impl Backend for Script {
         Ok(self
             .language
             .with_its_ops(Takes::core())
-            .with(self.forms.iter().copied())
+            .with(self.forms.iter().copied().chain([Form::TrapValues]))
             .with_limits(self.limits))
     }
 
