@@ -21,6 +21,7 @@ fn a_jump_may_leave_an_expression() {
         "4",
     );
     gives("var n in (while 1 { n += 1; while (if n > 2 then break) do 0 }) : n", "3");
+    gives("var n in (while 1 { for i = break, 0 in 0; n = 1; break }) : n", "0");
     gives("def down(n) { while 1 { if n < 1 then return 5; return down(n - 1) } } down(1100000)", "5");
 }
 

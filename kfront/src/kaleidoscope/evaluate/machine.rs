@@ -32,6 +32,8 @@ enum Task {
     Discard,
     /// Turns a value into 0 or 1.
     Test,
+    /// Starts the tutorial's loop on this body.
+    Begin(ExprId, ExprId),
     /// Comes after the body of this loop, and is where `break` and `continue` unwind to. A counted loop has its
     /// end and its step here.
     Repeat(ExprId, Heights, [f64; 2]),
@@ -177,6 +179,7 @@ impl<'a> Machine<'a> {
                 let holds = is_true(self.pop_number());
                 self.push(holds.into());
             }
+            Task::Begin(id, body) => self.iterate(true, id, body, [0.0; 2]),
             Task::Repeat(id, heights, bounds) => {
                 self.cut_to(heights);
                 self.repeat(id, bounds);
@@ -236,8 +239,7 @@ impl<'a> Machine<'a> {
             | ExprKind::Printf(list) => self.then(each(list).chain([Apply(id)])),
             ExprKind::For(parts) => {
                 let Loop { binding, body, .. } = ast.loops[parts];
-                let inside = Heights { variables: self.variables.len() + 1, ..self.heights() };
-                self.then([Evaluate(binding), Evaluate(body), Task::Repeat(id, inside, [0.0; 2]), unbind]);
+                self.then([Evaluate(binding), Task::Begin(id, body), unbind]);
             }
             ExprKind::ForTo(parts) => {
                 let Loop { binding, test, step, .. } = ast.loops[parts];
