@@ -182,6 +182,7 @@ impl<'a> Lexer<'a> {
     #[inline]
     pub fn next_token(&mut self, symbols: &mut Symbols, report: &mut Report) -> Token {
         self.skip_blanks(report);
+        let loc = self.loc();
         let (kind, len) = match self.rest().first() {
             None => (TokenKind::End, 0),
             Some(b'(') => (TokenKind::Open, 1),
@@ -202,12 +203,8 @@ impl<'a> Lexer<'a> {
             Some(b'"' | b'\'') => self.literal(report),
             Some(&character) => self.operator(character, symbols, report),
         };
-        let token = Token { kind, loc: self.loc(), offset: self.offset as u32, len: len as u32 };
-        if self.rest()[..len].is_ascii() {
-            self.offset += len
-        } else {
-            self.skip(len)
-        }
+        let token = Token { kind, loc, offset: self.offset as u32, len: len as u32 };
+        self.offset += len;
         self.previous = kind;
         token
     }
@@ -279,7 +276,7 @@ impl<'a> Lexer<'a> {
         (TokenKind::Number(value), text.len())
     }
 
-    fn literal(&self, report: &mut Report) -> (TokenKind, usize) {
+    fn literal(&mut self, report: &mut Report) -> (TokenKind, usize) {
         let (text, mistake) = literal::scan(&self.text[self.offset..]);
         let kind = match mistake {
             None if text.starts_with('"') => TokenKind::Text,
@@ -291,11 +288,17 @@ impl<'a> Lexer<'a> {
                 TokenKind::Invalid
             }
         };
-        (kind, text.len())
+        self.with_wide_characters(kind, text.len())
+    }
+
+    /// For a token of `len` bytes that may hold more than ASCII.
+    fn with_wide_characters(&mut self, kind: TokenKind, len: usize) -> (TokenKind, usize) {
+        self.line_start += len - self.text[self.offset..][..len].chars().count();
+        (kind, len)
     }
 
     #[inline]
-    fn word(&self, symbols: &mut Symbols, report: &mut Report) -> (TokenKind, usize) {
+    fn word(&mut self, symbols: &mut Symbols, report: &mut Report) -> (TokenKind, usize) {
         let len = length(word(self.rest(), !self.spelling.is_own(b'_')));
         if self.rest().get(len).is_some_and(|byte| !byte.is_ascii()) && self.unicode_word().len() > len {
             return self.beyond_ascii(symbols, report);
@@ -342,13 +345,13 @@ impl<'a> Lexer<'a> {
 
     /// A word is still taken as a name, so that the rest of its item can be checked.
     #[cold]
-    fn beyond_ascii(&self, symbols: &mut Symbols, report: &mut Report) -> (TokenKind, usize) {
+    fn beyond_ascii(&mut self, symbols: &mut Symbols, report: &mut Report) -> (TokenKind, usize) {
         let word = self.unicode_word();
         if !word.is_empty() {
             let message =
                 format!("{} is not a name: a name holds only ASCII letters, digits and `_`", quoted(word));
             report.add(self.loc(), error(word.len(), message));
-            return (TokenKind::Name(symbols.intern(word)), word.len());
+            return self.with_wide_characters(TokenKind::Name(symbols.intern(word)), word.len());
         }
         let rest = &self.text[self.offset..];
         let len = rest.find(|c: char| c.is_ascii()).unwrap_or(rest.len());
@@ -363,9 +366,10 @@ impl<'a> Lexer<'a> {
             mistake = mistake.with_help("write the plain quotation marks `\"` and `'`");
         }
         report.add(self.loc(), mistake);
-        (TokenKind::Invalid, len)
+        self.with_wide_characters(TokenKind::Invalid, len)
     }
 
+    #[inline(always)]
     fn operator(&mut self, character: u8, symbols: &Symbols, report: &mut Report) -> (TokenKind, usize) {
         if self.follows_operator_keyword() {
             self.note_definition(character, symbols, report);
@@ -383,6 +387,7 @@ impl<'a> Lexer<'a> {
         (TokenKind::Operator(character), 1)
     }
 
+    #[cold]
     fn note_definition(&mut self, character: u8, symbols: &Symbols, report: &mut Report) {
         if self.previous == TokenKind::Unary {
             self.spelling.own_unary |= 1 << character;

@@ -7,7 +7,7 @@ use kir::{Diagnostic, Severity};
 use super::ranks::{Ranks, UNKNOWN};
 use super::slips;
 use super::unknown::Unknown;
-use crate::kaleidoscope::ast::{Ast, CallSite, ExprId, ExprKind, Item, Nodes, Prototype, Rank};
+use crate::kaleidoscope::ast::{Ast, CallSite, ExprId, ExprKind, Infix, Item, Nodes, Prototype, Rank};
 use crate::kaleidoscope::report::{Report, about, counted, quoted};
 use crate::kaleidoscope::symbols::{Symbol, Word};
 use crate::kaleidoscope::{library, operators};
@@ -207,12 +207,23 @@ impl Pass<'_> {
         }
     }
 
+    /// Most nodes are arithmetic on numbers, which has nothing to check.
     #[inline]
     fn node(&mut self, id: ExprId) {
+        use Infix::{Add, Divide, Multiply, Subtract};
+        match self.ast[id].kind {
+            ExprKind::Number(_) => {}
+            ExprKind::Variable(name) => self.ranks.table[id] = self.variable(name, id),
+            ExprKind::Binary(Add | Subtract | Multiply | Divide, lhs, rhs)
+                if self.ranks.table[lhs] | self.ranks.table[rhs] == 0 => {}
+            _ => self.compound(id),
+        }
+    }
+
+    #[inline(never)]
+    fn compound(&mut self, id: ExprId) {
         let ast = self.ast;
         match ast[id].kind {
-            ExprKind::Number(_) => return,
-            ExprKind::Variable(name) => return self.ranks.table[id] = self.variable(name, id),
             ExprKind::Call(..) | ExprKind::OwnBinary(..) => {
                 return self.call(ast.call_site(id).expect("it is a call"));
             }

@@ -62,7 +62,7 @@ impl Grammar<'_> {
         Ok((input, lhs))
     }
 
-    #[inline]
+    #[inline(always)]
     fn binary_operator(&self, input: Tokens) -> Option<BinaryOperator> {
         let (token, operators) = (&input[0], &self.vocabulary.operators);
         Some(match token.kind {

@@ -3,7 +3,6 @@
 use compact_str::{CompactString, format_compact};
 use index_vec::{IndexVec, index_vec};
 use kir::builder::{Builder, Function, Global, Names, Type, Value};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::globals::Globals;
@@ -66,7 +65,7 @@ pub struct Workspace<'a> {
     /// Whether `getchard` must first give what `readd` has looked at.
     pub(super) reads_numbers: bool,
     /// How many of the module's items have had each of the source's names.
-    name_uses: FxHashMap<Symbol, u32>,
+    name_uses: IndexVec<Symbol, u32>,
     invented_names: Names,
 }
 
@@ -89,14 +88,14 @@ impl<'a> Workspace<'a> {
                 .targets
                 .iter()
                 .any(|call| call.1 == Target::Intrinsic(Intrinsic::ReadNumber)),
-            name_uses: FxHashMap::default(),
+            name_uses: index_vec![0; ast.symbols.len()],
             invented_names: Names::default(),
         }
     }
 
     /// `f`, then `f.1`, `f.2` and so on. No name in the source has a point.
     pub fn source_name(&mut self, symbol: Symbol) -> CompactString {
-        let (name, uses) = (&self.ast.symbols[symbol], self.name_uses.entry(symbol).or_default());
+        let (name, uses) = (&self.ast.symbols[symbol], &mut self.name_uses[symbol]);
         let earlier = std::mem::replace(uses, *uses + 1);
         if earlier == 0 { name.clone() } else { format_compact!("{name}.{earlier}") }
     }
