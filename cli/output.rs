@@ -54,6 +54,11 @@ pub fn ensure_not_imported(program: &kir::Program, output: Option<&Path>) -> Res
         .try_for_each(|source| ensure_distinct(Some(Path::new(&source.path)), output))
 }
 
+/// As [`ensure_not_imported`], where no program has been made.
+pub fn ensure_not_among(imports: &[kfront::Import], output: Option<&Path>) -> Result<()> {
+    imports.iter().try_for_each(|import| ensure_distinct(Some(Path::new(&import.file.name)), output))
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

@@ -78,12 +78,8 @@ pub fn execute(args: Args) -> Result<u8> {
         source.compile(kfront::Options { quiet: args.quiet, library: args.lib, ..source::options() });
     if args.prefix.is_some() {
         // The prefix replaces the names that these notes tell of.
-        for diagnostics in compiled
-            .imports
-            .iter_mut()
-            .map(|import| &mut import.diagnostics)
-            .chain([&mut compiled.diagnostics])
-        {
+        let imported = compiled.imports.iter_mut().map(|import| &mut import.diagnostics);
+        for diagnostics in imported.chain([&mut compiled.diagnostics]) {
             diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
         }
     }

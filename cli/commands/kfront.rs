@@ -69,11 +69,7 @@ pub fn execute(args: Args) -> Result<u8> {
     };
     let dumped = dump(&source.text, &options);
     source::show_all(&source, &dumped.findings);
-    dumped
-        .findings
-        .imports
-        .iter()
-        .try_for_each(|import| output::ensure_distinct(Some(import.file.name.as_ref()), out))?;
+    output::ensure_not_among(&dumped.findings.imports, out)?;
     output::write(out, dumped.text.ok_or(Reported)?)?;
     Ok(0)
 }

@@ -1,10 +1,11 @@
 //! `kir reduce`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueHint;
+use kfront::kaleidoscope::{Dump, without_imports};
 
 use crate::args::{Levels, Machine, Targets};
 use crate::crosscheck::{Author, Case, Setting, select_targets};
@@ -48,12 +49,8 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
     let source = source::read_file(&args.file, None)?;
     let case = Case::at(&args.file)?;
-    // Each try runs in a folder of its own, and what is imported is to shrink as well.
-    let options = kfront::Options { path: Some(source.name.clone()), ..source::options() };
-    let has_imports = source.language == Language::Kal && source.text.contains("import");
-    let whole = has_imports.then(|| kfront::kaleidoscope::without_imports(&source.text, &options)).flatten();
     let mut specimen =
-        Specimen::new(source.language, whole.unwrap_or_else(|| source.text.clone()), case.read_input()?);
+        Specimen::new(source.language, in_one_file(&source, args.output.as_deref())?, case.read_input()?);
     specimen.grants = case.grants;
     // Only these have host calls. Another front end has its first try in a process of its own.
     if matches!(source.language, Language::Kir | Language::Json) {
@@ -80,6 +77,18 @@ pub fn execute(args: Args) -> Result<u8> {
         failure.way, failure.complaint
     ));
     Ok(0)
+}
+
+/// Each try runs in a folder of its own, and what is imported is to shrink as well. Any other text is left to the
+/// first try, since it may crash the parser.
+fn in_one_file(source: &Source, out: Option<&Path>) -> Result<String> {
+    if source.language != Language::Kal || !source.text.contains("import") {
+        return Ok(source.text.clone());
+    }
+    let options = kfront::Options { path: Some(source.name.clone()), ..source::options() };
+    let Dump { text, findings } = without_imports(&source.text, &options);
+    output::ensure_not_among(&findings.imports, out)?;
+    Ok(text.filter(|_| !findings.imports.is_empty()).unwrap_or_else(|| source.text.clone()))
 }
 
 fn disagreement(

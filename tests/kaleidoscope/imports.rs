@@ -66,7 +66,7 @@ fn messages_and_traps_name_the_imported_file() {
 #[test]
 fn no_output_overwrites_an_import() {
     let folder = project(&[("main.kal", "import \"lib/a.kal\"; f()"), ("lib/a.kal", "def f() 1")]);
-    for command in ["build", "opt", "explain"] {
+    for command in ["build", "opt", "explain", "reduce"] {
         kir_in(&folder, &format!("{command} main.kal -o lib/a.kal")).fails(1, "would overwrite");
     }
     assert_eq!(fs::read_to_string(folder.join("lib/a.kal")).unwrap(), "def f() 1");

@@ -1,4 +1,4 @@
-//! The tokens and the syntax tree as text, for people.
+//! A program as text: its tokens, its syntax tree, or its items with those that it imports.
 
 use std::fmt::Write;
 
@@ -68,15 +68,15 @@ pub fn dump_ast(text: &str, options: &Options) -> Dump {
     unless_errors(dump, report, text, &ast)
 }
 
-/// The same program in one file. There is none if it imports nothing, or has a syntax error.
-pub fn without_imports(text: &str, options: &Options) -> Option<String> {
+/// The same program in one file.
+pub fn without_imports(text: &str, options: &Options) -> Dump {
     let (mut report, mut out) = (Report::default(), String::new());
     // An item of several lines keeps its column, on which a `-` after a `}` depends.
     let add = |column: u32, item: &str| {
         out.extend([&" ".repeat(if item.contains('\n') { column as usize - 1 } else { 0 }), item, ";\n"])
     };
     let ast = parse_file(text, options, &mut report, add);
-    (!report.has_errors() && ast.items.iter().any(|item| matches!(item, Item::Import(..)))).then_some(out)
+    unless_errors(|| out, report, text, &ast)
 }
 
 struct Tree<'a> {

@@ -1,8 +1,8 @@
 //! Text to tokens.
 //!
 //! How text splits depends on the operators that the program has defined: `a<=b` is four tokens once
-//! `=` is a unary operator, `a_b` three once `_` is any, and `"` starts no string once it is one. The lexer sees those definitions go by,
-//! so it needs nothing from the parser.
+//! `=` is a unary operator, `a_b` three once `_` is any, and `"` starts no string once it is one. The lexer
+//! sees those definitions go by, so it needs nothing from the parser.
 
 use kir::builder::Loc;
 use kir::{Diagnostic, Severity};

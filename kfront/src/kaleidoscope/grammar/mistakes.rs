@@ -1,4 +1,4 @@
-//! What the user is told of a syntax error, and of indentation that says something else than the syntax does.
+//! What the user is told of a syntax error.
 
 use kir::Diagnostic;
 use kir::builder::Loc;
