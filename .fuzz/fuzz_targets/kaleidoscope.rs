@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let compiled = compile(text, &kfront::Options::default());
     check_diagnostics(text, &compiled.diagnostics);
     if let Some(stdout) = compiled.program.as_ref().and_then(check_program) {
-        let evaluation = evaluate(text, &kfront::Options::default(), INPUT, 1_000_000).expect("what compiles can be evaluated");
+        let evaluation = evaluate(text, &kfront::Options::default(), INPUT, 1_000_000)
+            .expect("what compiles can be evaluated");
         assert!(evaluation.stop == Stop::OutOfFuel || evaluation.stdout == stdout, "{evaluation:?}");
     }
 });
