@@ -59,7 +59,12 @@ impl Grammar<'_> {
             };
             (input, lhs) = (rest, self.add(input[0].loc, kind));
         }
-        Ok((input, lhs))
+        // Text that the lexer has refused was most likely meant to go on with the expression.
+        if let TokenKind::Invalid = input[0].kind {
+            stuck(input, Cause::Expected("an operator"))
+        } else {
+            Ok((input, lhs))
+        }
     }
 
     #[inline(always)]
