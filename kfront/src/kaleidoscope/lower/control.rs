@@ -1,6 +1,6 @@
 //! The expressions that make blocks: conditions, `&&` and `||`, `if`, loops and the jumps out of them.
 
-use kir::builder::{Binary, Label, Loc, Type, Value};
+use kir::builder::{Binary, Label, Loc, Register, Type, Value};
 use smallvec::SmallVec;
 
 use super::expressions::comparison;
@@ -142,6 +142,13 @@ impl Lowering<'_, '_, '_> {
         self.deliver(loc, ZERO, dest)
     }
 
+    /// Adds the step to the counter and goes round again. What is lowered next follows the loop.
+    fn advance(&mut self, loc: Loc, counter: Register, step: Value, [again, done]: [Label; 2]) {
+        self.at(loc).assign(counter).binary(Binary::FAdd, counter, step);
+        self.jump(loc, again);
+        self.enter(done);
+    }
+
     /// Body, step, test, increment. Nothing can see the last increment, so it is left out.
     pub(super) fn for_loop(
         &mut self,
@@ -159,9 +166,7 @@ impl Lowering<'_, '_, '_> {
         let step = self.preserve(step, binding, test);
         self.branch(test, next, done);
         self.enter(next);
-        self.at(loc).assign(counter).binary(Binary::FAdd, counter, step);
-        self.jump(loc, top);
-        self.enter(done);
+        self.advance(loc, counter, step, [top, done]);
         self.leave(scope, loc);
         self.deliver(loc, ZERO, dest)
     }
@@ -196,9 +201,7 @@ impl Lowering<'_, '_, '_> {
         self.code.branch(is_within, top, done);
         self.enter(top);
         self.loop_body(loc, body, done);
-        self.at(loc).assign(counter).binary(Binary::FAdd, counter, step);
-        self.jump(loc, test);
-        self.enter(done);
+        self.advance(loc, counter, step, [test, done]);
         self.leave(scope, loc);
         self.deliver(loc, ZERO, dest)
     }
