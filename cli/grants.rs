@@ -26,7 +26,7 @@ pub struct Access {
     env: Vec<String>,
 }
 
-fn parse_variable(text: &str) -> Result<String, &'static str> {
+pub fn parse_variable(text: &str) -> Result<String, &'static str> {
     text.find('=').filter(|&at| at > 0).map(|_| text.into()).ok_or("expected NAME=VALUE")
 }
 

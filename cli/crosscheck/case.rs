@@ -15,6 +15,7 @@ use super::process::observe_by;
 use super::{Author, End, Outcome};
 use crate::args::{CpuName, Machine};
 use crate::exit::Usage;
+use crate::grants::parse_variable;
 use crate::source;
 
 /// The targets of `--targets`, or all that can run programs. A missing tool is an error, so that a
@@ -148,7 +149,11 @@ impl Case {
         );
         for variable in lines("env")?.iter().filter(|line| !line.trim().is_empty()) {
             let file = path.with_extension("env");
-            ensure!(variable.find('=') > Some(0), "{} must hold a NAME=VALUE on each line", file.display());
+            ensure!(
+                parse_variable(variable).is_ok(),
+                "{} must hold a NAME=VALUE on each line",
+                file.display()
+            );
             grants.push(format!("--env={variable}").into());
         }
         grants.extend(beside("args").map(|_| "--".into()));
