@@ -2,7 +2,7 @@
 export LLVM ?= 19
 PREFIX ?= /usr/local
 # Cargo chooses its own number of jobs, and would look here for ours.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
 
 CARGO_FLAGS := --locked --release --no-default-features --features llvm$(LLVM)
 WASM32_FLAGS := --locked --package kir-driver --example embedded --target wasm32-unknown-unknown
