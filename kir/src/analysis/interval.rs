@@ -111,3 +111,66 @@ impl Interval {
         }
     }
 }
+
+/// A false interval removes a bounds check, and few programs would show it. So each rule is held to `eval`.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::eval;
+    use crate::ir::Const;
+
+    const LEN: i128 = 5;
+
+    /// Edge values, each in every interval of edge values around it, with and without its distance from `LEN`.
+    fn samples(ty: Type) -> Vec<(Const, Interval)> {
+        let Interval { low: least, high: most, .. } = Interval::any(ty);
+        let edges = [least, -9, -1, 0, 1, 2, 7, 33, most];
+        let mut samples = Vec::new();
+        for (index, &value) in edges.iter().enumerate() {
+            for &low in &edges[..=index] {
+                for &high in &edges[index..] {
+                    let sample =
+                        |past_len| (Const::int_of(ty, value as i64), Interval { low, high, past_len });
+                    samples.extend([None, Some((ArrayId::new(0), value - LEN))].map(sample));
+                }
+            }
+        }
+        samples
+    }
+
+    fn holds(interval: Interval, value: Const) -> bool {
+        let value = i128::from(value.int());
+        (interval.low..=interval.high).contains(&value)
+            && interval.past_len.is_none_or(|(_, excess)| value <= LEN + excess)
+    }
+
+    #[test]
+    fn an_interval_holds_the_result_of_a_unary_op() {
+        for &op in UnaryOp::ALL {
+            for (value, arg) in op.operand_types().iter().filter(|ty| ty.is_int()).flat_map(|&ty| samples(ty))
+            {
+                let claim = Interval::unary(op, arg);
+                assert!(claim.is_none_or(|claim| holds(claim, eval::unary(op, value))), "{op:?} {arg:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_interval_holds_the_result_of_a_binary_op_and_the_operands_of_a_true_comparison() {
+        for ty in [Type::I32, Type::I64] {
+            let samples = samples(ty);
+            for &op in BinaryOp::ALL.iter().filter(|op| op.operand_types().contains(&ty)) {
+                for (&(a, lhs), &(b, rhs)) in samples.iter().flat_map(|a| samples.iter().map(move |b| (a, b)))
+                {
+                    let Ok(result) = eval::binary(op, a, b) else { continue };
+                    let claim = Interval::binary(op, ty, lhs, rhs);
+                    assert!(claim.is_none_or(|claim| holds(claim, result)), "{op:?} {lhs:?} {rhs:?}");
+                    if op.is_comparison() && result.int() != 0 {
+                        let (left, right) = Interval::given(op, lhs, rhs);
+                        assert!(holds(left, a) && holds(right, b), "given {op:?} {lhs:?} {rhs:?}");
+                    }
+                }
+            }
+        }
+    }
+}

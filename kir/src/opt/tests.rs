@@ -175,6 +175,26 @@ fn conditions_heed_nan() {
 }
 
 #[test]
+fn conditions_combine_two_tests_that_share_their_second_edge() {
+    check(
+        "conditions,dce,cfg",
+        "%1 = fle %x, %y; branch %1, b, a; b:; %2 = fle %y, %x; branch %2, c, a; c:; exit 2; a:; exit 1",
+        "%1 = feq %x, %y; branch %1, c, a; c:; exit 2; a:; exit 1",
+    );
+}
+
+#[test]
+fn stores_keeps_what_the_caller_of_a_library_sees_after_a_trap() {
+    leaves("stores", "store @g, 1; %1 = div %i, %j; store @g, %1; return");
+    leaves("stores", "store @g, 1; putc %i; store @g, 2; return");
+    check(
+        "stores",
+        "store @g, 1; %1 = mul %i, %j; store @g, %1; return",
+        "%1 = mul %i, %j; store @g, %1; return",
+    );
+}
+
+#[test]
 fn sink_moves_only_what_is_harmless_and_not_into_loops() {
     check(
         "sink",
