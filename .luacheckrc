@@ -5,9 +5,9 @@ max_line_length = 110
 files["runtime/lua/prelude.lua"] = { ignore = { "211", "221", "241" } }
 for _, name in ipairs({ "program", "library" }) do
   files["runtime/lua/" .. name .. ".lua"] = {
-    ignore = { "211/system_argument" },
+    ignore = { "211/system_argument", "211/exit", "211/trap" },
     globals = { "flush", "putc", "puts", "putf", "getc", "run", "written" },
-    read_globals = { "IS_TRANSIENT", "characters", "exit", "fail", "lose_output", "pause", "read_byte", "trap" },
+    read_globals = { "IS_TRANSIENT", "characters", "fail", "lose_output", "pause", "read_byte" },
   }
 end
 for _, name in ipairs({ "ops", "arrays", "bytes" }) do
@@ -21,4 +21,5 @@ files["runtime/lua/system.lua"] = {
   globals = { "written" },
   read_globals = { "flush", "read_bytes", "trap", "write_bytes" },
 }
+files["runtime/lua/instance.lua"] = { ignore = { "211" }, read_globals = { "read_bytes", "write_bytes" } }
 files["runtime/lua/launcher.lua"] = { globals = { "_" } }

@@ -16,6 +16,7 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-example test-elvm
+.PHONY: test-wasm-spec test-wasm-programs
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 
@@ -50,6 +51,7 @@ $(TARGETS:%=test-%): test-%: build tools
 
 test-fuzz: build tools
 	$(BIN)/kir fuzz --count 8 --timeout 60 --mutate tests/cases examples
+	$(BIN)/kir fuzz --count 8 --timeout 60 --kind wasm --levels 2
 
 # `readd`, `print` and `printf` against the C library's, with all of the values on every target.
 test-numbers: build tools
@@ -85,6 +87,17 @@ mutants:
 test-elvm: build tools
 	@scripts/need test
 	cargo test $(CARGO_FLAGS) --test elvm
+
+# WASM_SPEC_DIR names a checkout of WebAssembly's spec.
+test-wasm-spec: build tools
+	cargo test $(CARGO_FLAGS) --workspace --test wasm_spec -- --nocapture
+
+# WASM_PROGRAMS_DIR names a folder of modules, which must print on every target what they do under Wasmtime.
+test-wasm-programs: build tools
+	@scripts/need wasmtime
+	[ -x $(BUILD)/wasmtime/bin/python ] || python3 -m venv $(BUILD)/wasmtime
+	$(BUILD)/wasmtime/bin/pip install -q 'wasmtime>=49'
+	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --timeout 1800
 
 # ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
 bench: build tools

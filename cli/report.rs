@@ -57,6 +57,23 @@ pub fn diagnostics(name: &str, text: &str, diagnostics: &[Diagnostic]) {
     diagnostics_from_line(name, text, 1, diagnostics);
 }
 
+/// Shows each diagnostic with its offset, which is all that a binary has for a place.
+pub fn in_binary(name: &str, diagnostics: &[Diagnostic]) {
+    for Diagnostic { severity, span, message, .. } in diagnostics.iter().take(MAX_SHOWN) {
+        show(&[Group::with_title(
+            level(*severity).primary_title(format!("{name}: at byte {:#x}: {message}", span.start)),
+        )]);
+    }
+}
+
+fn level(severity: Severity) -> Level<'static> {
+    match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    }
+}
+
 /// As [`diagnostics`], for a text that starts at `first_line` of its input.
 pub fn diagnostics_from_line(name: &str, text: &str, first_line: usize, diagnostics: &[Diagnostic]) {
     let (mut line, mut counted_to) = (first_line, 0);
@@ -87,12 +104,8 @@ fn show_at(name: &str, text: &str, line: usize, start: usize, diagnostic: &Diagn
     let quoted = format!("{before}{}{}\n", &text[start..to], dots(to < line_end));
     let caret = AnnotationKind::Primary.span(before.len()..before.len() + end - start);
 
-    let level = match diagnostic.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Note => Level::NOTE,
-    };
-    let title = level.primary_title(format!("{name}:{line}:{column}: {}", diagnostic.message));
+    let title =
+        level(diagnostic.severity).primary_title(format!("{name}:{line}:{column}: {}", diagnostic.message));
     let group = title.element(Snippet::source(quoted).line_start(line).annotation(caret));
     show(&[group.elements(diagnostic.help.iter().map(|help| Level::HELP.message(help)))]);
 }

@@ -80,5 +80,8 @@ pub fn show_imports(compiled: &Compiled) {
 }
 
 pub fn show(source: &Source, diagnostics: &[Diagnostic]) {
-    report::diagnostics(&source.name, &source.text, diagnostics);
+    match source.language {
+        Language::Wasm => report::in_binary(&source.name, diagnostics),
+        _ => report::diagnostics(&source.name, &source.text, diagnostics),
+    }
 }

@@ -4,23 +4,21 @@ use std::borrow::Cow;
 use std::ffi::CString;
 use std::path::Path;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, bail};
 use kir::ir::{self, Extern, Loc};
 use kir::{Diagnostic, Program};
 use kir_driver::{Options, Target};
 use kir_runtime::foreign::{self, LinkError};
 
 use crate::report::{self, Reported};
-use crate::source::{self, Source};
+use crate::source::{self, Language, Source};
 
 /// Runs the program on our own stdin and stdout, and gives its exit status.
 pub fn run(source: &Source, program: Program, target: &Target, options: &Options) -> Result<u8> {
     target.ensure_runs()?;
     if program.entry.is_none() {
-        let name = &source.name;
-        report::note(format!(
-            "{name} has no top-level expression or entry point, so there is nothing to run"
-        ));
+        ensure_no_imports(source, &program)?;
+        report::note(format!("{}, so there is nothing to run", lacks_entry(source)));
         return Ok(0);
     }
     let origin = origin(source, &program);
@@ -32,6 +30,21 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
     let options = Options { source_texts, ..options.clone() };
     let sources = program.sources.clone();
     target.run(program, &options).map_err(|error| place_missing_externs(origin.as_deref(), &sources, error))
+}
+
+pub fn lacks_entry(Source { name, language, .. }: &Source) -> String {
+    match language {
+        Language::Wasm | Language::Wat => format!("{name} does not export `_start`"),
+        _ => format!("{name} has no top-level expression or entry point"),
+    }
+}
+
+fn ensure_no_imports(source: &Source, program: &Program) -> Result<()> {
+    let Some((_, import)) = program.imports().next() else { return Ok(()) };
+    bail!(
+        "{}, and nothing supplies its import {import}; `kir build --lib` leaves that to the caller",
+        lacks_entry(source)
+    )
 }
 
 /// The source that the program's locations refer to, if it can be found. For KIR from a pipe or a file,

@@ -41,6 +41,8 @@ pub struct Options {
     pub verify: bool,
     /// What host calls may see.
     pub grants: Grants,
+    /// Makes an `obj` the library of this name, which has instances.
+    pub library: Option<String>,
     /// Whether the code is to run at once and is not kept. [`crate::Target::run`] sets it.
     pub is_run: bool,
 }
@@ -58,6 +60,7 @@ impl Default for Options {
             working_folder: ".".into(),
             verify: false,
             grants: Grants::default(),
+            library: None,
             is_run: false,
         }
     }
@@ -73,12 +76,15 @@ pub struct Description {
     pub run: bool,
     /// Whether it can make a file that runs by itself.
     pub build: bool,
+    /// The kind of `--emit` that `kir build --lib` writes, unless that is `obj`.
+    #[serde(skip)]
+    pub module_kind: Option<&'static str>,
     /// Whether programs call the host's C library: then they may have foreign externs.
     pub native: bool,
     /// What the library's host calls stand on, for a backend that does not take them itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Platform>,
-    /// Which of `-O`, `-g`, `--link`, `--cpu` and `--regs` it heeds.
+    /// Which of `-O`, `-g`, `--link`, `--cpu`, `--regs` and `--library` it heeds.
     pub options: Vec<String>,
     /// How deep it promises that calls of ordinary functions nest. `kir check` takes a stack overflow
     /// within this depth for a fault.
@@ -88,6 +94,10 @@ pub struct Description {
 impl Description {
     /// What `docs/kir.md` promises of the targets that choose the size of their own stack.
     pub const NATIVE_CALL_DEPTH: u32 = 1_000_000;
+
+    pub fn heeds(&self, option: &str) -> bool {
+        self.options.iter().any(|heeded| heeded == option)
+    }
 }
 
 impl Default for Description {
@@ -97,6 +107,7 @@ impl Default for Description {
             emit: Vec::new(),
             run: false,
             build: false,
+            module_kind: None,
             native: false,
             system: None,
             options: Vec::new(),

@@ -108,7 +108,8 @@ impl External {
         flags.extend(options.debug.then(|| ("-g", String::new())));
         flags.extend(options.regs.map(|count| ("--regs", format!("={count}"))));
         flags.extend(options.links.iter().map(|library| ("--link", format!("={library}"))));
-        flags.retain(|(flag, _)| description.options.iter().any(|heeded| heeded == flag));
+        flags.extend(options.library.iter().map(|name| ("--library", format!("={name}"))));
+        flags.retain(|(flag, _)| description.heeds(flag));
 
         let mut command = Command::new(path);
         command.arg(action).arg(input).args(operands).env("TMPDIR", scratch.path());

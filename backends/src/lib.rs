@@ -51,8 +51,6 @@ pub mod external;
 mod facade;
 #[cfg(unix)]
 mod greeting;
-#[doc(hidden)]
-pub mod header;
 #[cfg(unix)]
 #[doc(hidden)]
 pub mod host;
@@ -60,12 +58,17 @@ pub mod host;
 mod hosted;
 #[doc(hidden)]
 pub mod interp;
+#[doc(hidden)]
+pub mod layout;
+#[doc(hidden)]
+pub mod library;
 mod listing;
 mod lua;
 mod machine;
 #[doc(hidden)]
 pub mod registry;
 mod source;
+mod storage;
 mod structure;
 mod target;
 mod usage;

@@ -83,7 +83,7 @@ impl Target {
                 let item = &program.externs[id];
                 let name = kir::abridge(&item.name);
                 ensure!(
-                    item.is_portable(),
+                    item.is_portable() || item.import.is_some(),
                     "the {} target cannot call the foreign extern `{name}`",
                     self.name
                 );
@@ -108,6 +108,11 @@ impl Target {
 
     pub fn emit(&self, program: Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         let kind = self.kind(Some(kind))?;
+        ensure!(
+            !(self.description.native && options.library.is_none() && program.needs_instances()),
+            "the module is a library that is called through instances, which only `kir build --lib` makes for the {} target",
+            self.name
+        );
         self.emit_prepared(&self.prepare(program, options)?, options, kind)
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, Subcommand};
 use kir::Program;
 use kir_backends::external::Greeting;
-use kir_backends::{Backend, Hosted, Options, host};
+use kir_backends::{Backend, Hosted, Options, host, library};
 use kir_cli::Code;
 use kir_llvm::Llvm;
 
@@ -39,6 +39,9 @@ enum Action {
         input: PathBuf,
         out: PathBuf,
         kind: String,
+        /// Makes an obj the library of this name, with instances
+        #[arg(long, value_name = "NAME", value_parser = |name: &str| Ok::<_, String>(library::identifier(name)))]
+        library: Option<String>,
         #[command(flatten)]
         code: Code,
     },
@@ -67,8 +70,8 @@ fn execute(args: Args) -> Result<u8> {
             let greeting = Greeting::new(Llvm.describe()?, &Llvm.takes(&Options::default())?);
             std::io::stdout().write_all(greeting.to_json()?.as_bytes())?;
         }
-        Some(Action::Emit { input, out, kind, code }) => {
-            let emitted = Llvm.emit(&read(&input)?, &code.options(), &kind)?;
+        Some(Action::Emit { input, out, kind, library, code }) => {
+            let emitted = Llvm.emit(&read(&input)?, &Options { library, ..code.options() }, &kind)?;
             fs::write(&out, emitted).with_context(|| host::cannot_write(&out))?;
         }
         Some(Action::Build { input, out, code }) => {

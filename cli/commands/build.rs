@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use kir::{Program, Severity};
-use kir_backends::header;
+use kir_backends::library;
 use kir_driver::{Exports, Options, Target, registry};
 
 use crate::args::{Code, Input};
@@ -14,10 +14,10 @@ use crate::output::{self, Staged};
 use crate::source::{self, Language};
 use crate::toolchain;
 
-/// Builds an executable, or an object and a header for a C program to link with
+/// Builds an executable, or a library: an object and a header for C, a Lua module or an ES module
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kir build examples/mandelbrot.kal -o mandelbrot\n  kir build shapes.kal --lib -o shapes.o && cc main.c shapes.o -lm"
+    after_help = "Examples:\n  kir build examples/mandelbrot.kal -o mandelbrot\n  kir build shapes.kal --lib -o shapes.o && cc main.c shapes.o -lm\n  kir build zlib.wasm --lib --target lua -o zlib.lua"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(short, long)]
     quiet: bool,
 
-    /// Makes an object of the functions, with a header of the same name beside it
+    /// Makes a library of the exports; an object gets a header of the same name beside it
     #[arg(long)]
     lib: bool,
 
@@ -63,7 +63,7 @@ pub struct Args {
 pub fn execute(args: Args) -> Result<u8> {
     let target = registry::find(&args.target)?;
     let (is_able, product) = match args.lib {
-        true => (target.description.emit.iter().any(|kind| kind == "obj"), "a library"),
+        true => (target.description.module_kind.is_some() || target.kind(Some("obj")).is_ok(), "a library"),
         false => (target.description.build, "an executable"),
     };
     ensure!(is_able, Usage(format!("the {} target cannot build {product}", target.name)));
@@ -87,16 +87,16 @@ pub fn execute(args: Args) -> Result<u8> {
     output::ensure_not_imported(&program, Some(&args.output))?;
     let options = Options { grants: args.access.grants()?, ..args.code.options() };
     if args.lib {
+        let stem = args.output.file_stem().unwrap_or_default().to_string_lossy();
+        let name =
+            library::identifier(args.prefix.as_deref().map_or(&stem, |prefix| prefix.trim_end_matches('_')));
+        let options = Options { library: target.description.heeds("--library").then_some(name), ..options };
         let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
         ensure!(program.has_exports(), "{} has no function to export", source.name);
         toolchain::check_externs_to_emit(&source, &program, &options)?;
         build_library(program, &target, &options, &args.output)?;
     } else {
-        let name = &source.name;
-        ensure!(
-            program.entry.is_some(),
-            "{name} has no top-level expression or entry point; --lib builds a library"
-        );
+        ensure!(program.entry.is_some(), "{}; --lib builds a library", toolchain::lacks_entry(&source));
         let (staged, origin) = (Staged::new(&args.output)?, toolchain::origin(&source, &program));
         let (sources, built) = (program.sources.clone(), target.build(program, &options, &staged.path()));
         built.map_err(|error| toolchain::place_missing_externs(origin.as_deref(), &sources, error))?;
@@ -106,20 +106,28 @@ pub fn execute(args: Args) -> Result<u8> {
 }
 
 fn build_library(program: Program, target: &Target, options: &Options, out: &Path) -> Result<()> {
+    if let Some(kind) = target.description.module_kind {
+        let hint = format!(
+            "the {} target makes a library as one .{kind} file; `kbackend` writes its other kinds",
+            target.name
+        );
+        ensure!(out.extension().is_none_or(|suffix| suffix != "wasm" && suffix != "o"), Usage(hint));
+        return output::write(Some(out), target.emit(program, options, kind)?);
+    }
     let header_path = out.with_extension("h");
     ensure!(
         header_path != out,
         Usage("OUT names the object, and the header goes beside it; try NAME.o".into())
     );
     let is_users_own =
-        std::fs::read(&header_path).is_ok_and(|old| !old.starts_with(header::FIRST_LINE.as_bytes()));
+        std::fs::read(&header_path).is_ok_and(|old| !old.starts_with(library::FIRST_LINE.as_bytes()));
     ensure!(
         !is_users_own,
         "{} exists and was not written by `kir build`; move it or choose another OUT",
         header_path.display()
     );
 
-    let header = header::write(&program);
+    let header = library::header(&program, options.library.as_deref());
     let object = target.emit(program, options, "obj")?;
     let staged = [Staged::holding(out, &object)?, Staged::holding(&header_path, header.as_bytes())?];
     staged.into_iter().try_for_each(Staged::commit)

@@ -44,6 +44,11 @@ pub fn execute(args: Args) -> Result<u8> {
         source.text = crate::source::compile_without_warnings(&source)?.to_string();
         source.language = Language::Kir;
     }
+    // A binary's own faults are told by their places in it.
+    if source.language == Language::Wasm {
+        source::compile_without_warnings(&source)?;
+    }
+    let source = source.into_text(false)?;
     let options = FrontOptions { quiet: args.quiet, ..source::options() };
     let compiled = source.compile(options.clone());
     let files = compiled.imports.iter().map(|import| import.file.clone()).collect();

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use clap::{ValueEnum, value_parser};
+use clap::value_parser;
 use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
@@ -76,7 +76,7 @@ impl Args {
         match (&self.kind, &self.mutate[..]) {
             (Some(_), _) => self.kind.as_slice(),
             (None, []) => &[Kind::Kal, Kind::Kir],
-            (None, _) => Kind::value_variants(),
+            (None, _) => &[Kind::Kal, Kind::Kir, Kind::Mutant],
         }
     }
 
@@ -116,6 +116,7 @@ pub fn execute(args: Args) -> Result<u8> {
         return Ok(FAILURE_STATUS);
     }
     let names: Vec<_> = targets.iter().map(|target| target.name.as_str()).collect();
+    let engine = if args.kind == Some(Kind::Wasm) { ", and with Node's engine" } else { "" };
     let kinds: Vec<_> = args.kinds().iter().map(|kind| kind.name()).collect();
     let last_seed = args.seed + (agreed / kinds.len() as u64 - 1);
     let skips = names.iter().zip(&skipped).filter(|&(_, &count)| count > 0);
@@ -124,7 +125,7 @@ pub fn execute(args: Args) -> Result<u8> {
     output::write_report(
         None,
         format!(
-            "{agreed} programs ({}, seeds {} to {last_seed}) agree on {} at {}, in {seconds:.1} s\n{skips}",
+            "{agreed} programs ({}, seeds {} to {last_seed}) agree on {} at {}{engine}, in {seconds:.1} s\n{skips}",
             kinds.join(" and "),
             args.seed,
             names.join(", "),
@@ -141,7 +142,10 @@ fn print(args: &Args, originals: &Originals) -> Result<()> {
             let (specimen, name) = (originals.generate(kind, seed)?, format!("{}-{seed}", kind.name()));
             match args.output {
                 Some(_) => _ = specimen.save(&args.folder()?, &name, specimen.expected(u64::MAX).as_ref())?,
-                None => output::write(None, format!("# {name}\n{}", specimen.text))?,
+                None => output::write(
+                    None,
+                    format!("{} {name}\n{}", if kind == Kind::Wasm { ";;" } else { "#" }, specimen.text),
+                )?,
             }
         }
     }

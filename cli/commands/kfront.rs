@@ -12,7 +12,7 @@ use crate::output;
 use crate::report::Reported;
 use crate::source::{self, Language};
 
-/// Compiles Kaleidoscope or ELVM's assembly to KIR
+/// Compiles Kaleidoscope, WebAssembly or ELVM's assembly to KIR
 #[derive(Parser)]
 #[command(
     name = "kfront",
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(short, long)]
     quiet: bool,
 
-    /// Exports the functions to C and leaves out the entry point
+    /// Exports the functions and leaves out the entry point
     #[arg(long)]
     lib: bool,
 

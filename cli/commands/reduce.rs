@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueHint;
 use kfront::kaleidoscope::{Dump, without_imports};
+use kfront::wasm;
 
 use crate::args::{Levels, Machine, Targets};
 use crate::crosscheck::{Author, Case, Setting, select_targets};
@@ -47,13 +48,13 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<u8> {
     output::ensure_distinct(Some(&args.file), args.output.as_deref())?;
-    let source = source::read_file(&args.file, None)?;
+    let source = one_instruction_a_line(source::read_file(&args.file, None)?)?;
     let case = Case::at(&args.file)?;
     let mut specimen =
         Specimen::new(source.language, in_one_file(&source, args.output.as_deref())?, case.read_input()?);
     specimen.grants = case.grants;
     // Only these have host calls. Another front end has its first try in a process of its own.
-    if matches!(source.language, Language::Kir | Language::Json) {
+    if matches!(source.language, Language::Kir | Language::Json | Language::Wat) {
         specimen.author = specimen.compile().as_ref().map_or(Author::Toolchain, Author::for_runs_of);
     }
     let trial = Trial { machine: &args.machine, timeout: args.targets.timeout };
@@ -70,13 +71,24 @@ pub fn execute(args: Args) -> Result<u8> {
     };
     drop(spinner);
     let (reduced, failure) = shrink(specimen, failure, filter, &trial)?;
-    output::write(args.output.as_deref(), &reduced.text)?;
+    let wants_binary = source.language == Language::Wat
+        && args.output.as_deref().and_then(Language::of) == Some(Language::Wasm);
+    let contents = if wants_binary { wasm::encode(&reduced.text)? } else { reduced.text.clone().into() };
+    output::write(args.output.as_deref(), contents)?;
     let (before, after) = (source.text.lines().count(), reduced.text.lines().count());
     report::note(format_args!(
         "reduced from {before} lines to {after}; {}: {}",
         failure.way, failure.complaint
     ));
     Ok(0)
+}
+
+/// WebAssembly in the form that its reducer takes, unless it is a text that does not parse.
+fn one_instruction_a_line(source: Source) -> Result<Source> {
+    match (source.language == Language::Wat).then(|| wasm::encode(&source.text)) {
+        Some(Ok(binary)) => Source::decode(&source.name, &binary, Language::Wasm)?.into_text(true),
+        _ => source.into_text(true),
+    }
 }
 
 /// Each try runs in a folder of its own, and what is imported is to shrink as well. Any other text is left to the

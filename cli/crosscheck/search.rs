@@ -33,7 +33,7 @@ pub fn find_cases(paths: &[PathBuf]) -> Result<Found> {
             }
         }
         let has_any = programs.len() + strays.len() > found_before;
-        ensure!(has_any, "{} holds no .kal, .eir or .kir programs", path.display());
+        ensure!(has_any, "{} holds no .kal, .wasm, .wat, .eir or .kir programs", path.display());
     }
     let used: HashSet<_> = programs
         .iter()

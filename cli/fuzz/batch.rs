@@ -17,7 +17,7 @@ use kir_backends::registry::AUDIT;
 use super::bundles::{Member, Packed, pack};
 use super::specimen::interpret;
 use super::trial::Symptom;
-use super::{Failure, Kind, Originals, Specimen, Trial, Way};
+use super::{Failure, Kind, Originals, Specimen, Trial, Way, engine};
 use crate::crosscheck::{End, Outcome, Setting, observe};
 
 /// Far more steps than a generated program takes.
@@ -96,6 +96,18 @@ impl Batch {
             members.push(Member { name, specimen, program, expected: evaluated.unwrap_or(outcome), conduct });
         }
 
+        if self.kind == Kind::Wasm {
+            let modules: Vec<_> =
+                members.iter().map(|member| (&*member.specimen.text, &member.expected)).collect();
+            for (Member { name, specimen, expected, .. }, outside) in
+                members.iter().zip(engine::outcomes(&modules)?)
+            {
+                if outside != *expected {
+                    stop_at!(find(name, specimen, Some(&outside), &Way::Run(Setting::reference()), trial)?);
+                }
+            }
+        }
+
         // Level 0 has no passes to audit, and where `audit` is among the targets it gets every level.
         let audited =
             levels.iter().filter(|&&level| level > 0 && targets.iter().all(|target| target.name != AUDIT));
@@ -122,7 +134,7 @@ impl Batch {
     ) -> Result<Option<Finding>> {
         let (description, sampled_level) = (&target.description, levels[self.number % levels.len()]);
         let debug = Setting { target: target.name.clone(), level: sampled_level, debug: true };
-        let heeds_debug = description.options.iter().any(|option| option == "-g");
+        let heeds_debug = description.heeds("-g");
         let bundles = if description.build { pack(members, description.native) } else { Vec::new() };
         for setting in Setting::all_of(target, levels).into_iter().chain(heeds_debug.then_some(debug)) {
             for bundle in &bundles {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod bundles;
+mod engine;
 mod origin;
 mod shrink;
 mod specimen;

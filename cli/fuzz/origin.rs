@@ -30,6 +30,8 @@ pub enum Kind {
     Kir,
     /// Edits to the programs of --mutate
     Mutant,
+    /// WebAssembly, which must also give what Node's engine does
+    Wasm,
 }
 
 impl Kind {
@@ -38,6 +40,7 @@ impl Kind {
             Kind::Kal => "kal",
             Kind::Kir => "kir",
             Kind::Mutant => "mutant",
+            Kind::Wasm => "wasm",
         }
     }
 }
@@ -67,8 +70,9 @@ impl Originals {
             Kind::Kal => (Language::Kal, kfuzz::generate::kaleidoscope(seed)),
             Kind::Kir => (Language::Kir, kfuzz::generate::kir(seed)),
             Kind::Mutant => (Language::Kir, self.mutant(seed)?),
+            Kind::Wasm => (Language::Wat, kfuzz::generate::wasm(seed)),
         };
-        Ok(Specimen::new(language, text, input))
+        Ok(Specimen { has_engine: kind == Kind::Wasm, ..Specimen::new(language, text, input) })
     }
 
     fn mutant(&self, seed: u64) -> Result<Generated> {

@@ -132,7 +132,8 @@ fn reduce(original: &Specimen, filter: Filter, keeps: &mut dyn FnMut(&Specimen) 
         (Language::Kal, _) => kfuzz::reduce::kaleidoscope(&original.text, &mut keeps_text),
         (Language::Kir, Some(program)) => kfuzz::reduce::kir(&program, kir::text::print, &mut keeps_text),
         (Language::Json, Some(program)) => kfuzz::reduce::kir(&program, kir::json::print, &mut keeps_text),
-        (Language::Kir | Language::Json | Language::Eir, _) => {
+        (Language::Wat, Some(_)) => kfuzz::reduce::wasm(&original.text, &mut keeps_text),
+        (Language::Kir | Language::Json | Language::Eir | Language::Wasm | Language::Wat, _) => {
             kfuzz::reduce::lines(&original.text, &mut keeps_text)
         }
     };

@@ -12,29 +12,34 @@ use kir_backends::host::Scratch;
 use kir_backends::interp::plain::{self, Fuel, Observer, Position};
 use kir_runtime::{Ending, Io, foreign};
 
+use super::engine;
 use crate::crosscheck::{Author, Case, End, Outcome};
 use crate::output;
 use crate::source::Language;
 
 #[derive(Clone)]
 pub struct Specimen {
+    /// WebAssembly is always text here.
     pub language: Language,
     pub text: String,
     pub input: Vec<u8>,
     /// As in [`Case`].
     pub grants: Vec<OsString>,
     pub author: Author,
+    /// Whether it is a generated module, which must give what an outside engine does.
+    pub has_engine: bool,
 }
 
 impl Specimen {
     pub fn new(language: Language, text: String, input: Vec<u8>) -> Self {
-        Self { language, text, input, grants: Vec::new(), author: Author::Toolchain }
+        Self { language, text, input, grants: Vec::new(), author: Author::Toolchain, has_engine: false }
     }
 
     fn file_name(&self, stem: &str) -> String {
         let suffix = match self.language {
             Language::Kal => "kal",
             Language::Eir => "eir",
+            Language::Wasm | Language::Wat => "wat",
             Language::Kir => "kir",
             Language::Json => "json",
         };
@@ -46,6 +51,10 @@ impl Specimen {
         match self.language {
             Language::Kal => kaleidoscope::compile(&self.text, &options).program,
             Language::Eir => kfront::eir::compile(&self.text, &options).program,
+            Language::Wasm | Language::Wat => {
+                let options = kfront::Options { path: Some(self.file_name("program")), ..options };
+                kfront::wasm::compile_text(&self.text, &options).program
+            }
             Language::Kir => kir::parse(&self.text).ok(),
             Language::Json => kir::json::parse(&self.text).ok(),
         }
@@ -56,7 +65,12 @@ impl Specimen {
     pub fn expected(&self, fuel: u64) -> Option<Outcome> {
         let program = self.compile()?;
         if self.language != Language::Kal {
-            return Some(interpret(&program, &self.input, fuel)?.0);
+            let own = interpret(&program, &self.input, fuel)?.0;
+            return if self.has_engine {
+                engine::outcomes(&[(&self.text, &own)]).ok()?.pop()
+            } else {
+                Some(own)
+            };
         }
         let evaluation = kaleidoscope::evaluate(&self.text, &Default::default(), &self.input, fuel)?;
         let end = match evaluation.stop {
@@ -126,7 +140,7 @@ pub struct Conduct {
 
 /// Runs the plain interpreter in this process.
 pub fn interpret(program: &Program, input: &[u8], fuel: u64) -> Option<(Outcome, Conduct)> {
-    if calls_foreign_extern(program) {
+    if program.entry.is_none() || calls_foreign_extern(program) {
         return None;
     }
     let externs = foreign::resolve(program, &[]).ok()?;

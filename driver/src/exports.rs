@@ -3,11 +3,11 @@
 
 use anyhow::{Result, anyhow};
 use kir::Program;
-use kir::ir::{FuncId, Function, Module, Name};
+use kir::ir::{Export, FuncId, Function, Module};
 use kir_backends::Usage;
 
 pub struct Exports {
-    /// Goes before the name of each exported function
+    /// Goes before the name of each C function
     pub prefix: Option<String>,
 
     /// The functions to export. With none, the exports stay as they are.
@@ -25,14 +25,18 @@ impl Exports {
                 .iter()
                 .map(|name| find(&module, name.trim_start_matches('@')))
                 .collect::<Result<Vec<_>>>()?;
+            let initialiser = module.initialiser();
             for (id, function) in module.functions.iter_mut_enumerated() {
-                let symbol = function.export.take().unwrap_or_else(|| function.name.replace('.', "_").into());
-                function.export = chosen.contains(&id).then_some(symbol);
+                let export = function
+                    .export
+                    .take()
+                    .unwrap_or_else(|| Export::C(function.name.replace('.', "_").into()));
+                function.export = (chosen.contains(&id) || initialiser == Some(id)).then_some(export);
             }
         }
         if let Some(prefix) = &self.prefix {
-            for function in &mut module.functions {
-                function.export = own_name(function).map(|name| Name::from(format!("{prefix}{name}")));
+            for function in module.functions.iter_mut().filter(|function| function.c_symbol().is_some()) {
+                function.export = own_name(function).map(|name| Export::C(format!("{prefix}{name}").into()));
             }
         }
         Program::new(module).map_err(|violations| anyhow!(Usage(violations[0].message.clone())))
@@ -41,16 +45,21 @@ impl Exports {
 
 /// The name of an export, without any prefix that the front end added because C has taken it.
 fn own_name(function: &Function) -> Option<&str> {
-    let (symbol, name) = (function.export.as_deref()?, function.name.split('.').next()?);
+    let (symbol, name) = (function.export.as_ref()?.name().as_str(), function.name.split('.').next()?);
     Some(if symbol.trim_start_matches("kal_") == name { name } else { symbol })
 }
 
 /// An export of that name comes first, since a function that was redefined has its name too.
 fn find(module: &Module, name: &str) -> Result<FuncId> {
-    let is_export =
-        |function: &Function| function.export.as_deref() == Some(name) || own_name(function) == Some(name);
+    let is_export = |function: &Function| {
+        function.export.as_ref().is_some_and(|export| export.name() == name)
+            || own_name(function) == Some(name)
+    };
     let found = module.functions.position(is_export);
-    found.or_else(|| module.functions.position(|function| function.name == name)).ok_or_else(|| {
+    // A module that names its own members keeps its other functions to itself.
+    let own =
+        || module.functions.position(|function| function.name == name).filter(|_| !module.needs_instances());
+    found.or_else(own).ok_or_else(|| {
         let meant = kir::closest_name(name, module.functions.iter().filter_map(own_name));
         let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
         anyhow!(Usage(format!("there is no function `{}` to export{hint}", kir::abridge(name))))

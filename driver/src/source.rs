@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use kfront::{Compiled, Options};
+use anyhow::{Result, anyhow, ensure};
+use kfront::{Compiled, Options, wasm};
 use kir::ir::Loc;
 use kir::{Diagnostic, Program};
 
@@ -17,6 +17,10 @@ pub enum Language {
     Kal,
     /// ELVM's assembly
     Eir,
+    /// A WebAssembly binary
+    Wasm,
+    /// WebAssembly text
+    Wat,
     /// KIR text
     Kir,
     /// KIR as JSON
@@ -29,6 +33,8 @@ impl Language {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "kal" | "ks" | "k" => Some(Self::Kal),
             "eir" => Some(Self::Eir),
+            "wasm" => Some(Self::Wasm),
+            "wat" => Some(Self::Wat),
             "kir" => Some(Self::Kir),
             "json" => Some(Self::Json),
             _ => None,
@@ -42,13 +48,23 @@ pub struct Source {
     pub name: String,
     /// With every line end as `\n`.
     pub text: String,
+    /// A WebAssembly binary has this in place of a text.
+    pub binary: Vec<u8>,
     pub language: Language,
 }
 
 impl Source {
-    /// From the contents of a file: UTF-8, or UTF-16 after a byte order mark, with any kind of line end.
+    pub fn of_text(name: &str, text: String, language: Language) -> Self {
+        Self { name: name.into(), text, binary: Vec::new(), language }
+    }
+
+    /// From the contents of a file: UTF-8, or UTF-16 after a byte order mark, with any kind of line end. A
+    /// WebAssembly binary is known by its first bytes, whatever its name.
     pub fn decode(name: &str, bytes: &[u8], language: Language) -> Result<Self> {
         Self::check_size(bytes.len() as u64)?;
+        if language == Language::Wasm || bytes.starts_with(wasm::MAGIC) {
+            return Ok(Self { binary: bytes.into(), ..Self::of_text(name, String::new(), Language::Wasm) });
+        }
         let (mut text, _, _) = encoding_rs::UTF_8.decode(bytes);
         ensure!(
             !text.contains('\0'),
@@ -60,7 +76,17 @@ impl Source {
             let joined = text.replace("\r\n", "\n");
             text = if keeps_lone_cr { joined } else { joined.replace('\r', "\n") }.into();
         }
-        Ok(Self { name: name.into(), text: text.into_owned(), language })
+        Ok(Self::of_text(name, text.into_owned(), language))
+    }
+
+    /// The same program in lines that people can read: a binary as WebAssembly text.
+    pub fn into_text(self, names_all: bool) -> Result<Self> {
+        if self.language != Language::Wasm {
+            return Ok(self);
+        }
+        let text = wasm::print(&self.binary, names_all)
+            .map_err(|cause| anyhow!("{} is not a whole module: {cause}", self.name))?;
+        Ok(Self::of_text(&self.name, text, Language::Wat))
     }
 
     pub fn check_size(bytes: u64) -> Result<()> {
@@ -78,6 +104,8 @@ impl Source {
         match self.language {
             Language::Kal => kfront::kaleidoscope::compile(&self.text, &options),
             Language::Eir => kfront::eir::compile(&self.text, &options),
+            Language::Wasm => wasm::compile(&self.binary, &options),
+            Language::Wat => wasm::compile_text(&self.text, &options),
             Language::Kir => parsed(kir::text::parse_file(&self.text, &self.name)),
             Language::Json => parsed(kir::json::parse(&self.text)),
         }

@@ -6,5 +6,6 @@
 pub mod eir;
 mod interface;
 pub mod kaleidoscope;
+pub mod wasm;
 
 pub use interface::{Compiled, File, Import, Loader, Options};

@@ -58,7 +58,7 @@ impl Bundle {
             module.functions.push(function);
         }
         // Or else compilers inline every member into the entry point, and take twice as long over that.
-        module.functions[place(entry)].export = Some(format!("member{number}").into());
+        module.functions[place(entry)].export = Some(Export::C(format!("member{number}").into()));
         self.entries.push(place(entry));
         Some(number)
     }

@@ -21,6 +21,9 @@ use crate::{Grants, Program};
 /// Starts the name of each extern that is left for the backend.
 const SYSTEM_PREFIX: &str = "system.";
 
+/// A library that can open files gets a function of this name, which closes them all. Nothing in it calls that.
+pub const CLOSE_ALL: &str = "kir.host.close_all";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
@@ -73,6 +76,9 @@ pub fn replace_host_calls(program: Program, platform: Platform, grants: &Grants)
     };
     module.functions.raw[..own_functions].iter_mut().for_each(|function| rewriter.rewrite(function));
 
+    if module.entry.is_none() && library.find("host.roots").is_some() {
+        library.add(&mut module, &["host.close_all"]);
+    }
     bind_system(&mut module, &mut library, own_functions, |name| platform.routine(name, grants));
     for (name, is_to_program) in [("host.fetch", false), ("host.deliver", true)] {
         if let Some(Item::Func(id)) = library.find(name) {

@@ -46,6 +46,15 @@ impl Library {
         names.iter().map(function).collect()
     }
 
+    pub fn has(name: &str) -> bool {
+        ITEMS.binary_search_by_key(&name, |&(name, _)| name).is_ok()
+    }
+
+    /// Makes routines use the module's own `item` in place of the library's `name`, unless that is settled.
+    pub fn replace(&mut self, name: &str, item: Item) {
+        self.added.entry(name.into()).or_insert(item);
+    }
+
     /// The item called `name`, if it has been added.
     pub fn find(&self, name: &str) -> Option<Item> {
         self.added.get(name).copied()
@@ -99,12 +108,8 @@ impl Library {
                 Item::Global(module.globals.push(Global { name: self.claim(wanted), ..part.globals[id] }))
             }
             Item::Array(id) => {
-                let initial = std::mem::take(&mut part.arrays[id].initial);
-                Item::Array(module.arrays.push(Array {
-                    name: self.claim(wanted),
-                    initial,
-                    ..part.arrays[id]
-                }))
+                let array = std::mem::replace(&mut part.arrays[id], Array::new("", Element::U8, 0, []));
+                Item::Array(module.arrays.push(Array { name: self.claim(wanted), ..array }))
             }
             // An extern's name is what it means, so any other item that has it must give way.
             Item::Extern(id) => {

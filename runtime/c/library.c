@@ -1,5 +1,4 @@
-/* The streams and endings of a library, which are its caller's. It ends by `exit`, so that the caller's files
-   are flushed, and it handles no signal. */
+/* The streams of a library, which are its caller's. It handles no signal. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,21 +7,6 @@ __attribute__((noreturn, cold)) static void kir_output_failed(void) {
   if (errno == EPIPE || errno == ECONNRESET) exit(0);
   perror("error: cannot write the output");
   exit(1);
-}
-
-#include <stdio.h>
-#include <stdlib.h>
-__attribute__((noreturn)) static void kir_exit(int64_t status) {
-  if (fflush(stdout) == EOF) kir_output_failed();
-  exit((int)(status & 255));
-}
-
-#include <stdio.h>
-#include <stdlib.h>
-__attribute__((noreturn, cold)) static void kir_trap(const char *reason) {
-  if (fflush(stdout) == EOF) kir_output_failed();
-  fprintf(stderr, "trap: %s\n", reason);
-  exit(70);
 }
 
 #include <stdio.h>

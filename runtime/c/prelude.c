@@ -1,4 +1,4 @@
-/* The prelude of the C target is this file, then program.c or library.c, ops.c and arrays.c. Emitted code
+/* The prelude of the C target is this file, then those that runtime/src/preludes.rs lists. Emitted code
    gets only the paragraphs that it needs: a paragraph defines the prelude names that no earlier one mentions,
    and one with none of them always stays. */
 

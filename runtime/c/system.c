@@ -67,6 +67,9 @@ static int64_t kir_system_sync(int64_t file) { return kir_or_error(fsync((int)fi
 #include <unistd.h>
 static int64_t kir_system_close(int64_t file) { return kir_or_error(close((int)file)); }
 
+#include <unistd.h>
+static int64_t kir_system_is_terminal(int64_t file) { return isatty((int)file); }
+
 #include <fcntl.h>
 #include <unistd.h>
 /* If stdin, stdout or stderr is closed, the file must not take its place. */
@@ -109,6 +112,7 @@ static int64_t kir_system_status(int64_t folder, void *name, int64_t length, int
   (void)length;
   if (fstatat((int)folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0) return kir_or_error(-1);
   if (what == 1) return status.st_size;
+  if (what == 4) return (int64_t)((uint64_t)status.st_ino & INT64_MAX);
 #ifdef __APPLE__
   if (what == 2) return kir_nanoseconds(status.st_mtimespec);
 #else
@@ -146,7 +150,8 @@ static int64_t kir_system_rename(int64_t folder, void *name, int64_t length, int
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
-static DIR *kir_listed;
+/* Two instances of a library may list at once. */
+static __thread DIR *kir_listed;
 static int64_t kir_system_start_list(int64_t folder, void *name, int64_t length) {
   int64_t opened = kir_system_enter(folder, name, length), error;
   if (opened < 0) return opened;

@@ -1,5 +1,5 @@
-; The prelude of the LLVM target, for Linux, is this file, then program.ll or library.ll, print.ll, ops.ll and
-; system.ll. The streams are twins of files in ../c, which give the reasons. Whatever is not used is deleted, in
+; The prelude of the LLVM target, for Linux, is this file, then those that runtime/src/preludes.rs
+; lists. The streams are twins of files in ../c, which give the reasons. Whatever is not used is deleted, in
 ; one pass from the end, so uses follow definitions. What runs seldom is `optnone`, which compiles faster.
 
 @stdout = external global ptr

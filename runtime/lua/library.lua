@@ -1,6 +1,12 @@
--- A library's streams.
+-- A library's endings and streams.
 
--- They are those of its host, buffers and all.
+---@param status integer
+local function exit(status) error("exit " .. (status & 255), 0) end
+
+---@param reason string
+local function trap(reason) error("trap: " .. reason, 0) end
+
+-- The streams are those of its host, buffers and all.
 do
   local stdout, write, has_ended = io.stdout, io.stdout.write, false
 

@@ -1,6 +1,6 @@
 -- The prelude of the Lua target is this file, then program.lua or library.lua, ops.lua, arrays.lua,
--- bytes.lua and system.lua. Emitted code gets only the paragraphs whose locals it needs, and those that
--- declare none.
+-- bytes.lua, system.lua and instance.lua. Emitted code gets only the paragraphs whose locals it needs,
+-- and those that declare none.
 
 -- A program and a library each have their own.
 local flush, putc, puts, putf, getc, run
@@ -41,19 +41,6 @@ local function read_byte()
     if not IS_TRANSIENT[errno] then fail("cannot read the input: " .. cause) end
     pause(tries)
   end
-end
-
----@param status integer
-local function exit(status)
-  flush()
-  os.exit(status & 255)
-end
-
----@param reason string
-local function trap(reason)
-  flush()
-  io.stderr:write("trap: ", reason, "\n")
-  os.exit(70)
 end
 
 ---@type table<integer, string>

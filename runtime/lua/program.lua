@@ -1,5 +1,18 @@
 -- A program's streams and endings.
 
+---@param status integer
+local function exit(status)
+  flush()
+  os.exit(status & 255)
+end
+
+---@param reason string
+local function trap(reason)
+  flush()
+  io.stderr:write("trap: ", reason, "\n")
+  os.exit(70)
+end
+
 -- Output has a buffer of its own, since C's drops its contents when a write would block.
 do
   local MAX_PIECES, NEWLINE = 4096, 10

@@ -132,6 +132,13 @@ local function system_close(descriptor)
   return io.type(thing) and or_error(thing:close()) or 0
 end
 
+---The shell gets a pipe of ours for one stream, so it is asked in the way that leaves the other to it.
+---@type fun(descriptor: integer): integer
+local function system_is_terminal(descriptor)
+  local test = io.popen("test -t " .. descriptor, descriptor == 0 and "r" or "w")
+  return test and test:close() and 1 or 0
+end
+
 ---@type integer[]
 local root_descriptors = {}
 ---@type fun(path: string): string?, integer?
@@ -181,6 +188,7 @@ local STATUS_COMMANDS = {
     .. 'elif test -f "$file"; then echo 4; elif test -e "$file"; then echo 0; fi',
   'stat -c %s "$file"',
   'date -r "$file" +%s%N',
+  [4] = 'stat -c %i "$file"',
 }
 ---@type fun(folder: integer, array: Array, at: integer, length: integer, what: integer): integer
 local function system_status(folder, array, at, length, what)

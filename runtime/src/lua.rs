@@ -1,7 +1,7 @@
 //! What the `lua` target puts before a program.
 
 /// Its files, in order.
-pub fn prelude(is_library: bool) -> [&'static str; 6] {
+pub fn prelude(is_library: bool) -> [&'static str; 7] {
     [
         include_str!("../lua/prelude.lua"),
         if is_library { include_str!("../lua/library.lua") } else { include_str!("../lua/program.lua") },
@@ -9,6 +9,7 @@ pub fn prelude(is_library: bool) -> [&'static str; 6] {
         include_str!("../lua/arrays.lua"),
         include_str!("../lua/bytes.lua"),
         include_str!("../lua/system.lua"),
+        include_str!("../lua/instance.lua"),
     ]
 }
 

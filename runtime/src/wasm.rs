@@ -1,6 +1,9 @@
 //! What the `wasm` target puts into a module, and around it.
 
 pub const LIBRARY: &str = concat!(include_str!("../wasm/library.kir"), include_str!("../wasm/arrays.kir"));
+/// One of these two follows it.
+pub const ENDING: &str = include_str!("../wasm/ending.kir");
+pub const THROWING: &str = include_str!("../wasm/throwing.kir");
 
 /// Makes a script for Node an executable. To JavaScript its second line is a string and a comment. The shell
 /// finds the signals that are ignored, since it cannot trap those, and gives their names to the script.
@@ -9,9 +12,11 @@ pub const LAUNCHER: &str = concat!(
     "trap '' $s; trap - $s; all=$all$ignored; done; KIR_IGNORED=$all exec node -- \"$0\" \"$@\"\n"
 );
 
-/// Runs a module. Node's script and the page's both start with it.
+/// Runs a module. Node's script, the page's and an ES module all start with it.
 pub const HOST_JS: &str = concat!(include_str!("../wasm/host.js"), "\n", include_str!("../wasm/system.js"));
-pub const NODE_JS: &str = concat!(include_str!("../wasm/files.js"), "\n", include_str!("../wasm/node.js"));
+pub const FILES_JS: &str = include_str!("../wasm/files.js");
+pub const NODE_JS: &str = include_str!("../wasm/node.js");
+pub const LIBRARY_JS: &str = include_str!("../wasm/library.js");
 pub const PAGE_JS: &str = include_str!("../wasm/page.js");
 
 /// Has the placeholders `{{title}}` and `{{script}}`.

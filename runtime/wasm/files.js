@@ -1,13 +1,41 @@
 /**
+ * WASI's number for an error of Node's files. Any other error is thrown on.
+ * @param {unknown} error
+ */
+function errnoOf(error) {
+  /** @type {Record<string, number>} */
+  const ERRNO = {
+    EACCES: 2, EAGAIN: 6, EBADF: 8, EBUSY: 10, ECONNRESET: 15, EDQUOT: 19, EEXIST: 20, EFBIG: 22,
+    EINTR: 27, EINVAL: 28, EIO: 29, EISDIR: 31, ELOOP: 32, EMFILE: 33, EMLINK: 34, ENAMETOOLONG: 37,
+    ENFILE: 41, ENOENT: 44, ENOMEM: 48, ENOSPC: 51, ENOTDIR: 54, ENOTEMPTY: 55, ENXIO: 60, EPERM: 63,
+    EPIPE: 64, EROFS: 69, ESPIPE: 70, ETXTBSY: 74, EXDEV: 75,
+  };
+  const { code, syscall } = /** @type {NodeJS.ErrnoException} */ (error);
+  if (!code || !syscall) throw error;
+  return ERRNO[code] ?? ERRNO.EIO;
+}
+
+/**
+ * The count of bytes, or minus the errno.
+ * @param {() => number} transfer
+ */
+function orErrno(transfer) {
+  try {
+    return transfer();
+  } catch (error) {
+    return -errnoOf(error);
+  }
+}
+
+/**
  * WASI's files and folders under Node, as kir/library/host/wasi.kir uses them: a path is one name, and no link
- * is followed. Its text is sent to a worker, so it names nothing outside itself.
+ * is followed. Its text is sent to a worker, so it names nothing outside this file.
  * @param {typeof import("node:fs")} fs
  * @param {Memory} memory
  * @param {{ name: string, path: string }[]} dirs
- * @param {(error: unknown) => number} errnoOf
  * @returns {Imports}
  */
-function fileImports(fs, memory, dirs, errnoOf) {
+function fileImports(fs, memory, dirs) {
   const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_NOFOLLOW, O_NOCTTY } = fs.constants;
   const FIRST = 3;
   const BYTES = /** @type {const} */ ("buffer");
@@ -143,6 +171,7 @@ function fileImports(fs, memory, dirs, errnoOf) {
     path_filestat_get(fd, _lookup, name, length, address) {
       const status = fs.lstatSync(pathAt(fd, name, length), { bigint: true });
       const fields = memory.fields(address, 64);
+      fields.setBigUint64(8, status.ino, true);
       fields.setUint8(16, status.isDirectory() ? 3 : status.isFile() ? 4 : status.isSymbolicLink() ? 7 : 0);
       fields.setBigUint64(32, status.size, true);
       fields.setBigUint64(48, BigInt.asIntN(64, status.mtimeNs) > 0n ? status.mtimeNs : 0n, true);

@@ -7,21 +7,19 @@
  * @property {(fd: number, bytes: Uint8Array) => number} write
  * @property {(milliseconds: number) => void} sleep
  * @property {(memory: ArrayBufferLike) => void} [onStart] Gets the module's memory before it runs.
- * @property {boolean} isTerminal Whether stdout should get each line at once.
+ * @property {(fd: number) => boolean} isTerminal If stdout is one, it gets each line at once.
  */
 
 /**
- * Runs a module, with as much of WASI preview 1 as the wasm target uses. Its text is sent to a worker,
- * so it names nothing outside itself but `systemImports`.
- * @param {BufferSource} code
+ * Makes an instance, with as much of WASI preview 1 as the wasm target uses. Its text is sent to a worker, so it
+ * names nothing outside itself but `systemImports`.
+ * @param {WebAssembly.Module} module
  * @param {Streams} streams
  * @param {System} system
- * @returns {number} The exit status.
+ * @param {Imports} endings `proc_exit` and any others that do not return.
+ * @param {WebAssembly.ModuleImports} [caller] The imports of a library.
  */
-function runModule(code, streams, system) {
-  const EXIT = Symbol("exit");
-  let status = 0;
-
+function instantiateModule(module, streams, system, endings, caller = {}) {
   /** @type {Memory} */
   const memory = {
     bytes: (address, length) => new Uint8Array(view().buffer, address >>> 0, length),
@@ -46,30 +44,45 @@ function runModule(code, streams, system) {
       fd > 2
         ? calls.fd_write(fd, iovec, iovecs, count)
         : transfer((bytes) => streams.write(fd, bytes), iovec, count),
-    fd_fdstat_get(_fd, fdstat) {
+    fd_fdstat_get(fd, fdstat) {
       const UNKNOWN = 0,
         CHARACTER_DEVICE = 2;
-      view().setUint8(fdstat, streams.isTerminal ? CHARACTER_DEVICE : UNKNOWN);
+      view().setUint8(fdstat, streams.isTerminal(fd) ? CHARACTER_DEVICE : UNKNOWN);
       return 0;
     },
     poll_oneoff(subscription) {
       streams.sleep(Number(memory.fields(subscription + 24, 8).getBigUint64(0, true)) / 1e6);
       return 0;
     },
-    proc_exit(given) {
-      status = given;
-      throw EXIT;
-    },
+    ...endings,
   };
 
   // Where there are no files, what would work on them finds no such descriptor.
   const BADF = 8;
-  const module = new WebAssembly.Module(code);
   for (const { name } of WebAssembly.Module.imports(module)) wasi[name] ??= () => BADF;
-  const { exports } = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi });
+  const { exports } = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi, caller });
   /** A view lasts only until the memory grows. */
   const view = () => new DataView(/** @type {WebAssembly.Memory} */ (exports.memory).buffer);
   streams.onStart?.(view().buffer);
+  return { exports, memory };
+}
+
+/**
+ * Runs a program. Its text is sent to a worker too.
+ * @param {BufferSource} code
+ * @param {Streams} streams
+ * @param {System} system
+ * @returns {number} The exit status.
+ */
+function runModule(code, streams, system) {
+  const EXIT = Symbol("exit");
+  let status = 0;
+  const { exports } = instantiateModule(new WebAssembly.Module(code), streams, system, {
+    proc_exit(given) {
+      status = given;
+      throw EXIT;
+    },
+  });
 
   /** @type {(name: string) => void} */
   const call = (name) => {

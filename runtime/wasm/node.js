@@ -15,38 +15,15 @@ function workInNode() {
   const { parentPort, workerData } = require("node:worker_threads");
   /** @type {{ code: BufferSource, progress: Progress, args: string[], grants: Grants }} */
   const { code, progress, args, grants } = workerData;
-  /** @type {Record<string, number>} */
-  const ERRNO = {
-    EACCES: 2, EAGAIN: 6, EBADF: 8, EBUSY: 10, ECONNRESET: 15, EDQUOT: 19, EEXIST: 20, EFBIG: 22,
-    EINTR: 27, EINVAL: 28, EIO: 29, EISDIR: 31, ELOOP: 32, EMFILE: 33, EMLINK: 34, ENAMETOOLONG: 37,
-    ENFILE: 41, ENOENT: 44, ENOMEM: 48, ENOSPC: 51, ENOTDIR: 54, ENOTEMPTY: 55, ENXIO: 60, EPERM: 63,
-    EPIPE: 64, EROFS: 69, ESPIPE: 70, ETXTBSY: 74, EXDEV: 75,
-  };
-
-  /** @type {(error: unknown) => number} */
-  const errnoOf = (error) => {
-    const { code, syscall } = /** @type {NodeJS.ErrnoException} */ (error);
-    if (!code || !syscall) throw error;
-    return ERRNO[code] ?? ERRNO.EIO;
-  };
-
-  /** @type {(transfer: () => number) => number} */
-  const orErrno = (transfer) => {
-    try {
-      return transfer();
-    } catch (error) {
-      return -errnoOf(error);
-    }
-  };
-
   /** @type {(milliseconds: number) => unknown} */
   const sleep = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
 
   /** @type {(bytes: Uint8Array) => number} */
   const writeOutput = (bytes) => {
+    const EAGAIN = 6;
     try {
       Atomics.store(progress.isWriting, 0, 1);
-      if (Atomics.load(progress.isSignalled, 0)) return -ERRNO.EAGAIN;
+      if (Atomics.load(progress.isSignalled, 0)) return -EAGAIN;
       const count = fs.writeSync(1, bytes);
       Atomics.add(progress.written, 0, count);
       return count;
@@ -75,13 +52,13 @@ function workInNode() {
     write: (fd, bytes) => orErrno(() => (fd === 1 ? writeOutput(bytes) : fs.writeSync(fd, bytes))),
     sleep,
     onStart: (memory) => parentPort?.postMessage(memory),
-    isTerminal: fs.fstatSync(1).isCharacterDevice() && require("node:tty").isatty(1),
+    isTerminal: (fd) => fs.fstatSync(fd).isCharacterDevice() && require("node:tty").isatty(fd),
   };
   process.exitCode = runModule(code, streams, {
     args,
     env: grants.env,
     random: (bytes) => require("node:crypto").randomFillSync(bytes),
-    files: (memory) => fileImports(fs, memory, grants.dirs, errnoOf),
+    files: (memory) => fileImports(fs, memory, grants.dirs),
   });
 }
 
@@ -129,7 +106,8 @@ async function runInNode(base64, grants) {
   };
   /** @type {SharedArrayBuffer | undefined} */
   let memory;
-  new Worker(`${fileImports}\n${systemImports}\n${runModule}\n(${workInNode})();`, options)
+  const parts = [errnoOf, orErrno, fileImports, systemImports, instantiateModule, runModule];
+  new Worker(`${parts.join("\n")}\n(${workInNode})();`, options)
     .on("message", (shared) => (memory = shared))
     .on("error", (error) => console.error(`error: ${error.message}`))
     .on("exit", (status) => (process.exitCode = status));

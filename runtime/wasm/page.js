@@ -42,7 +42,7 @@ function workInPage() {
         report();
         for (const end = performance.now() + milliseconds; performance.now() < end; );
       },
-      isTerminal: true,
+      isTerminal: (fd) => fd > 0,
     };
 
     /** @type {System} */
@@ -67,7 +67,9 @@ function runInPage(base64) {
 
   const code = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const workerUrl = URL.createObjectURL(
-    new Blob([`${systemImports}\n${runModule}\n(${workInPage})();`], { type: "text/javascript" }),
+    new Blob([`${[systemImports, instantiateModule, runModule].join("\n")}\n(${workInPage})();`], {
+      type: "text/javascript",
+    }),
   );
   /** @type {(id: string) => HTMLElement} */
   const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

@@ -29,6 +29,8 @@ pub(crate) struct Body<'a, 'c> {
     pub function: &'a Function,
     pub homes: IndexVec<Reg, Home<'c>>,
     pub scopes: Option<Scopes<'a, 'c>>,
+    /// That of the instance, in a library that has them.
+    pub block: Option<PointerValue<'c>>,
     /// Where callees with many results leave them.
     pub results_area: Option<PointerValue<'c>>,
     /// The block that calls each helper that traps, in a function whose checks share those.

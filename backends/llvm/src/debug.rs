@@ -120,8 +120,8 @@ impl<'c> DebugInfo<'c> {
             })
         });
         for (name, part, ty) in globals.chain(arrays) {
-            let variable =
-                unit.module.get_global(&format!("k.{name}{part}")).expect("the unit has declared it");
+            // What lies in the block of an instance has no one address.
+            let Some(variable) = unit.module.get_global(&format!("k.{name}{part}")) else { continue };
             let (shown, file) = (source_name(name), self.main_file);
             let described = builder
                 .create_global_variable_expression(scope, &shown, "", file, 0, ty, true, None, None, 0);

@@ -9,11 +9,11 @@ use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicType, BasicTypeEnum};
 use inkwell::values::{ArrayValue, FunctionValue, MetadataValue, PointerValue};
 use kir::analysis::References;
-use kir::ir::{Array, Extern, ExternId, FuncId, Function, Global, IndexVec};
+use kir::ir::{Array, ArrayId, Extern, ExternId, FuncId, Function, Global, GlobalId, IndexVec};
 use kir_backends::c_toolchain::{self, Effort, Plan};
 
 use crate::tail_calls;
-use crate::unit::{Growth, Storage, Unit, Value};
+use crate::unit::{Elements, Growth, Place, Storage, Unit, Value};
 
 impl<'c, 'm> Unit<'c, 'm> {
     /// `module` holds the prelude.
@@ -37,15 +37,16 @@ impl<'c, 'm> Unit<'c, 'm> {
             program.functions.iter_enumerated().map(|(id, item)| unit.declare_function(id, item)).collect();
         unit.externs =
             program.externs.iter_enumerated().map(|(id, item)| unit.declare_extern(id, item)).collect();
-        unit.globals = program.globals.iter().map(|item| unit.declare_global(item)).collect();
+        unit.globals =
+            program.globals.iter_enumerated().map(|(id, item)| unit.declare_global(id, item)).collect();
         let has_exports = program.has_exports();
         let calls = program.functions.iter().filter(|_| has_exports).flat_map(Function::calls);
         let lent: HashSet<_> = calls.flat_map(|call| &call.arrays).collect();
         let arrays = program.arrays.iter_enumerated();
-        unit.arrays =
-            arrays.map(|(id, item)| unit.declare_array(id.index(), item, lent.contains(&id))).collect();
+        unit.arrays = arrays.map(|(id, item)| unit.declare_array(id, item, lent.contains(&id))).collect();
         unit.table = unit.declare_table();
-        unit.scalars_tag = program.arrays.iter().any(Array::can_grow).then(|| unit.alias_tag("scalars"));
+        unit.scalars_tag =
+            unit.arrays.iter().any(|array| array.tag.is_some()).then(|| unit.alias_tag("scalars"));
         unit
     }
 
@@ -77,15 +78,25 @@ impl<'c, 'm> Unit<'c, 'm> {
     }
 
     /// A program has only one thread.
-    fn declare_global(&self, item: &Global) -> PointerValue<'c> {
+    fn declare_global(&self, id: GlobalId, item: &Global) -> Place<'c> {
+        if let Some(layout) = self.plan.layout.filter(|_| !item.per_thread) {
+            return Place::InBlock(layout.global(id));
+        }
         let global = self.variable(&item.name, self.constant(item.initial));
         if item.per_thread && self.plan.is_library {
             global.set_thread_local_mode(Some(ThreadLocalMode::GeneralDynamicTLSModel));
         }
-        global.as_pointer_value()
+        Place::Static(global.as_pointer_value())
     }
 
-    fn declare_array(&self, number: usize, array: &Array, is_pinned: bool) -> Storage<'c> {
+    fn declare_array(&self, id: ArrayId, array: &Array, is_pinned: bool) -> Storage<'c> {
+        let tag = || self.alias_tag(&format!("array {}", id.index()));
+        if let Some(layout) = self.plan.layout {
+            let apart = Elements::Through(Place::InBlock(layout.start(id)));
+            let elements = layout.elements(id).map_or(apart, |offset| Elements::At(Place::InBlock(offset)));
+            let len = array.can_grow().then(|| Place::InBlock(layout.length(id)));
+            return Storage { elements, len, tag: Some(tag()), growth: None };
+        }
         let initial =
             if c_toolchain::initial_values(array).is_empty() || c_toolchain::is_filled_at_start(array) {
                 self.element_type(array.element).array_type(array.len as u32).const_zero()
@@ -97,13 +108,21 @@ impl<'c, 'm> Unit<'c, 'm> {
             self.variable(&format!("{}.{part}", array.name), initial).as_pointer_value()
         };
         let growth = array.can_grow().then(|| Growth {
+            first_home: elements,
             base: variable("base", elements.into()),
             len: variable("len", self.int(array.len).into()),
             mapped_bytes: variable("mapped", self.int(0).into()),
-            tag: self.alias_tag(&format!("array {number}")),
             is_pinned,
         });
-        Storage { elements, growth }
+        let elements = growth.map_or(Elements::At(Place::Static(elements)), |growth| {
+            Elements::Through(Place::Static(growth.base))
+        });
+        Storage {
+            elements,
+            len: growth.map(|growth| Place::Static(growth.len)),
+            tag: growth.map(|_| tag()),
+            growth,
+        }
     }
 
     /// The first `count` elements of the array as it starts.

@@ -7,6 +7,7 @@ use inkwell::basic_block::BasicBlock;
 use kir::analysis::{Cfg, Liveness};
 use kir::ir::*;
 use kir_backends::c_toolchain::{self, Effort};
+use kir_backends::layout::checks_stack;
 
 use crate::body::Body;
 use crate::debug::DebugInfo;
@@ -38,14 +39,26 @@ pub(crate) fn translate<'c>(
     // A block with thousands of ways in is slow to optimise, and has no one line for a debugger to show.
     let is_optimised = level > 0 && unit.plan.efforts[id] != Effort::None;
     let shared_traps = (!is_optimised && scopes.is_none()).then(HashMap::new);
-    let mut body =
-        Body { unit, id, function, homes: IndexVec::new(), scopes, results_area: None, shared_traps };
+    let mut body = Body {
+        unit,
+        id,
+        function,
+        homes: IndexVec::new(),
+        scopes,
+        block: None,
+        results_area: None,
+        shared_traps,
+    };
 
     // A debugger takes the instructions with no location for the prologue, and stops after them.
     unit.builder.unset_current_debug_location();
     unit.builder.position_at_end(prologue.unwrap_or(entry));
     body.make_homes(&cfg, &liveness)?;
     body.make_results_area()?;
+    if unit.plan.layout.is_some() {
+        body.block = unit.call_helper("kir.block", &[])?.map(Value::into_pointer_value);
+        checks_stack(function).then(|| unit.call_helper("kir.check_stack", &[])).transpose()?;
+    }
     if prologue.is_some() {
         unit.builder.build_unconditional_branch(entry)?;
     }

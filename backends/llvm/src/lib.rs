@@ -31,7 +31,7 @@ use kir::Program;
 use kir::legalise::{Form, Takes};
 use kir_backends::c_toolchain::{self, Linked, Plan};
 use kir_backends::host::{self, Scratch};
-use kir_backends::{Backend, Description, Hosted, Options};
+use kir_backends::{Backend, Description, Hosted, Options, library};
 use kir_runtime::foreign;
 
 use machine::{Machine, failure};
@@ -54,8 +54,15 @@ impl Backend for Llvm {
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         let (context, machine) = (Context::create(), Machine::new(options)?);
+        let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
+        if let ("obj", Some(name)) = (kind, &options.library) {
+            return library::object(program, name, 4, |program, layout| {
+                let module = compile(&context, &machine, &Plan::of(program, Some(layout)), options, false)?;
+                machine.generate(&module, FileType::Object)
+            });
+        }
         let is_ir = matches!(kind, "ll" | "bc");
-        let module = compile(&context, &machine, program, options, is_ir)?;
+        let module = compile(&context, &machine, &Plan::of(program, None), options, is_ir)?;
         if is_ir {
             // Whoever gets the IR may optimise it again.
             counters::hide(&module)?;
@@ -82,21 +89,26 @@ impl Hosted for Llvm {
         let (context, machine) = (Context::create(), Machine::new(options)?);
         let found = foreign::resolve(program, &options.links)?;
         let program = &*Linked::of(program, &options.links)?.program;
-        jit::run(&compile(&context, &machine, program, options, false)?, program, &found, options.level)
+        let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
+        jit::run(
+            &compile(&context, &machine, &Plan::of(program, None), options, false)?,
+            program,
+            &found,
+            options.level,
+        )
     }
 }
 
 fn compile<'c>(
     context: &'c Context,
     machine: &Machine,
-    program: &Program,
+    plan: &Plan,
     options: &Options,
     is_to_be_read: bool,
 ) -> Result<Module<'c>> {
     // IR with source lines is to show what the optimiser does without them.
     let keeps_functions = options.debug && options.level > 0 && !is_to_be_read;
-    let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
-    let module = module::translate(context, machine, &Plan::of(program), options, keeps_functions)?;
+    let module = module::translate(context, machine, plan, options, keeps_functions)?;
     module.verify().map_err(|error| failure(error).context("the llvm target made invalid IR"))?;
     machine.optimize(&module)?;
     Ok(module)

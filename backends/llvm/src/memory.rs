@@ -8,7 +8,7 @@ use kir::ir::*;
 
 use crate::body::Body;
 use crate::machine::failure;
-use crate::unit::Value;
+use crate::unit::{Elements, Place, Value};
 
 const OUT_OF_RANGE: &str = "kir.index_out_of_range";
 
@@ -19,14 +19,24 @@ impl<'c> Body<'_, 'c> {
         })
     }
 
-    pub(crate) fn load_scalar(&self, ty: BasicTypeEnum<'c>, place: PointerValue<'c>) -> Result<Value<'c>> {
-        let value = self.unit.builder.build_load(ty, place, "")?;
+    fn pointer_to(&self, place: Place<'c>) -> Result<PointerValue<'c>> {
+        match place {
+            Place::Static(pointer) => Ok(pointer),
+            Place::InBlock(offset) => {
+                let block = self.block.expect("a function of a library with instances has found its block");
+                self.offset_by(Element::U8, block, self.unit.int(offset.into()))
+            }
+        }
+    }
+
+    pub(crate) fn load_scalar(&self, ty: BasicTypeEnum<'c>, place: Place<'c>) -> Result<Value<'c>> {
+        let value = self.unit.builder.build_load(ty, self.pointer_to(place)?, "")?;
         self.tag(value.as_instruction_value().expect("a load is an instruction"), self.unit.scalars_tag)?;
         Ok(value)
     }
 
-    pub(crate) fn store_scalar(&self, place: PointerValue<'c>, value: Value<'c>) -> Result<()> {
-        self.tag(self.unit.builder.build_store(place, value)?, self.unit.scalars_tag)
+    pub(crate) fn store_scalar(&self, place: Place<'c>, value: Value<'c>) -> Result<()> {
+        self.tag(self.unit.builder.build_store(self.pointer_to(place)?, value)?, self.unit.scalars_tag)
     }
 
     fn array(&self, id: ArrayId) -> &Array {
@@ -34,19 +44,19 @@ impl<'c> Body<'_, 'c> {
     }
 
     pub(crate) fn length(&self, array: ArrayId) -> Result<IntValue<'c>> {
-        Ok(match self.unit.arrays[array].growth {
-            Some(growth) => self.load_scalar(self.unit.ty(Type::I64), growth.len)?.into_int_value(),
+        Ok(match self.unit.arrays[array].len {
+            Some(len) => self.load_scalar(self.unit.ty(Type::I64), len)?.into_int_value(),
             None => self.unit.int(self.array(array).len),
         })
     }
 
     fn base(&self, array: ArrayId) -> Result<PointerValue<'c>> {
-        Ok(match self.unit.arrays[array].growth {
-            Some(growth) => {
-                self.load_scalar(self.unit.pointer_type().into(), growth.base)?.into_pointer_value()
+        match self.unit.arrays[array].elements {
+            Elements::At(place) => self.pointer_to(place),
+            Elements::Through(place) => {
+                Ok(self.load_scalar(self.unit.pointer_type().into(), place)?.into_pointer_value())
             }
-            None => self.unit.arrays[array].elements,
-        })
+        }
     }
 
     pub(crate) fn offset_by(
@@ -112,7 +122,7 @@ impl<'c> Body<'_, 'c> {
         if view.is_some() {
             access.set_alignment(1).map_err(failure)?;
         }
-        self.tag(access, self.unit.arrays[array].growth.map(|growth| growth.tag))
+        self.tag(access, self.unit.arrays[array].tag)
     }
 
     /// `view` is given for an access of several bytes.
@@ -150,10 +160,14 @@ impl<'c> Body<'_, 'c> {
 
     pub(crate) fn grow(&self, array: ArrayId, count: Operand) -> Result<Value<'c>> {
         let (unit, item, len) = (self.unit, self.array(array), self.length(array)?);
+        if let Some(layout) = unit.plan.layout.filter(|_| item.can_grow()) {
+            let args = [self.read_wide(count)?.into(), unit.int(array.raw().into()).into()];
+            return Ok(unit.call_helper(&layout.symbol("grow"), &args)?.expect("it gives the old length"));
+        }
         let Some(growth) = unit.arrays[array].growth else {
             return Ok(unit.builder.build_select(self.condition(count)?, unit.int(u64::MAX), len, "")?);
         };
-        let mapped_bytes = self.load_scalar(unit.ty(Type::I64), growth.mapped_bytes)?;
+        let mapped_bytes = self.load_scalar(unit.ty(Type::I64), Place::Static(growth.mapped_bytes))?;
         let [max, size] =
             [item.max_len, unit.element_size(item.element)].map(|number| unit.int(number).into());
         let may_move = unit.context.bool_type().const_int((!growth.is_pinned).into(), false).into();
@@ -161,7 +175,7 @@ impl<'c> Body<'_, 'c> {
         let args = [base, len.into(), mapped_bytes, count, max, size, may_move];
         let grown = unit.call_helper("kir.grow", &args)?.expect("it gives the new state").into_struct_value();
         for (index, place) in (0..).zip([growth.base, growth.len, growth.mapped_bytes]) {
-            self.store_scalar(place, unit.builder.build_extract_value(grown, index, "")?)?;
+            self.store_scalar(Place::Static(place), unit.builder.build_extract_value(grown, index, "")?)?;
         }
         Ok(unit.builder.build_extract_value(grown, 3, "")?)
     }

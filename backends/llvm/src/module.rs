@@ -21,7 +21,8 @@ pub(crate) fn translate<'c>(
     options: &Options,
     keeps_functions: bool,
 ) -> Result<Module<'c>> {
-    let text = llvm_prelude(plan.is_library);
+    let text = llvm_prelude(plan.product());
+    let text = plan.layout.map(|layout| text.replace("OWN.", &layout.prefix)).unwrap_or(text);
     let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "kir");
     let module = context.create_module_from_ir(buffer).map_err(failure)?;
     machine.set_layout(&module);

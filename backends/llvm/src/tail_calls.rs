@@ -45,10 +45,10 @@ pub(crate) fn in_registers<'p>(program: &'p Program, takes: &Takes) -> Result<Co
     if signatures(program).iter().all(fits_registers) {
         return Ok(Cow::Borrowed(program));
     }
-    let has_long_export = program
-        .functions
-        .iter()
-        .any(|function| function.export.is_some() && function.param_count > MAX_INTEGER_PARAMS);
+    let has_long_export = program.functions.iter().any(|function| {
+        function.export.is_some()
+            && (function.param_count > MAX_INTEGER_PARAMS || function.results.len() > MAX_RESULTS)
+    });
     let takes = if has_long_export {
         takes.clone().without([Form::TailCall])
     } else {

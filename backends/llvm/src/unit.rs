@@ -45,29 +45,46 @@ pub(crate) struct Unit<'c, 'm> {
     pub tail_signatures: HashSet<Signature>,
     pub functions: IndexVec<FuncId, FunctionValue<'c>>,
     pub externs: IndexVec<ExternId, FunctionValue<'c>>,
-    pub globals: IndexVec<GlobalId, PointerValue<'c>>,
+    pub globals: IndexVec<GlobalId, Place<'c>>,
     pub arrays: IndexVec<ArrayId, Storage<'c>>,
     /// The function that each reference stands for, if there are any.
     pub table: Option<PointerValue<'c>>,
-    /// The alias tag of the globals and of every [`Growth`], if any array grows.
+    /// The alias tag of the globals and of the variables of arrays, if any array has a tag.
     pub scalars_tag: Option<MetadataValue<'c>>,
 }
 
 #[derive(Clone, Copy)]
+pub(crate) enum Place<'c> {
+    Static(PointerValue<'c>),
+    /// So far into the block of a library's instance.
+    InBlock(u32),
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Storage<'c> {
-    /// Where the elements are until the array grows.
-    pub elements: PointerValue<'c>,
+    pub elements: Elements<'c>,
+    /// Where the length is, if the array can grow.
+    pub len: Option<Place<'c>>,
+    /// Tells LLVM that an access touches nothing but this array, where it cannot see that from the address.
+    pub tag: Option<MetadataValue<'c>>,
     pub growth: Option<Growth<'c>>,
 }
 
-/// The variables of an array that grows.
+#[derive(Clone, Copy)]
+pub(crate) enum Elements<'c> {
+    At(Place<'c>),
+    /// This place has their address.
+    Through(Place<'c>),
+}
+
+/// The variables of an array that grows, unless a library's glue sees to that.
 #[derive(Clone, Copy)]
 pub(crate) struct Growth<'c> {
+    /// Where the elements are until it first does.
+    pub first_home: PointerValue<'c>,
     pub base: PointerValue<'c>,
     pub len: PointerValue<'c>,
     pub mapped_bytes: PointerValue<'c>,
-    /// Tells LLVM that an access through `base` touches nothing but this array.
-    pub tag: MetadataValue<'c>,
     /// C may hold an address in it while an export grows it. So it is mapped at the start, and stays there.
     pub is_pinned: bool,
 }

@@ -8,7 +8,7 @@ use inkwell::values::{BasicValue, FunctionValue, PointerValue};
 use kir::ir::{ArrayId, FuncId};
 use kir_backends::c_toolchain;
 
-use crate::unit::{C_CONVENTION, Storage, Unit};
+use crate::unit::{C_CONVENTION, Elements, Growth, Place, Storage, Unit};
 
 /// The constructor, and the flag that says that it has run.
 #[derive(Clone, Copy)]
@@ -19,9 +19,9 @@ struct Fill<'c> {
 
 impl<'c> Unit<'c, '_> {
     pub(crate) fn define_ways_in(&self) -> Result<()> {
-        let fill = self.define_fill()?;
+        let fill = if self.plan.layout.is_some() { None } else { self.define_fill()? };
         for (id, function) in self.plan.module.functions.iter_enumerated() {
-            function.export.iter().try_for_each(|symbol| self.define_export(id, symbol, fill))?;
+            function.c_symbol().into_iter().try_for_each(|symbol| self.define_export(id, symbol, fill))?;
         }
         self.plan.module.entry.map_or(Ok(()), |entry| self.define_main(entry))
     }
@@ -53,8 +53,10 @@ impl<'c> Unit<'c, '_> {
     fn define_fill(&self) -> Result<Option<Fill<'c>>> {
         let arrays = self.plan.module.arrays.iter_enumerated();
         let arrays: Vec<_> = arrays.filter(|(_, array)| c_toolchain::is_filled_at_start(array)).collect();
-        let pinned =
-            self.arrays.indices().filter(|&id| self.arrays[id].growth.is_some_and(|growth| growth.is_pinned));
+        let pinned = self
+            .arrays
+            .iter_enumerated()
+            .filter_map(|(id, array)| Some((id, array.growth.filter(|growth| growth.is_pinned)?)));
         if arrays.is_empty() && pinned.clone().next().is_none() {
             return Ok(None);
         }
@@ -71,13 +73,18 @@ impl<'c> Unit<'c, '_> {
                 let values = self.elements(array, c_toolchain::initial_values(array).len());
                 let size = values.get_type().size_of().expect("an array of numbers has a size");
                 let source = self.read_only(&format!("{}.initial", array.name), values);
+                let home = match self.arrays[id] {
+                    Storage { growth: Some(growth), .. } => growth.first_home,
+                    Storage { elements: Elements::At(Place::Static(home)), .. } => home,
+                    _ => unreachable!("the glue fills the arrays of an instance"),
+                };
                 // Volatile, or LLVM may run the constructor itself and write out the whole array.
                 self.call_helper(
                     "llvm.memcpy.p0.p0.i64",
-                    &[self.arrays[id].elements.into(), source.into(), size.into(), yes.into()],
+                    &[home.into(), source.into(), size.into(), yes.into()],
                 )?;
             }
-            pinned.into_iter().try_for_each(|id| self.pin(id))?;
+            pinned.into_iter().try_for_each(|(id, growth)| self.pin(id, growth))?;
             Ok(self.builder.build_store(fill.is_done, yes).map(drop)?)
         })?;
         self.builder.build_return(None)?;
@@ -93,14 +100,15 @@ impl<'c> Unit<'c, '_> {
     }
 
     /// Moves the array to a mapping that can be extended in place. If there is none, it cannot grow.
-    fn pin(&self, id: ArrayId) -> Result<()> {
-        let (Storage { elements, growth }, array) = (self.arrays[id], &self.plan.module.arrays[id]);
+    fn pin(&self, id: ArrayId, growth: Growth<'c>) -> Result<()> {
+        let array = &self.plan.module.arrays[id];
         let used = array.len * self.element_size(array.element);
         let [used, none, needed] = [used, 0, used.max(1)].map(|bytes| self.int(bytes).into());
         let may_move = self.context.bool_type().const_zero().into();
-        let mapping = self.call_helper("kir.move", &[elements.into(), used, none, needed, none, may_move])?;
+        let mapping =
+            self.call_helper("kir.move", &[growth.first_home.into(), used, none, needed, none, may_move])?;
         let mapping = mapping.expect("it gives the mapping").into_struct_value();
-        for (index, place) in (0..).zip(growth.iter().flat_map(|growth| [growth.base, growth.mapped_bytes])) {
+        for (index, place) in (0..).zip([growth.base, growth.mapped_bytes]) {
             self.builder.build_store(place, self.builder.build_extract_value(mapping, index, "")?)?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use kir::ir::*;
 use super::spelling::{result_name, type_name};
 use crate::c_toolchain::c_interface::{self, Prototype};
 use crate::c_toolchain::{self, Plan};
+use crate::layout::Layout;
 use crate::source::{Lines, NamedArray, Unit, literal};
 
 /// A struct for each list of several results.
@@ -43,13 +44,36 @@ pub(super) fn externs(unit: &Unit, plan: &Plan, out: &mut Lines) {
 }
 
 pub(super) fn globals(unit: &Unit, plan: &Plan, out: &mut Lines) {
-    for (item, name) in unit.module.globals.iter().zip(&unit.names.globals) {
+    for ((id, item), name) in unit.module.globals.iter_enumerated().zip(&unit.names.globals) {
+        if let Some(layout) = plan.layout.filter(|_| !item.per_thread) {
+            out.add(format!("#define {name} {}", word_at(type_name(item.initial.ty()), layout.global(id))));
+            continue;
+        }
         let storage = if item.per_thread && plan.is_library { "static __thread" } else { "static" };
         out.add(format!(
             "{storage} {} {name} = {};",
             type_name(item.initial.ty()),
             unit.constant(item.initial)
         ));
+    }
+}
+
+/// Each function of a library with instances starts by finding `kir_block`.
+fn word_at(ty: &str, offset: u32) -> String {
+    format!("(*({ty} *)(kir_block + {offset}))")
+}
+
+/// The arrays of a library with instances, under the names that [`arrays`] would declare.
+pub(super) fn in_block(unit: &Unit, layout: &Layout, out: &mut Lines) {
+    for id in unit.module.arrays.indices() {
+        let array @ NamedArray { item, .. } = unit.array(id);
+        let pointer = format!("{} *", type_name(item.element));
+        let within = layout.elements(id).map(|offset| format!("(({pointer})(kir_block + {offset}))"));
+        out.add(format!("#define {array} {}", within.unwrap_or_else(|| word_at(&pointer, layout.start(id)))));
+        if item.can_grow() {
+            out.add(format!("#define kir_length_{array} {}", word_at("uint64_t", layout.length(id))));
+            out.add(format!("#define kir_grow_{array}(count) kir_grow_array(count, {})", id.index()));
+        }
     }
 }
 

@@ -5,15 +5,16 @@ use object::{Object, ObjectSection};
 
 use super::file::{self, Style};
 use crate::c_toolchain::{self, c_interface};
+use crate::layout::Layout;
 use crate::source::Lines;
 
 /// Long enough that compilers put every name in the table of strings, and none among the other data.
 const PREFIX: &str = "kir_named_";
 
 /// The C that we compile ourselves under `-g`.
-pub(super) fn write(module: &Module, is_optimized: bool) -> String {
+pub(super) fn write(module: &Module, layout: Option<&Layout>, is_optimized: bool) -> String {
     let style = Style { keeps_lines: true, keeps_functions: is_optimized, prefix: PREFIX };
-    marked(&file::write(module, style), module, true)
+    marked(&file::write(module, layout, style), module, true)
 }
 
 /// The text, with a `#line` wherever the compiler would otherwise count wrong. What has no place of its own

@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use kir::ir::*;
 
 use super::data;
-use super::spelling::{LANGUAGE, result_name, type_name};
+use super::spelling::{self, LANGUAGE, result_name, type_name};
 use crate::c_toolchain::c_interface::{self, Prototype};
 use crate::c_toolchain::{Effort, Plan};
+use crate::layout::{Layout, checks_stack};
 use crate::source::{self, Definition, Lines, Unit, literal};
 
 #[derive(Clone, Copy)]
@@ -37,10 +38,13 @@ struct File<'a> {
     local_names: BTreeSet<Name>,
 }
 
-pub(super) fn write(module: &Module, style: Style) -> Lines {
-    let plan = &Plan::of(module);
+pub(super) fn write(module: &Module, layout: Option<&Layout>, style: Style) -> Lines {
+    let plan = &Plan::of(module, layout);
     let mut unit = Unit::new(&LANGUAGE, plan.module, &plan.ranges, style.prefix);
     unit.keeps_lines = style.keeps_lines;
+    if layout.is_some() {
+        unit.prelude = spelling::prelude(plan.product());
+    }
     let (unit, prototypes, definitions) = (&unit, Lines::default(), Lines::default());
     let mut file = File { unit, plan, style, prototypes, definitions, local_names: BTreeSet::new() };
 
@@ -53,7 +57,10 @@ pub(super) fn write(module: &Module, style: Style) -> Lines {
     data::result_structs(unit, &mut out);
     data::externs(unit, plan, &mut out);
     data::globals(unit, plan, &mut out);
-    data::arrays(unit, &mut out);
+    match layout {
+        Some(layout) => data::in_block(unit, layout, &mut out),
+        None => data::arrays(unit, &mut out),
+    }
     out.end_paragraph();
     file.local_names.iter().for_each(|name| out.add(format!("#undef {name}")));
     out.end_paragraph();
@@ -64,7 +71,9 @@ pub(super) fn write(module: &Module, style: Style) -> Lines {
     main(unit, plan, &mut out);
     out.append(file.definitions);
 
-    let mut whole = prelude(unit, &out);
+    let mut whole = Lines::default();
+    layout.iter().for_each(|layout| whole.add(format!("#define KIR_OWN \"{}\"", layout.prefix)));
+    whole.append(prelude(unit, &out));
     whole.append(out);
     whole
 }
@@ -120,6 +129,10 @@ impl File<'_> {
             let locals = literal::list(locals);
             before.extend((!locals.is_empty()).then(|| format!("{qualifier}{} {locals};", type_name(ty))));
         }
+        if plan.layout.is_some() {
+            before.push("char *const kir_block = kir_call.block;".into());
+            before.extend(checks_stack(&plan.module.functions[id]).then(|| "kir_check_stack();".into()));
+        }
         // It is an effect, so that no call is dropped for having none.
         before.extend(style.keeps_functions.then(|| "__asm__ volatile(\"\");".into()));
         // It is never reached, but gcc warns of a function with a result and no `return`.
@@ -135,10 +148,11 @@ fn is_temporary(name: &str) -> bool {
 
 /// For each export, the function that C calls. That may be from a constructor which runs before ours.
 fn exports(unit: &Unit, plan: &Plan, out: &mut Lines) {
-    let before = data::needs_setting_up(unit.module).then_some("if (!kir_is_set_up) kir_set_up()");
+    let before = plan.layout.is_none() && data::needs_setting_up(unit.module);
+    let before = before.then_some("if (!kir_is_set_up) kir_set_up()");
     let after = (!plan.is_library).then_some("kir_hand_over()");
     for (function, name) in unit.module.functions.iter().zip(&unit.names.functions) {
-        let Some(symbol) = &function.export else { continue };
+        let Some(symbol) = function.c_symbol() else { continue };
         let prototype = Prototype::of_export(function);
         let head = format!("{} kir_export_{symbol}({})", prototype.result, prototype.params);
         out.add(format!("KIR_EXPORT({head}, \"{symbol}\") {}", prototype.forwarding(before, name, after)));

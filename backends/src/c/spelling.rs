@@ -5,6 +5,7 @@
 
 use kir::ir::{Const, Element, InstKind, Type};
 use kir::ops::{BinaryOp, UnaryOp};
+use kir_runtime::preludes::{Product, c_prelude};
 
 use crate::c_toolchain::c_interface;
 use crate::source::{self, Access, Action, Folding, Known, Language, NamedArray, Prelude, Syntax};
@@ -22,7 +23,7 @@ pub(super) const LANGUAGE: Language = Language {
         max_depth: 27,
     },
     syntax: Syntax::BRACES,
-    prelude: |is_library| Prelude::new(&kir_runtime::preludes::c_prelude(is_library), prelude_names),
+    prelude: |is_library| prelude(if is_library { Product::Functions } else { Product::Program }),
     folding: Folding {
         has_typed_variables: true,
         is_ordered: false,
@@ -37,6 +38,10 @@ pub(super) const LANGUAGE: Language = Language {
     binary,
     action,
 };
+
+pub(super) fn prelude(product: Product) -> Prelude {
+    Prelude::new(&c_prelude(product), prelude_names)
+}
 
 fn prelude_names(paragraph: &str) -> Vec<&str> {
     source::words(paragraph).filter(|word| word.starts_with("kir_") || word.starts_with("KIR_")).collect()

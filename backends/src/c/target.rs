@@ -30,11 +30,11 @@ impl Backend for C {
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         ensure!(kind == "c", "it takes a C compiler to make an object");
-        let lines = file::write(program, Style::plain(options.debug));
+        let lines = file::write(program, None, Style::plain(options.debug));
         Ok(if options.debug { debug::marked(&lines, program, false) } else { lines.text() }.into())
     }
 
     fn listing(&self, program: &Program, _: &Options) -> Result<Option<Listing>> {
-        Ok(Some(file::write(program, Style::plain(true)).listing("c")))
+        Ok(Some(file::write(program, None, Style::plain(true)).listing("c")))
     }
 }

@@ -88,7 +88,7 @@ pub fn compile_to(compiler: &mut Command, out: &Path) -> Result<()> {
 fn taken_names(module: &Module) -> Uniquer {
     let mut names = Uniquer::new('_');
     let functions =
-        module.functions.iter().flat_map(|function| function.export.iter().chain([&function.name]));
+        module.functions.iter().flat_map(|function| function.c_symbol().into_iter().chain([&function.name]));
     let data =
         module.globals.iter().map(|item| &item.name).chain(module.arrays.iter().map(|item| &item.name));
     for name in functions.chain(data).chain(module.externs.iter().map(|item| &item.name)) {

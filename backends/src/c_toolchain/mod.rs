@@ -12,11 +12,13 @@ use kir::analysis::Ranges;
 use kir::host::Platform;
 use kir::ir::*;
 use kir::legalise::{Form, Limits, Tables, Takes};
+use kir_runtime::preludes::Product;
 #[cfg(unix)]
 pub use link::{Linked, compile_to};
-pub use stack::{Stack, StackSize};
+pub use stack::{Stack, StackSize, frame_bytes};
 
 use crate::Description;
+use crate::layout::Layout;
 
 /// An array with up to this many elements after its initial values holds the zeros in the file too.
 const MAX_STORED_ZEROS: u64 = 1024;
@@ -28,6 +30,8 @@ pub struct Plan<'m> {
     pub stack: Stack,
     /// A library shares stdin and stdout with its caller, which may have threads.
     pub is_library: bool,
+    /// Where the data lies, in a library with instances.
+    pub layout: Option<&'m Layout>,
     /// With neither an entry point nor exports, functions have external linkage, so that no compiler drops
     /// them. Otherwise others see only a wrapper for each export, so a library's own calls stay inside it.
     pub shows_functions: bool,
@@ -36,7 +40,7 @@ pub struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    pub fn of(module: &'m Module) -> Self {
+    pub fn of(module: &'m Module, layout: Option<&'m Layout>) -> Self {
         let efforts = efforts::efforts(module);
         let is_library = module.entry.is_none();
         let has_exports = module.has_exports();
@@ -49,8 +53,17 @@ impl<'m> Plan<'m> {
             stack: Stack::of(module, &efforts),
             efforts,
             is_library,
+            layout,
             shows_functions,
             is_extern_needed,
+        }
+    }
+
+    pub fn product(&self) -> Product {
+        match self.layout {
+            Some(_) => Product::Library,
+            None if self.is_library => Product::Functions,
+            None => Product::Program,
         }
     }
 
@@ -106,8 +119,9 @@ pub fn description(summary: &str, emit: &[&str], system: Platform) -> Descriptio
         emit: emit.iter().map(|&kind| kind.into()).collect(),
         run: true,
         build: true,
+        module_kind: None,
         native: true,
-        options: ["-O", "-g", "--link", "--cpu"].map(String::from).into(),
+        options: ["-O", "-g", "--link", "--cpu", "--library"].map(String::from).into(),
         call_depth: Description::NATIVE_CALL_DEPTH,
     }
 }

@@ -91,7 +91,7 @@ impl Stack {
     }
 }
 
-fn frame_bytes(module: &Module, function: &Function) -> u64 {
+pub fn frame_bytes(module: &Module, function: &Function) -> u64 {
     // Results need room even if they are dropped.
     let results =
         |call: &Call| call.callee.as_func().map_or(call.dsts.len(), |id| module.functions[id].results.len());

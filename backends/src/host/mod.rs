@@ -12,6 +12,7 @@ pub(crate) use cleanup::sweeping_orphans;
 pub use cleanup::{Role, survive_interrupts, was_interrupted};
 pub use orphans::own_all_children;
 pub use process::{c_compiler, run_attached};
-pub(crate) use process::{find_tool, run_tool, run_tool_within, write_script};
+pub use process::{find_tool, run_tool_within};
+pub(crate) use process::{run_tool, write_script};
 pub use scratch::{Scratch, cannot_write};
 pub use stream::Blocking;

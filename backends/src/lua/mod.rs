@@ -1,5 +1,6 @@
 //! The `lua` target: one Lua 5.4 file, which is what it needs of the prelude, the data and the functions.
 
+mod library;
 mod spelling;
 
 use kir::ir::*;
@@ -28,6 +29,7 @@ fn file(unit: &Unit) -> Lines {
     let (mut file, program) = (Lines::default(), program(unit));
     let counts = source::word_counts(program.texts());
     let prelude = unit.prelude.needed_by(&counts);
+    unit.module.entry.is_none().then(|| file.add(library::START));
     prelude.iter().for_each(|paragraph| file.add(format!("{}\n", paragraph.text)));
     // The items that are named most are locals, as far as registers allow. The others are fields of `_ENV`.
     let mut items: Vec<_> = unit.tables.iter().map(|table| &table.name).chain(unit.names.items()).collect();
@@ -45,7 +47,7 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         out.add(format!("{name} = {}", unit.constant(global.initial)));
     }
     module.arrays.iter().zip(&names.arrays).for_each(|(item, name)| out.add(array(unit, item, name)));
-    module.entry.is_none().then(|| out.add("_exports = {}"));
+    module.entry.is_none().then(|| library::data(unit, &mut out));
     // One function holds at most 131,071 others, and an export makes two, so any more go into groups.
     for (index, group) in Vec::from_iter(module.functions.indices()).chunks(60_000).enumerate() {
         out.add(if index == 0 { "" } else { ";(function()" });
@@ -57,7 +59,7 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         out.add(format!("{} = callable({}, {{{functions}}})", table.name, table.first));
     }
     out.add(
-        module.entry.map_or("return _exports".into(), |entry| format!("run({})", names.functions[entry])),
+        module.entry.map_or_else(|| library::end(unit), |entry| format!("run({})", names.functions[entry])),
     );
     out
 }
@@ -88,24 +90,6 @@ fn function(unit: &Unit, id: FuncId, out: &mut Lines) {
     start.extend(zeroed.map(|local| format!("{} = {}", local.name, unit.constant(local.ty.zero()))));
     let params = list(params.iter().map(|param| &param.name));
     function.write(&format!("function {}({params})", unit.names.functions[id]), &start, &[], out);
-    unit.module.entry.is_none().then(|| export(&unit.module.functions[id], &unit.names.functions[id], out));
+    unit.module.entry.is_none().then(|| library::export(unit, id, out));
     out.add("");
-}
-
-/// The function as a library's user calls it. To that user an `i32` has a sign, and any number will do for a float.
-fn export(function: &Function, name: &str, out: &mut Lines) {
-    let (Some(symbol), Signature { params, results }) = (&function.export, function.signature()) else {
-        return;
-    };
-    let args = list(params.iter().enumerate().map(|(index, ty)| match ty {
-        Type::I64 => format!("a{index} | 0"),
-        Type::I32 => format!("a{index} & 0xffffffff"),
-        _ => format!("to_{ty}(a{index})"),
-    }));
-    let sign = if results[..] == [Type::I32] { ["(", " ~ 0x80000000) - 0x80000000"] } else { [""; 2] };
-    let params = list((0..params.len()).map(|index| format!("a{index}")));
-    out.add(format!(
-        "_exports['{symbol}'] = function({params}) return {}{name}({args}){} end",
-        sign[0], sign[1]
-    ));
 }

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::abi::{Abi, Convention};
 use super::registers::Class;
-use super::storage::Storage;
+use crate::layout::Layout;
+use crate::storage::Storage;
 
 pub struct Facts<'m> {
     pub module: &'m Module,
@@ -18,6 +19,8 @@ pub struct Facts<'m> {
     ranges: OnceCell<Ranges>,
     references: OnceCell<References>,
     pub storage: Storage,
+    /// Where the data lies, in a library with instances.
+    pub layout: Option<&'m Layout>,
     /// The most words of stack that the arguments of a tail call take, by its results. A chain of tail
     /// calls has the same results throughout, so this is enough for all of it.
     tail_words: FxHashMap<&'m [Type], u32>,
@@ -45,10 +48,15 @@ impl<'m> Facts<'m> {
             calls: CallGraph::of(module),
             ranges: OnceCell::new(),
             references: OnceCell::new(),
-            storage: Storage::new(module),
+            storage: Storage::new(module, 0),
+            layout: None,
             makes_tail_calls: module.functions.iter().map(note_tail_calls).collect(),
             tail_words,
         }
+    }
+
+    pub fn with_layout(self, layout: &'m Layout) -> Self {
+        Self { storage: layout.storage.clone(), layout: Some(layout), ..self }
     }
 
     pub fn ranges(&self) -> &Ranges {

@@ -29,7 +29,6 @@ pub(crate) mod registers;
 mod schedule;
 pub(crate) mod select;
 pub(crate) mod settings;
-pub(crate) mod storage;
 #[cfg(test)]
 mod tests;
 pub mod views;

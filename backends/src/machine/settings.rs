@@ -36,7 +36,7 @@ impl Settings {
             class
                 .iter()
                 .copied()
-                .filter(|&reg| module.arrays.is_empty() || reg != M::ARRAYS)
+                .filter(|&reg| (module.arrays.is_empty() && options.library.is_none()) || reg != M::ARRAYS)
                 .take(limit.into())
         });
         let [tiling, scheduling, coalescing] =

@@ -21,7 +21,7 @@ impl Names {
     pub(super) fn of<'p>(module: &Module, prefix: &str, prelude: impl Iterator<Item = &'p str>) -> Self {
         let mut uniquer = Uniquer::new('_');
         // In C, a static function would take the calls of an extern or an export that has its symbol.
-        let exports = module.functions.iter().filter_map(|function| function.export.as_ref());
+        let exports = module.functions.iter().filter_map(Function::c_symbol);
         for symbol in exports.chain(module.externs.iter().map(|item| &item.name)) {
             uniquer.claim(symbol);
         }

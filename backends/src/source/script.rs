@@ -43,6 +43,7 @@ impl Backend for Script {
             emit,
             run: true,
             build: true,
+            module_kind: Some(self.kind),
             system: Some(Platform::Prelude),
             ..Description::default()
         })
@@ -52,7 +53,7 @@ impl Backend for Script {
         Ok(self
             .language
             .with_its_ops(Takes::core())
-            .with(self.forms.iter().copied().chain([Form::TrapValues]))
+            .with(self.forms.iter().copied().chain([Form::TrapValues, Form::Instances]))
             .with_limits(self.limits))
     }
 

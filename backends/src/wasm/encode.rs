@@ -1,16 +1,13 @@
 //! Makes one module of a program and the runtime's routines that it needs.
-//!
-//! It exports `memory`, `_start` if there is an entry point, the program's own exports, and two functions for
-//! hosts: `kir.flush` and `kir.stack_overflow`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kir::ir::*;
 use wasm_encoder::{
-    CodeSection, ConstExpr, ElementSection, Elements, EntityType, ExportKind, ExportSection, FunctionSection,
-    GlobalSection, GlobalType, ImportSection, IndirectNameMap, NameMap, NameSection, RefType, TableSection,
-    TableType, TypeSection,
+    CodeSection, ConstExpr, ElementSection, Elements, EntityType, FunctionSection, GlobalSection, GlobalType,
+    ImportSection, IndirectNameMap, NameMap, NameSection, RefType, TableSection, TableType, TypeSection,
 };
 
+use super::exports;
 use super::limits::*;
 use super::plan::{Plan, Unit};
 use super::runtime;
@@ -19,11 +16,15 @@ use super::values::Folding;
 use super::writer::{Scratch, Writer, constant, frame_bytes, local_count};
 use crate::expressions::Body;
 
+/// What is to run the module.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    Private,
-    /// Another thread of Node's can then save the output when a signal comes. Not every engine takes it.
-    Shared,
+pub enum Host {
+    /// Any engine that has WASI.
+    Wasi,
+    /// Our script for Node. The memory is shared, so that another thread can save the output when a signal comes.
+    Node,
+    /// Our ES module, which makes an error of a trap.
+    Library,
 }
 
 pub struct Encoded {
@@ -44,17 +45,19 @@ struct Functions {
     locs: Vec<(usize, Loc)>,
 }
 
-pub fn encode(program: &Module, memory: Memory) -> Result<Encoded> {
-    let runtime = runtime::module()?;
+pub fn encode(program: &Module, host: Host) -> Result<Encoded> {
+    let (runtime, program) =
+        (runtime::module(host == Host::Library)?, &*exports::with_places_of_arrays(program));
     let bodies: IndexVec<FuncId, _> =
         program.functions.iter().map(|function| Body::new(function, &Folding)).collect();
     let plan = &Plan::new(program, &runtime, bodies.iter().map(frame_bytes).sum());
 
     let mut functions = Functions::default();
     for import in &plan.imports {
-        functions.names.append(functions.count(), &format!("wasi:{}", import.name));
+        let family = import.module.trim_end_matches("_snapshot_preview1");
+        functions.names.append(functions.count(), &format!("{family}:{}", import.name));
         functions.imports.import(
-            "wasi_snapshot_preview1",
+            import.module,
             import.name,
             EntityType::Function(plan.type_number(&import.signature)),
         );
@@ -66,7 +69,7 @@ pub fn encode(program: &Module, memory: Memory) -> Result<Encoded> {
         functions.translate(plan, &plan.runtime, id, &Body::new(routine, &Folding))?;
     }
     let start = program.entry.map(|entry| functions.define_start(plan, entry));
-    let (exports, (globals, global_names)) = (exports(plan, start)?, globals(plan));
+    let (exports, (globals, global_names)) = (exports::section(plan, start)?, globals(plan));
     for (limit, count, what) in [
         (MAX_FUNCTIONS, functions.count(), "functions"),
         (MAX_GLOBALS, globals.len(), "globals"),
@@ -80,7 +83,7 @@ pub fn encode(program: &Module, memory: Memory) -> Result<Encoded> {
     let mut module = wasm_encoder::Module::new();
     module.section(&types(plan)).section(&functions.imports).section(&functions.declarations);
     table.iter().for_each(|(table, _)| _ = module.section(table));
-    module.section(&plan.layout.memory(memory == Memory::Shared)).section(&globals).section(&exports);
+    module.section(&plan.layout.memory(host == Host::Node)).section(&globals).section(&exports);
     table.iter().for_each(|(_, elements)| _ = module.section(elements));
     let code_start = module.section(&functions.code).len() - functions.code.byte_len();
     let mut names = NameSection::new();
@@ -158,22 +161,6 @@ fn types(plan: &Plan) -> TypeSection {
         types.ty().function(params.iter().copied().map(value_type), results.iter().copied().map(value_type));
     }
     types
-}
-
-fn exports(plan: &Plan, start: Option<u32>) -> Result<ExportSection> {
-    let mut exports = ExportSection::new();
-    exports.export("memory", ExportKind::Memory, 0);
-    for (id, function) in plan.program.included() {
-        if let Some(symbol) = &function.export {
-            ensure!(symbol != "memory" && symbol != "_start", "WASI reserves the export name `{symbol}`");
-            exports.export(symbol, ExportKind::Func, plan.program.function(id));
-        }
-    }
-    start.into_iter().for_each(|start| _ = exports.export("_start", ExportKind::Func, start));
-    for name in ["flush", "stack_overflow"] {
-        exports.export(&format!("kir.{name}"), ExportKind::Func, plan.routine(name));
-    }
-    Ok(exports)
 }
 
 fn globals(plan: &Plan) -> (GlobalSection, NameMap) {

@@ -5,12 +5,11 @@ use std::process::Command;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kir::{Grants, Program};
-use kir_runtime::wasm::{HOST_JS, LAUNCHER, NODE_JS};
-use serde_json::json;
+use kir::Program;
+use kir_runtime::wasm::{FILES_JS, HOST_JS, LAUNCHER, NODE_JS};
 
-use super::Wasm;
-use super::encode::{Memory, encode};
+use super::encode::{Host, encode};
+use super::{Wasm, scripts};
 use crate::host::{self, Scratch};
 use crate::{Hosted, Options};
 
@@ -20,13 +19,11 @@ impl Hosted for Wasm {
     }
 
     fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
-        let module = BASE64_STANDARD.encode(encode(program, Memory::Shared)?.bytes);
-        let Grants { env, dirs, .. } = &options.grants;
-        let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
-        let grants = json!({"env": env, "dirs": dirs});
+        let module = BASE64_STANDARD.encode(encode(program, Host::Node)?.bytes);
+        let grants = scripts::grants(&options.grants);
         host::write_script(
             out,
-            &format!("{LAUNCHER}{HOST_JS}\n{NODE_JS}\nrunInNode(\"{module}\", {grants});\n"),
+            &format!("{LAUNCHER}{HOST_JS}\n{FILES_JS}\n{NODE_JS}\nrunInNode(\"{module}\", {grants});\n"),
         )
     }
 

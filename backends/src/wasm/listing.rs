@@ -3,11 +3,11 @@
 use anyhow::Result;
 use kir::ir::{Loc, Module};
 
-use super::encode::{Memory, encode};
+use super::encode::{Host, encode};
 use crate::{ListedLine, Listing};
 
 pub fn listing(program: &Module) -> Result<Listing> {
-    let (encoded, mut text) = (encode(program, Memory::Private)?, String::new());
+    let (encoded, mut text) = (encode(program, Host::Wasi)?, String::new());
     // The program's functions are the first that the module defines.
     let (mut functions, mut function) = (program.functions.indices(), None);
     let lines =

@@ -30,9 +30,10 @@ pub struct Unit<'m> {
     pub regions: IndexVec<ArrayId, Region>,
 }
 
-/// A function of WASI's.
+/// A function of WASI's, or of a library's caller.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Import<'m> {
+    pub module: &'m str,
     pub name: &'m str,
     pub signature: Signature,
 }
@@ -165,11 +166,13 @@ impl<'m> Plan<'m> {
     }
 
     fn import(&mut self, item: &'m Extern) -> Option<Instruction<'static>> {
-        let name = item.name.strip_prefix("wasi.")?;
-        let params =
-            item.params.iter().map(|&param| if let Param::Value(ty) = param { ty } else { Type::I32 });
-        let signature = Signature { params: params.collect(), results: item.result.into_iter().collect() };
-        Some(Instruction::Call(self.imports.insert_full(Import { name, signature }).0 as u32))
+        let (module, name) = match &item.import {
+            Some(import) => (import.module.as_str(), import.name.as_str()),
+            None => ("wasi_snapshot_preview1", item.name.strip_prefix("wasi.")?),
+        };
+        Some(Instruction::Call(
+            self.imports.insert_full(Import { module, name, signature: item.signature() }).0 as u32,
+        ))
     }
 
     fn lay_out(&mut self, frame_bytes: u64) {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
 use kir::Program;
 use kir::ir::{FuncId, InstKind, Item, Mentions, Module};
+use kir_runtime::wasm::{ENDING, THROWING};
 
 use super::spelling::TAKES;
 
@@ -23,8 +24,10 @@ const ALWAYS: [&str; 9] = [
 /// A program's extern whose name starts so is the routine of that name.
 pub const SYSTEM_PREFIX: &str = "system.";
 
-pub fn module() -> Result<Program> {
-    let runtime = kir::parse(kir_runtime::wasm::LIBRARY).expect("the runtime is valid KIR");
+/// If it `throws`, a trap is left to the host, and else it ends the process.
+pub fn module(throws: bool) -> Result<Program> {
+    let text = [kir_runtime::wasm::LIBRARY, if throws { THROWING } else { ENDING }].concat();
+    let runtime = kir::parse(&text).expect("the runtime is valid KIR");
     Ok(kir::legalise::legalise(runtime, &TAKES)?)
 }
 

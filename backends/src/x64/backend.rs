@@ -23,9 +23,10 @@ impl Backend for X64 {
             emit: ["asm", "obj"].into_iter().chain(views::KINDS).map(String::from).collect(),
             run: IS_HOST,
             build: IS_HOST,
+            module_kind: None,
             native: true,
             system: Some(kir::host::Platform::Linux),
-            options: ["-g", "--link", "--cpu", "--regs"].map(String::from).into(),
+            options: ["-g", "--link", "--cpu", "--regs", "--library"].map(String::from).into(),
             call_depth: Description::NATIVE_CALL_DEPTH,
         })
     }
@@ -36,7 +37,7 @@ impl Backend for X64 {
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
         let text: String = match kind {
-            "obj" => return compile::object_file(program, options, true),
+            "obj" => return compile::object_file(program, None, options, true),
             "asm" => compile::text(program, options)?.into_file(HEADER, program),
             _ => compile::views(program, options)?.iter().map(|view| view.text(kind)).collect(),
         };

@@ -12,6 +12,7 @@ use super::runtime::{Runtime, StackNeeds};
 use super::symbols::Symbols;
 use super::tiles;
 use crate::backend::Options;
+use crate::layout::Layout;
 use crate::machine::facts::Facts;
 use crate::machine::object::{self, Debugging, Label, Text, Writer};
 use crate::machine::pipeline::Compiler;
@@ -40,6 +41,7 @@ pub fn views(program: &Program, options: &Options) -> Result<Vec<FunctionView>> 
 /// Gives `writer` back, and `main` if there is one. With `has_exports`, C gets to call what the module exports.
 pub fn write(
     program: &Program,
+    layout: Option<&Layout>,
     options: &Options,
     writer: Writer,
     has_exports: bool,
@@ -50,7 +52,8 @@ pub fn write(
             kir::abridge(&global.name)
         );
     }
-    let (facts, processor) = (&Facts::new(program, &ABI), Processor::new(options.cpu));
+    let facts = &layout.into_iter().fold(Facts::new(program, &ABI), Facts::with_layout);
+    let processor = Processor::new(options.cpu);
     let context = Context { facts, processor, debug: options.debug };
     let mut asm = Assembler::new(writer);
     let (mut symbols, mut needs) = (Symbols::new(facts, &mut asm), StackNeeds::default());
@@ -61,20 +64,27 @@ pub fn write(
 
     let mut runtime = Runtime { facts, asm: &mut asm, symbols: &mut symbols };
     for (id, function) in program.functions.iter_enumerated().filter(|_| has_exports) {
-        function.export.iter().for_each(|name| runtime.export(id, name, clobbers[id]));
+        function.c_symbol().into_iter().for_each(|name| runtime.export(id, name, clobbers[id]));
     }
     let main = program.entry.map(|entry| runtime.main(entry, &needs));
     runtime.routines();
-    runtime.array_data();
+    if layout.is_none() {
+        runtime.array_data();
+    }
     Ok((asm.writer, main))
 }
 
 pub fn text(program: &Program, options: &Options) -> Result<Text> {
-    Ok(write(program, options, Writer::for_text(), true)?.0.text.unwrap_or_default())
+    Ok(write(program, None, options, Writer::for_text(), true)?.0.text.unwrap_or_default())
 }
 
-pub fn object_file(program: &Program, options: &Options, has_exports: bool) -> Result<Vec<u8>> {
-    let (writer, _) = write(program, options, Writer::for_object(options.debug), has_exports)?;
+pub fn object_file(
+    program: &Program,
+    layout: Option<&Layout>,
+    options: &Options,
+    has_exports: bool,
+) -> Result<Vec<u8>> {
+    let (writer, _) = write(program, layout, options, Writer::for_object(options.debug), has_exports)?;
     let debugging = options.debug.then_some(Debugging { module: program, folder: &options.working_folder });
     object::object_file(writer.finish::<When>(), &ARCHITECTURE, debugging)
 }

@@ -13,15 +13,25 @@ use super::{compile, runtime};
 use crate::c_toolchain::Linked;
 use crate::host::{self, Scratch};
 use crate::machine::object::{Loaded, Writer};
-use crate::{Hosted, Options};
+use crate::{Backend, Hosted, Options, library};
 
 /// It reads no more arguments than it is told of.
 type Main = extern "C" fn(i32, *const *const u8) -> i32;
 
 impl Hosted for X64 {
+    fn emit_with_tools(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
+        let Some(name) = options.library.as_ref().filter(|_| kind == "obj") else {
+            return self.emit(program, options, kind);
+        };
+        library::object(program, name, 8, |program, layout| {
+            compile::object_file(program, Some(layout), options, true)
+        })
+    }
+
     fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
         let (scratch, linked) = (Scratch::new()?, Linked::of(program, &options.links)?);
-        let object = scratch.write("program.o", compile::object_file(&linked.program, options, false)?)?;
+        let object =
+            scratch.write("program.o", compile::object_file(&linked.program, None, options, false)?)?;
         linked.finish(host::c_compiler(&scratch)?.arg(object), &scratch, out)
     }
 
@@ -31,7 +41,7 @@ impl Hosted for X64 {
         let mut externs: FxHashMap<&str, usize> =
             found.filter_map(|(item, function)| Some((item.name.as_str(), function?.address()))).collect();
         externs.insert(runtime::FORMAT, runtime::format as *const () as usize);
-        let (writer, main) = compile::write(program, options, Writer::default(), false)?;
+        let (writer, main) = compile::write(program, None, options, Writer::default(), false)?;
         let main = main.context("the program has no entry point")?;
         let code = Loaded::new(&writer.finish::<When>(), |name| externs.get(name).copied())?;
         // SAFETY: `main` is a C function with this type, made just now for this processor, and `code`

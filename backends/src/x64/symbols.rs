@@ -6,6 +6,7 @@ use kir::ir::{ArrayId, Extern, ExternId, FuncId, GlobalId};
 use rustc_hash::FxHashMap;
 
 use super::assemble::{Assembler, Memory};
+use crate::layout::Layout;
 use crate::machine::facts::Facts;
 use crate::machine::object::{Import, Label, Linkage, PREFIX, Section};
 
@@ -139,6 +140,7 @@ pub struct Symbols {
     pub routines: Vec<(Routine, Label)>,
     variables: FxHashMap<Variable, Label>,
     imports: FxHashMap<&'static str, Label>,
+    glue: FxHashMap<&'static str, Label>,
     constants: FxHashMap<u64, Label>,
 }
 
@@ -161,14 +163,14 @@ impl Symbols {
         let functions = module.functions.iter().map(|function| local(&function.name)).collect();
         let globals: IndexVec<_, _> = module.globals.iter().map(|global| local(&global.name)).collect();
         let headers = module.arrays.iter().map(|array| local(&array.name)).collect();
-        for (&label, global) in globals.iter().zip(&module.globals) {
+        for (&label, global) in globals.iter().zip(&module.globals).filter(|_| facts.layout.is_none()) {
             asm.begin_data(Section::Data, label, 8);
             asm.words(Section::Data, [facts.held(global.initial).bits()]);
         }
         let mut kinds = index_vec![Import::UnreachableExtern; module.externs.len()];
         module.reachable_externs().into_iter().for_each(|id| kinds[id] = Import::Extern);
         let arrays = asm.symbol("kir.arrays", Linkage::Local);
-        let (externs, references, routines, variables, imports, constants) = Default::default();
+        let (externs, references, routines, variables, imports, glue, constants) = Default::default();
         let mut symbols = Self {
             functions,
             globals,
@@ -179,6 +181,7 @@ impl Symbols {
             routines,
             variables,
             imports,
+            glue,
             constants,
         };
         for (item, import) in module.externs.iter().zip(kinds) {
@@ -228,6 +231,12 @@ impl Symbols {
     /// Something of the C library's, which an extern of the same name is not.
     pub fn import(&mut self, asm: &mut Assembler, name: &'static str) -> Label {
         *self.imports.entry(name).or_insert_with(|| asm.import(name, Import::C))
+    }
+
+    /// Something of a library's glue: its functions, and `call`, which each thread has.
+    pub fn of_glue(&mut self, asm: &mut Assembler, layout: &Layout, name: &'static str) -> Label {
+        let import = if name == "call" { Import::PerThread } else { Import::Extern };
+        *self.glue.entry(name).or_insert_with(|| asm.import(&layout.symbol(name), import))
     }
 
     /// It takes 16 aligned bytes, as the operand of `andpd` must.

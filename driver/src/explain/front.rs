@@ -21,9 +21,11 @@ pub struct Imports {
 /// The text to show, and the program with its locations in that text. KIR may have been made from another
 /// file, whose locations it then has. JSON is shown as the KIR that it stands for.
 pub fn relocated(source: &Source, program: Program) -> Result<(Cow<'_, Source>, Program)> {
-    let as_kir = |text| Source { name: source.name.clone(), text, language: Language::Kir };
+    let as_kir = |text| Source::of_text(&source.name, text, Language::Kir);
     let shown = match source.language {
-        Language::Kal | Language::Eir => return Ok((Cow::Borrowed(source), program)),
+        Language::Kal | Language::Eir | Language::Wasm | Language::Wat => {
+            return Ok((Cow::Borrowed(source), program));
+        }
         Language::Kir => Cow::Borrowed(source),
         Language::Json => Cow::Owned(as_kir(program.to_string())),
     };
@@ -50,7 +52,11 @@ pub fn source_pane(source: &Source, imports: &Imports, selection: &Selection) ->
             }
         }
     }
-    let language = if source.language == Language::Kal { "kal" } else { "kir" };
+    let language = match source.language {
+        Language::Kal => "kal",
+        Language::Wat => "wat",
+        _ => "kir",
+    };
     let about = "Choose a line, here or in any pane, to see what came of it.";
     Pane::new("source", "Source", about, [Part::Code(Code { language, lines })])
 }

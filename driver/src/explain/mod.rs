@@ -56,8 +56,12 @@ impl<'s> Explainer<'s> {
         let (source, program) = front::relocated(source, program)?;
         // With `debug`, the targets would get the program unoptimised.
         let options = Options { debug: false, ..options };
-        let (selection, omission) =
-            Selection::new(&program, functions, options.level, source.language == Language::Kal)?;
+        let (selection, omission) = Selection::new(
+            &program,
+            functions,
+            options.level,
+            matches!(source.language, Language::Kal | Language::Wat),
+        )?;
         let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level);
         Ok(Self { source, imports, program, options, selection, omission, optimised, optimiser })
     }

@@ -11,9 +11,11 @@ mod budget;
 mod counters;
 mod kal;
 mod kir;
+pub(crate) mod wasm;
 
 pub use self::kal::kaleidoscope;
 pub use self::kir::kir;
+pub use self::wasm::wasm;
 
 pub struct Generated {
     pub text: String,

@@ -9,8 +9,10 @@ mod kir;
 mod lines;
 mod search;
 mod tidy;
+mod wasm;
 
 pub use self::kal::kaleidoscope;
 pub use self::kir::kir;
 pub use self::lines::lines;
 pub use self::search::Keeps;
+pub use self::wasm::wasm;

@@ -47,4 +47,4 @@ pub use crate::ir::Loc;
 #[doc(inline)]
 pub use crate::ops::{Binary, PORTABLE_EXTERNS, Unary};
 #[doc(inline)]
-pub use crate::verify::{MAX_EXTERN_PARAMS, MAX_PARAMS};
+pub use crate::verify::{MAX_EXTERN_PARAMS, MAX_INITIAL_BYTES, MAX_PARAMS};

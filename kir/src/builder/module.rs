@@ -65,8 +65,25 @@ impl Builder {
     /// Declares a C function of any types that an extern may have.
     pub fn c_function(&mut self, name: &str, params: &[Param], result: Option<Type>) -> Function {
         let (params, result) = (params.iter().map(|param| param.0).collect(), result.map(|ty| ty.0));
-        let item = ir::Extern { name: name.into(), params, result, loc: Loc::NONE };
+        let item = ir::Extern { name: name.into(), params, result, import: None, loc: Loc::NONE };
         Function(Callee::Extern(self.module.externs.push(item)))
+    }
+
+    /// Declares a function that whoever makes an instance of the library supplies, and knows by the two parts
+    /// of `known_as`. Those may be any text.
+    pub fn import(
+        &mut self,
+        name: &str,
+        known_as: [&str; 2],
+        params: &[Type],
+        result: Option<Type>,
+    ) -> Function {
+        let params: Vec<Param> = params.iter().map(|&ty| ty.into()).collect();
+        let (function, [module, name]) =
+            (self.c_function(name, &params, result), known_as.map(ir::Name::from));
+        self.module.externs.last_mut().expect("it has been declared").import =
+            Some(ir::Import { module, name });
+        function
     }
 
     /// The host call that KIR's text calls `name`, such as `"write"`.
@@ -97,6 +114,25 @@ impl Builder {
         });
         let library = self.library.get_or_insert_with(|| Library::new(&self.module));
         Function(Callee::Func(library.add(&mut self.module, &[known])[0]))
+    }
+
+    /// The function `name` of WASI preview 1, from KIR's library, if it has one with these types. The first call
+    /// settles the array of bytes that all addresses refer to, and the one that holds the program's own name.
+    pub fn wasi(
+        &mut self,
+        name: &str,
+        types: [&[Type]; 2],
+        memory: Array,
+        own_name: Array,
+    ) -> Option<Function> {
+        let name = format!("preview1.{name}");
+        let library = self.library.get_or_insert_with(|| Library::new(&self.module));
+        library.replace("guest.memory", ir::Item::Array(memory.0));
+        library.replace("guest.name", ir::Item::Array(own_name.0));
+        let id = Library::has(&name).then(|| library.add(&mut self.module, &[&name])[0])?;
+        let [params, results] = types.map(|types| types.iter().map(|ty| ty.0).collect());
+        (self.module.functions[id].signature() == ir::Signature { params, results })
+            .then_some(Function(Callee::Func(id)))
     }
 
     /// Declares a global with the type of its initial value, which must be a constant.
@@ -156,7 +192,23 @@ impl Builder {
     /// Lets C call `function` as `symbol`, in which [`export_clash`](super::export_clash) must find no fault.
     pub fn export(&mut self, function: Function, symbol: &str) {
         if let Some(id) = self.own(function, "be exported") {
-            self.module.functions[id].export = Some(symbol.into());
+            self.module.functions[id].export = Some(ir::Export::C(symbol.into()));
+        }
+    }
+
+    /// Makes `function` a member of each instance of the library, and no C function of its own. So `name` may be any
+    /// text, and there may be several results. The member `_initialize` is called when an instance is made.
+    pub fn export_member(&mut self, function: Function, name: &str) {
+        if let Some(id) = self.own(function, "be exported") {
+            self.module.functions[id].export = Some(ir::Export::Member(name.into()));
+        }
+    }
+
+    /// Lets a library's caller read and write `array`, which holds [`Element::U8`], as the member `name`.
+    pub fn export_bytes(&mut self, array: Array, name: &str) {
+        match self.module.arrays.get_mut(array.0) {
+            Some(array) => array.export = Some(name.into()),
+            None => self.mistake("an array does not exist".into()),
         }
     }
 

@@ -29,6 +29,8 @@ pub struct Array {
     pub max_len: u64,
     /// The first elements, each as the little-endian bytes of [`Const::bits`]. The rest are zero.
     pub initial: Vec<u8>,
+    /// The name under which a library's caller reads and writes its bytes. It is the user's text.
+    pub export: Option<Name>,
 }
 
 impl Array {
@@ -39,8 +41,8 @@ impl Array {
         len: u64,
         initial: impl IntoIterator<Item = Const>,
     ) -> Self {
-        let mut array =
-            Self { name: name.into(), element: element.into(), len, max_len: len, initial: Vec::new() };
+        let (name, element) = (name.into(), element.into());
+        let mut array = Self { name, element, len, max_len: len, initial: Vec::new(), export: None };
         array.set_initial_values(initial);
         array
     }

@@ -5,6 +5,7 @@ use index_vec::IndexVec;
 use super::call::{Call, Callee};
 use super::ids::{BlockId, FuncId, Reg};
 use super::inst::{Inst, InstKind};
+use super::interface::Export;
 use super::names::Name;
 use super::source::Loc;
 use super::terminator::Terminator;
@@ -33,8 +34,7 @@ pub struct Function {
     /// The parameters are the first registers.
     pub param_count: usize,
     pub results: Types,
-    /// The symbol under which C code calls it.
-    pub export: Option<Name>,
+    pub export: Option<Export>,
     pub regs: IndexVec<Reg, RegInfo>,
     pub blocks: IndexVec<BlockId, Block>,
     pub loc: Loc,
@@ -71,6 +71,11 @@ impl Function {
 
     pub fn params(&self) -> impl ExactSizeIterator<Item = Reg> + DoubleEndedIterator + Clone + use<> {
         (0..self.param_count).map(Reg::new)
+    }
+
+    /// The symbol under which C code calls it.
+    pub fn c_symbol(&self) -> Option<&Name> {
+        self.export.as_ref()?.c_symbol()
     }
 
     pub fn signature(&self) -> Signature {

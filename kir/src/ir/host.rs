@@ -43,6 +43,7 @@ host_calls! {
     Resize "resize" (INT, INT);
     Sync "sync" (INT);
     Close "close" (INT);
+    Terminal "terminal" (INT);
     Open "open" (INT, PTR, INT, INT);
     Stat "stat" (INT, PTR, INT, INT);
     List "list" (INT, PTR, INT, PTR, INT);

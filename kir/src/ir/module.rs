@@ -6,18 +6,20 @@ use super::call::Callee;
 use super::data::{Array, Global};
 use super::function::Function;
 use super::ids::{ArrayId, ExternId, FuncId, GlobalId, Item};
+use super::interface::{Export, INITIALISER, Import};
 use super::mentions::Mentions;
 use super::names::Name;
 use super::source::{Loc, Source};
-use super::types::{Param, Type};
+use super::types::{Param, Signature, Type};
 use crate::ops::PORTABLE_EXTERNS;
 
-/// A C function.
+/// A C function, or an import.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extern {
     pub name: Name,
     pub params: Vec<Param>,
     pub result: Option<Type>,
+    pub import: Option<Import>,
     pub loc: Loc,
 }
 
@@ -28,8 +30,16 @@ impl Extern {
             name: name.into(),
             params: vec![Param::Value(Type::F64); param_count],
             result: Some(Type::F64),
+            import: None,
             loc,
         }
+    }
+
+    /// A `ptr` counts as an `i32`, which is what it is in WebAssembly.
+    pub fn signature(&self) -> Signature {
+        let params =
+            self.params.iter().map(|&param| if let Param::Value(ty) = param { ty } else { Type::I32 });
+        Signature { params: params.collect(), results: self.result.into_iter().collect() }
     }
 
     pub fn is_of_doubles(&self) -> bool {
@@ -93,6 +103,24 @@ impl Module {
 
     pub fn has_exports(&self) -> bool {
         self.functions.iter().any(|function| function.export.is_some())
+    }
+
+    /// The externs that a library's caller supplies.
+    pub fn imports(&self) -> impl Iterator<Item = (ExternId, &Import)> {
+        self.externs.iter_enumerated().filter_map(|(id, item)| Some((id, item.import.as_ref()?)))
+    }
+
+    /// The function that is to be called when an instance is made.
+    pub fn initialiser(&self) -> Option<FuncId> {
+        self.functions
+            .position(|function| function.export.as_ref().is_some_and(|export| export.name() == INITIALISER))
+    }
+
+    /// Whether it has an import or an export that only an instance can have.
+    pub fn needs_instances(&self) -> bool {
+        self.imports().next().is_some()
+            || self.arrays.iter().any(|array| array.export.is_some())
+            || self.functions.iter().any(|function| matches!(function.export, Some(Export::Member(_))))
     }
 
     /// The functions that must stay whether or not they are called: the entry point and the exports.

@@ -30,6 +30,7 @@ impl Module {
         let has_rich_extern = self.externs.iter().any(|item| !item.is_of_doubles());
         (self.arrays.iter().find_map(array))
             .or_else(|| self.globals.iter().find_map(global))
+            .or_else(|| self.needs_instances().then(|| "imports and named exports".into()))
             .or_else(|| has_rich_extern.then(|| "an extern with other types than `f64`".into()))
             .or_else(|| self.functions.iter().find_map(in_function))
             .or_else(|| has_source_map.then(|| "several source files".into()))

@@ -24,6 +24,7 @@ pub struct Outline<'t> {
     #[serde(default)]
     results: Vec<String>,
     export: Option<String>,
+    member: Option<String>,
     loc: shape::Loc,
     #[serde(default)]
     registers: FxHashMap<String, &'t RawValue>,
@@ -47,7 +48,12 @@ impl<'t> Outline<'t> {
 pub fn read<'t>(scope: &mut Scope<'t>, name: String, outline: &Outline<'t>) -> Option<Function> {
     let results: Result<Types, _> = outline.results.iter().map(|name| type_named(name)).collect();
     let mut function = Function::new(name, scope.check(outline.name, results)?);
-    (function.export, function.loc) = (outline.export.as_ref().map(Name::from), to_loc(outline.loc));
+    let export = match (&outline.export, &outline.member) {
+        (Some(_), Some(_)) => Err("a function has `export` or `member`, and not both".into()),
+        (Some(symbol), None) => Ok(Some(Export::C(symbol.into()))),
+        (None, name) => Ok(name.as_ref().map(|name| Export::Member(name.into()))),
+    };
+    (function.export, function.loc) = (scope.check(outline.name, export)?, to_loc(outline.loc));
     let mut body = Body { function, registers: FxHashMap::default(), labels: FxHashMap::default() };
     for (name, part) in &outline.registers {
         let ty: String = scope.read(part.get())?;

@@ -143,7 +143,8 @@ fn external(item: shape::Extern) -> Result<Extern, String> {
         _ => return Err("an extern has at most one result".into()),
     };
     let params = item.params.iter().map(param).collect::<Result<_, _>>()?;
-    Ok(Extern { name: item.name.into(), params, result, loc: to_loc(item.loc) })
+    let import = item.import.map(|[module, name]| Import { module: module.into(), name: name.into() });
+    Ok(Extern { name: item.name.into(), params, result, import, loc: to_loc(item.loc) })
 }
 
 fn global(scope: &Scope, item: shape::Global) -> Result<Global, String> {
@@ -164,6 +165,7 @@ fn array(scope: &Scope, item: shape::Array) -> Result<Array, String> {
     let values: Vec<_> = item.initial.iter().flatten().map(value).collect::<Result<_, _>>()?;
     let mut array = Array::new(item.name, element, item.length, values);
     array.max_len = item.max_length.unwrap_or(item.length);
+    array.export = item.member.map(Name::from);
     if let Some(hex) = item.hex {
         if element != Element::U8 || item.initial.is_some() {
             return Err("`hex` is for an array of u8 that has no `initial`".into());

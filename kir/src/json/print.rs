@@ -59,6 +59,7 @@ fn external(item: &Extern) -> shape::Extern {
         name: item.name.to_string(),
         params: item.params.iter().map(|param| param.name().into()).collect(),
         results: item.result.iter().map(|ty| ty.name().into()).collect(),
+        import: item.import.as_ref().map(|Import { module, name }| [module, name].map(Name::to_string)),
         loc: from_loc(item.loc),
     }
 }
@@ -72,6 +73,7 @@ fn array(array: &Array, module: &Module) -> shape::Array {
         element: array.element.name().into(),
         length: array.len,
         max_length: Some(array.max_len),
+        member: array.export.as_ref().map(Name::to_string),
         initial: (array.element != Element::U8).then(|| values.collect()),
         hex: (array.element == Element::U8).then(|| hex.collect()),
     }
@@ -105,9 +107,11 @@ impl Code<'_> {
         let results: Vec<_> = function.results.iter().map(|ty| ty.name()).collect();
         out.text("{\"name\":").value(function.name.as_str());
         out.text(",\"params\":").value(params).text(",\"results\":").value(results);
-        if let Some(symbol) = &function.export {
-            out.text(",\"export\":").value(symbol.as_str());
-        }
+        match &function.export {
+            Some(Export::C(symbol)) => out.text(",\"export\":").value(symbol.as_str()),
+            Some(Export::Member(name)) => out.text(",\"member\":").value(name.as_str()),
+            None => out,
+        };
         if let Some(loc) = from_loc(function.loc) {
             out.text(",\"loc\":").value(loc);
         }

@@ -43,6 +43,8 @@ pub struct Extern {
     pub params: Vec<String>,
     #[serde(default)]
     pub results: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub import: Option<[String; 2]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub loc: Loc,
 }
@@ -63,6 +65,8 @@ pub struct Array {
     pub element: String,
     pub length: u64,
     pub max_length: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
     /// An array of `u8` has `hex`, and any other has `initial`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub initial: Option<Vec<Constant>>,

@@ -48,6 +48,7 @@ forms! {
     TrapValues "trap_values" "traps with values";
     Host "host" "host calls";
     Externs "externs" "externs with other types than `f64`";
+    Instances "instances" "imports and quoted exports";
     /// Cycles of blocks that have several ways in.
     Irreducible "irreducible" "irreducible control flow";
 }

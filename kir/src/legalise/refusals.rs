@@ -1,4 +1,4 @@
-//! What no rewrite can stand in for: host calls, and externs of other types than `f64`. A
+//! What no rewrite can stand in for: host calls, instances, and externs of other types than `f64`. A
 //! program is refused only if it can reach one, so that the answer does not hang on what the optimiser drops.
 
 use std::fmt;
@@ -15,8 +15,8 @@ pub enum Refusal {
     Lacks(Feature),
     /// The target reads only `kir 1`, and the program has what these words name.
     BeyondKir1(String),
-    /// The name of an exported function, and the most parameters that the target takes.
-    LongExport(Name, usize),
+    /// The name of an export, and the most parameters or results that the target takes.
+    LongExport(Name, usize, &'static str),
     /// The arrays are within the limits of KIR, but not with what the rewrites add.
     NoRoom,
 }
@@ -27,8 +27,8 @@ impl fmt::Display for Refusal {
         match self {
             Self::Lacks(feature) => write!(f, "cannot take {feature}"),
             Self::BeyondKir1(feature) => write!(f, "reads only `kir 1`, and cannot take {feature}"),
-            Self::LongExport(name, limit) => {
-                write!(f, "cannot export `{}` with over {limit} parameters", crate::abridge(name))
+            Self::LongExport(name, limit, what) => {
+                write!(f, "cannot export `{}` with over {limit} {what}", crate::abridge(name).escape_debug())
             }
             Self::NoRoom => f.write_str("has no room for the program's arrays and its own tables"),
         }
@@ -45,10 +45,20 @@ pub fn check(module: &Module, takes: &Takes) -> Result<(), Refusal> {
     if takes.reads_only_kir_1() {
         return module.feature_beyond_kir_1().map_or(Ok(()), |feature| Err(Refusal::BeyondKir1(feature)));
     }
-    let (taken, max_params) = (takes.features(), takes.limits().params);
-    let mut exports = module.functions.iter().filter(|function| function.export.is_some());
-    if let Some(function) = exports.find(|function| function.param_count > max_params) {
-        return Err(Refusal::LongExport(function.name.clone(), max_params));
+    let (taken, limits) = (takes.features(), takes.limits());
+    if !taken.has(Form::Instances) && module.needs_instances() {
+        return Err(Refusal::Lacks(Form::Instances.into()));
+    }
+    for (function, export) in
+        module.functions.iter().filter_map(|function| Some((function, function.export.as_ref()?)))
+    {
+        let lists = [
+            (function.param_count, limits.params, "parameters"),
+            (function.results.len(), limits.results, "results"),
+        ];
+        if let Some((_, limit, what)) = lists.into_iter().find(|&(count, limit, _)| count > limit) {
+            return Err(Refusal::LongExport(export.name().clone(), limit, what));
+        }
     }
     let lacking = |function: &Function| function.insts().find_map(|inst| needs(module, &inst.kind, taken));
     if module.functions.iter().find_map(lacking).is_none() {
@@ -71,10 +81,14 @@ fn needs(module: &Module, inst: &InstKind, taken: Features) -> Option<Form> {
     match call.callee {
         Callee::Host(_) => [Form::Host].into_iter().chain(bytes).find(lacks),
         Callee::Extern(id) if !module.externs[id].is_of_doubles() => {
-            let Extern { params, result, .. } = &module.externs[id];
+            let Extern { params, result, import, .. } = &module.externs[id];
             let has = |&ty: &Type| *result == Some(ty) || params.contains(&Param::Value(ty));
             let types = Type::ALL.into_iter().filter(has).filter_map(Form::of);
-            [Form::Externs].into_iter().chain(bytes).chain(types).find(lacks)
+            [if import.is_some() { Form::Instances } else { Form::Externs }]
+                .into_iter()
+                .chain(bytes)
+                .chain(types)
+                .find(lacks)
         }
         Callee::Extern(_) | Callee::Func(_) | Callee::Indirect => None,
     }
@@ -89,7 +103,10 @@ pub(super) fn drop_unreachable(job: &mut Job) -> bool {
     if std::mem::replace(&mut job.is_within_reach, true) || !lacks_any {
         return false;
     }
-    let (is_reachable, externs) = (module.reachable_functions(), module.reachable_externs());
+    let (is_reachable, mut externs) = (module.reachable_functions(), module.reachable_externs());
+    // Imports stay, so that a library has the same interface on every target.
+    externs.extend(module.imports().map(|(id, _)| id));
+    externs.sort_unstable();
     let is_dropped = |id: ExternId| externs.binary_search(&id).is_err();
     let is_refused = |inst: &Inst| {
         needs(module, &inst.kind, *taken).is_some()

@@ -1,5 +1,5 @@
 //! Removes the functions that no root can reach, and the externs, globals and arrays that the rest
-//! do not mention.
+//! do not mention. Imports and exported arrays stay, so that a library has the same interface at every level.
 
 use index_vec::{Idx, index_vec};
 
@@ -39,6 +39,11 @@ pub(super) fn run(module: &mut Module) -> bool {
     let (mut functions, mut externs) = (Kept::none_of(&module.functions), Kept::none_of(&module.externs));
     let (mut globals, mut arrays) = (Kept::none_of(&module.globals), Kept::none_of(&module.arrays));
     let mut pending: Vec<Item> = module.roots().into_iter().map(Item::Func).collect();
+    pending
+        .extend(module.externs.indices().filter(|&id| module.externs[id].import.is_some()).map(Item::Extern));
+    pending.extend(
+        module.arrays.indices().filter(|&id| module.arrays[id].declared.export.is_some()).map(Item::Array),
+    );
     while let Some(item) = pending.pop() {
         let meet = &mut |item| pending.push(item);
         match item {

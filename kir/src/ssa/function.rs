@@ -23,7 +23,7 @@ pub struct ValueInfo {
 pub struct Header {
     pub name: Name,
     pub results: Types,
-    pub export: Option<Name>,
+    pub export: Option<ir::Export>,
     pub loc: Loc,
     /// Whether it came as part of a recursion that uses stack, and that must still be able to overflow.
     pub keeps_frames: bool,

@@ -128,8 +128,8 @@ struct Uses {
 }
 
 fn uses_of_arrays(module: &ir::Module, ranges: &Ranges) -> IndexVec<ArrayId, Uses> {
-    let mut uses: IndexVec<ArrayId, _> =
-        module.arrays.iter().map(|_| Uses { never_traps: true, is_table: true }).collect();
+    let unused = |array: &ir::Array| Uses { never_traps: true, is_table: array.export.is_none() };
+    let mut uses: IndexVec<ArrayId, _> = module.arrays.iter().map(unused).collect();
     for (id, function) in module.functions.iter_enumerated() {
         for inst in function.insts() {
             if let InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } = inst.kind {

@@ -206,7 +206,11 @@ impl<'m> Printer<'m> {
                 .text(&item.name)
                 .text("(")
                 .list(&item.params, |p, param| p.text(param.name()));
-            self.text(")").results(item.result.as_slice()).location(item.loc).text("\n");
+            self.text(")").results(item.result.as_slice());
+            if let Some(Import { module, name }) = &item.import {
+                self.text(" import ").quoted(module).text(" ").quoted(name);
+            }
+            self.location(item.loc).text("\n");
         }
         for global in &module.globals {
             self.text("global @").text(&global.name).text(": ").text(global.initial.ty().name());
@@ -226,6 +230,9 @@ impl<'m> Printer<'m> {
             self.text("..").number(array.max_len);
         }
         self.text("]");
+        if let Some(name) = &array.export {
+            self.text(" export ").quoted(name);
+        }
         match array.element {
             _ if array.initial.is_empty() => self,
             Element::U8 if array.initial.len() <= BYTES_PER_STRING => self.text(" = ").bytes(&array.initial),
@@ -261,9 +268,11 @@ impl<'m> Printer<'m> {
         self.text("\nfunc @").text(&function.name).text("(");
         self.list(function.params(), |p, param| p.typed(function, param)).text(")");
         self.results(&function.results);
-        if let Some(symbol) = &function.export {
-            self.text(" export ").text(symbol);
-        }
+        match &function.export {
+            Some(Export::C(symbol)) => self.text(" export ").text(symbol),
+            Some(Export::Member(name)) => self.text(" export ").quoted(name),
+            None => self,
+        };
         self.location(function.loc).text(" {\n");
         for index in 0..self.names.read_first.len() {
             let reg = self.names.read_first[index];

@@ -96,15 +96,15 @@ impl<'t> Outline<'t> {
                     scope.error(line, "a module has one `entry`");
                 }
             }
-            Declaration::Extern { name, params, result, loc } => {
-                scope.module.externs.push(Extern { name: name.into(), params, result, loc });
+            Declaration::Extern { name, params, result, import, loc } => {
+                scope.module.externs.push(Extern { name: name.into(), params, result, import, loc });
                 scope.declare(name, Item::Extern(self.externs.push(name)));
             }
             Declaration::Global { name, ty, initial, per_thread } => {
                 scope.module.globals.push(Global { name: name.into(), initial: ty.zero(), per_thread });
                 scope.declare(name, Item::Global(self.globals.push((name, initial))));
             }
-            Declaration::Array { name, element, len, max_len, initial } => {
+            Declaration::Array { name, element, len, max_len, export, initial } => {
                 let [len, max_len] = [len, max_len.unwrap_or(len)].map(u64::try_from);
                 if len.is_err() || max_len.is_err() {
                     scope.error(line, "an array's length may not be negative");
@@ -116,13 +116,14 @@ impl<'t> Outline<'t> {
                     len,
                     max_len,
                     initial: Vec::new(),
+                    export,
                 });
                 scope.declare(name, Item::Array(self.arrays.push((name, initial))));
             }
             Declaration::Func(header) => {
                 let (name, start) = (header.name, reader.rest);
                 let mut function = Function::new(name, header.results.iter().copied());
-                function.export = header.export.map(Name::from);
+                function.export = header.export.clone();
                 header.params.iter().for_each(|&(_, ty)| _ = function.add_param(ty, ""));
                 scope.module.functions.push(function);
                 scope.declare(name, Item::Func(self.functions.push((header, start))));

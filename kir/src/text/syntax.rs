@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::tokens::*;
 use crate::diagnostic::{Diagnostic, abridge};
-use crate::ir::{Const, Element, Loc, Param, Source, Type, is_name_char};
+use crate::ir::{Const, Element, Export, Import, Loc, Name, Param, Source, Type, is_name_char};
 
 /// The newest format version. Every earlier one is still read.
 pub const VERSION: u32 = 2;
@@ -51,7 +51,7 @@ pub struct Header<'t> {
     pub name: &'t str,
     pub params: Vec<(&'t str, Type)>,
     pub results: Vec<Type>,
-    pub export: Option<&'t str>,
+    pub export: Option<Export>,
     pub loc: Loc,
 }
 
@@ -71,9 +71,27 @@ pub enum Datum<'t> {
 pub enum Declaration<'t> {
     Source(Source),
     Entry(&'t str),
-    Extern { name: &'t str, params: Vec<Param>, result: Option<Type>, loc: Loc },
-    Global { name: &'t str, ty: Type, initial: Option<Value<'t>>, per_thread: bool },
-    Array { name: &'t str, element: Element, len: i64, max_len: Option<i64>, initial: Vec<Datum<'t>> },
+    Extern {
+        name: &'t str,
+        params: Vec<Param>,
+        result: Option<Type>,
+        import: Option<Import>,
+        loc: Loc,
+    },
+    Global {
+        name: &'t str,
+        ty: Type,
+        initial: Option<Value<'t>>,
+        per_thread: bool,
+    },
+    Array {
+        name: &'t str,
+        element: Element,
+        len: i64,
+        max_len: Option<i64>,
+        export: Option<Name>,
+        initial: Vec<Datum<'t>>,
+    },
     Func(Header<'t>),
 }
 
@@ -195,8 +213,13 @@ fn instruction(input: &str) -> Parsed<'_, Statement<'_>> {
     Ok((rest, Statement::Inst(Instruction { dsts, op, args, loc })))
 }
 
+fn quoted_name(input: &str) -> Parsed<'_, Name> {
+    token("a name in quotes", string.map(Name::from)).parse(input)
+}
+
 fn header(input: &str) -> Parsed<'_, Declaration<'_>> {
-    let export = opt(preceded(keyword("export"), cut(word)));
+    let export = alt((word.map(|symbol| Export::C(symbol.into())), quoted_name.map(Export::Member)));
+    let export = opt(preceded(keyword("export"), cut(token("a name", export))));
     (symbol, list("`(`", typed(register), "`)`"), results, export, location, mark("`{`"))
         .map(|(name, params, results, export, loc, ())| {
             Declaration::Func(Header { name, params, results, export, loc })
@@ -206,8 +229,10 @@ fn header(input: &str) -> Parsed<'_, Declaration<'_>> {
 
 fn external(input: &str) -> Parsed<'_, Declaration<'_>> {
     let param = alt((keyword("ptr").map(|()| Param::Ptr), ty.map(Param::Value)));
-    (symbol, list("`(`", param, "`)`"), opt(preceded(mark("`->`"), cut(ty))), location)
-        .map(|(name, params, result, loc)| Declaration::Extern { name, params, result, loc })
+    let import = (quoted_name, quoted_name).map(|(module, name)| Import { module, name });
+    let import = opt(preceded(keyword("import"), cut(import)));
+    (symbol, list("`(`", param, "`)`"), opt(preceded(mark("`->`"), cut(ty))), import, location)
+        .map(|(name, params, result, import, loc)| Declaration::Extern { name, params, result, import, loc })
         .parse(input)
 }
 
@@ -229,12 +254,14 @@ fn array(input: &str) -> Parsed<'_, Declaration<'_>> {
         delimited((mark("`:`"), mark("`[`")), separated_pair(element, mark("`;`"), lengths), mark("`]`"));
     let datum = alt((literal.map(Datum::Value), bytes.map(Datum::Bytes)));
     let data = alt((bytes.map(|bytes| vec![Datum::Bytes(bytes)]), list("`[`", datum, "`]`")));
-    (symbol, shape, opt(preceded(mark("`=`"), cut(data))).map(Option::unwrap_or_default))
-        .map(|(name, (element, (len, max_len)), initial)| Declaration::Array {
+    let export = opt(preceded(keyword("export"), cut(quoted_name)));
+    (symbol, shape, export, opt(preceded(mark("`=`"), cut(data))).map(Option::unwrap_or_default))
+        .map(|(name, (element, (len, max_len)), export, initial)| Declaration::Array {
             name,
             element,
             len,
             max_len,
+            export,
             initial,
         })
         .parse(input)

@@ -37,6 +37,7 @@ pub(super) struct Items<'m> {
     module: &'m Module,
     names: FxHashSet<&'m str>,
     c_names: FxHashSet<&'m str>,
+    members: FxHashSet<&'m str>,
     initial_bytes: u64,
     added_bytes: u64,
 }
@@ -44,7 +45,8 @@ pub(super) struct Items<'m> {
 impl<'m> Items<'m> {
     pub fn of(module: &'m Module) -> Self {
         let names = FxHashSet::with_capacity_and_hasher(module.functions.len(), Default::default());
-        Self { module, names, c_names: FxHashSet::default(), initial_bytes: 0, added_bytes: 0 }
+        let (c_names, members) = Default::default();
+        Self { module, names, c_names, members, initial_bytes: 0, added_bytes: 0 }
     }
 
     fn declare(&mut self, name: &'m str) -> Check {
@@ -60,23 +62,42 @@ impl<'m> Items<'m> {
         Ok(())
     }
 
-    fn export(&mut self, name: &'m str, function: &Function) -> Check {
-        self.declare_to_c(name)?;
-        if let Some(reason) = c_names::clash(name) {
-            return Err(format!("`{}` cannot be exported: it is {reason}", abridge(name)));
-        }
-        let Signature { params, results } = function.signature();
-        require!(
-            results.len() <= 1 && !params.contains(&Type::Func) && !results.contains(&Type::Func),
-            "`{}` cannot be exported: an exported function takes only numbers, and gives one or none",
-            abridge(name)
-        );
+    fn declare_member(&mut self, name: &'m str) -> Check {
+        require!(self.members.insert(name), "`{}` is exported twice", abridge(name).escape_debug());
         Ok(())
+    }
+
+    fn export(&mut self, export: &'m Export, function: &Function) -> Check {
+        let (name, Signature { params, results }) = (export.name(), function.signature());
+        if let Export::C(name) = export {
+            self.declare_to_c(name)?;
+            if let Some(reason) = c_names::clash(name) {
+                return Err(format!("`{}` cannot be exported: it is {reason}", abridge(name)));
+            }
+        }
+        self.declare_member(name)?;
+        let has_references = params.contains(&Type::Func) || results.contains(&Type::Func);
+        let rule = match export {
+            Export::C(_) if has_references || results.len() > 1 => {
+                "an exported function takes only numbers, and gives one or none"
+            }
+            _ if has_references => "an exported function takes and gives only numbers",
+            _ if name == INITIALISER && params.len() + results.len() > 0 => "it must take and give nothing",
+            _ => return Ok(()),
+        };
+        Err(format!("`{}` cannot be exported: {rule}", abridge(name).escape_debug()))
     }
 
     pub fn external(&mut self, item: &'m Extern) -> Check {
         self.declare(&item.name)?;
-        if !item.is_from_backend() {
+        if item.import.is_some() {
+            require!(!item.params.contains(&Param::Ptr), "an import takes only numbers");
+            require!(
+                !item.is_from_backend() && PORTABLE_EXTERNS.iter().all(|(name, _)| *name != item.name),
+                "an import cannot be called `@{}`, which is the toolchain's",
+                abridge(&item.name)
+            );
+        } else if !item.is_from_backend() {
             self.declare_to_c(&item.name)?;
         }
         require!(
@@ -102,6 +123,10 @@ impl<'m> Items<'m> {
 
     pub fn array(&mut self, array: &'m Array) -> Check {
         self.declare(&array.name)?;
+        if let Some(name) = &array.export {
+            require!(array.element == Element::U8, "only an array of `u8` can be exported");
+            self.declare_member(name)?;
+        }
         let (size, values) = (array.element.size() as u64, array.initial_values());
         let mut bytes = array.len.saturating_mul(size);
         if array.name.starts_with(ADDED_PREFIX) && bytes <= ADDED_BYTES - self.added_bytes {
@@ -133,7 +158,7 @@ impl<'m> Items<'m> {
         require!(function.param_count <= MAX_PARAMS, "a function may have at most {MAX_PARAMS} parameters");
         require!(function.results.len() <= MAX_RESULTS, "a function may have at most {MAX_RESULTS} results");
         require!(function.param_count <= function.regs.len(), "a parameter has no register");
-        function.export.as_ref().map_or(Ok(()), |symbol| self.export(symbol, function))?;
+        function.export.as_ref().map_or(Ok(()), |export| self.export(export, function))?;
         require!(!function.blocks.is_empty(), "a function needs at least one block");
         function.regs.iter().filter(|reg| !reg.name.is_empty()).try_for_each(|reg| spelling(&reg.name))?;
         function.blocks.iter().try_for_each(|block| spelling(&block.label))
@@ -144,6 +169,10 @@ impl<'m> Items<'m> {
         require!(
             function.param_count == 0 && function.results.is_empty(),
             "the entry point must take and return nothing"
+        );
+        require!(
+            !self.module.needs_instances(),
+            "a module with imports or quoted exports is a library, and has no entry point"
         );
         Ok(())
     }

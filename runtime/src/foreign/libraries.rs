@@ -29,7 +29,7 @@ pub fn library_file(name: &str) -> PathBuf {
 pub fn resolve(module: &Module, links: &[String]) -> Result<Externs, LinkError> {
     let mut functions: Externs = module.externs.iter().map(|_| None).collect();
     let mut wanted = module.reachable_externs();
-    wanted.retain(|&id| !module.externs[id].is_from_backend());
+    wanted.retain(|&id| !module.externs[id].is_from_backend() && module.externs[id].import.is_none());
     if wanted.iter().all(|&id| module.externs[id].is_portable()) && links.is_empty() {
         return Ok(functions);
     }

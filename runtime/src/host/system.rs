@@ -63,12 +63,16 @@ pub trait System: Send {
         Err(Errno::BADF)
     }
 
+    fn is_terminal(&mut self, _handle: i64) -> bool {
+        false
+    }
+
     /// The flags are sound.
     fn open(&mut self, _place: Place, _flags: i64) -> Result<i64, Errno> {
         Err(Errno::BADF)
     }
 
-    /// `what` is from 0 to 3.
+    /// `what` is from 0 to 4.
     fn stat(&mut self, _place: Place, _what: i64) -> Result<i64, Errno> {
         Err(Errno::BADF)
     }

@@ -1,5 +1,6 @@
 //! The system that this process runs on.
 
+use std::io::IsTerminal;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
@@ -127,6 +128,15 @@ impl System for Unix {
         Ok(())
     }
 
+    fn is_terminal(&mut self, handle: i64) -> bool {
+        match handle {
+            0 => std::io::stdin().is_terminal(),
+            1 => std::io::stdout().is_terminal(),
+            2 => std::io::stderr().is_terminal(),
+            _ => false,
+        }
+    }
+
     fn open(&mut self, place: Place, flags: i64) -> Result<i64, Errno> {
         self.files.resize_with(MAX_HANDLES, || None);
         let slot = self.files.iter().position(Option::is_none).ok_or(Errno::MFILE)?;
@@ -155,6 +165,7 @@ impl System for Unix {
         let status = found.status.ok_or(Errno::NOENT)?;
         Ok(match (what, found.kind()) {
             (2, _) => nanoseconds(status.st_mtime as _, status.st_mtime_nsec as _),
+            (4, _) => status.st_ino as i64 & i64::MAX,
             (1, Some(FileType::RegularFile)) => status.st_size as _,
             (1, _) => 0,
             (_, Some(FileType::Directory)) => 3,

@@ -17,6 +17,8 @@ pub struct RelocationTypes {
     pub relative64: RelocationType,
     /// Relative to the word that holds an import's address.
     pub import32: RelocationType,
+    /// The same, for a variable that each thread has.
+    pub per_thread32: RelocationType,
     pub absolute32: RelocationType,
     pub absolute64: RelocationType,
 }

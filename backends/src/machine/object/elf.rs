@@ -30,6 +30,7 @@ pub fn object_file(
     let mut ids: IndexVec<Label, Option<SymbolId>> = IndexVec::with_capacity(image.symbols.len());
     for (label, symbol) in image.symbols.iter_enumerated() {
         let (kind, section, value) = match (symbol.linkage, symbol.place) {
+            (Linkage::Imported(Import::PerThread), _) => (SymbolKind::Tls, SymbolSection::Undefined, 0),
             (Linkage::Imported(_), _) => (SymbolKind::Unknown, SymbolSection::Undefined, 0),
             (Linkage::Local | Linkage::Global | Linkage::Weak, Some((section, offset))) => {
                 let kind = if section == Section::Text { SymbolKind::Text } else { SymbolKind::Data };
@@ -58,7 +59,12 @@ pub fn object_file(
     let section_symbols = sections.map(|section| object.section_symbol(section));
     for relocation in &image.relocations {
         let (symbol, addend, r_type) = match (image.symbols[relocation.target].place, relocation.kind) {
-            (None, _) => (ids[relocation.target].expect("it is an import"), 0, types.import32),
+            (None, _) => {
+                let is_per_thread =
+                    image.symbols[relocation.target].linkage == Linkage::Imported(Import::PerThread);
+                let r_type = if is_per_thread { types.per_thread32 } else { types.import32 };
+                (ids[relocation.target].expect("it is an import"), 0, r_type)
+            }
             (Some((section, offset)), kind) => {
                 let r_type = match kind {
                     RelocationKind::Relative32 => types.relative32,

@@ -50,6 +50,8 @@ pub enum Import {
     Extern,
     /// Only dead code calls it, so it need not exist.
     UnreachableExtern,
+    /// A variable that each thread has. Its word holds its distance from the thread's own data.
+    PerThread,
 }
 
 pub struct Symbol {

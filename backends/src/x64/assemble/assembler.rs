@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use iced_x86::Register::RSP;
 use iced_x86::{
-    Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, OpKind, SymbolResolver, SymbolResult,
+    Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, OpKind, Register, SymbolResolver,
+    SymbolResult,
 };
 use kir::ir::FuncId;
 use rustc_hash::FxHashMap;
@@ -118,6 +119,21 @@ impl Assembler {
     /// For one with a prefix and no operands.
     pub fn repeated(&mut self, make: fn(u32) -> Result<Instruction, IcedError>) {
         self.encode(&make(64).expect("64 is an address size"), None);
+    }
+
+    /// An instruction on `reg` and the word at `offset` in a variable that each thread has. It changes `scratch`.
+    pub fn with_per_thread(
+        &mut self,
+        code: Code,
+        reg: Register,
+        variable: Label,
+        offset: i32,
+        scratch: Phys,
+    ) {
+        x86!(self, Code::Mov_r64_rm64, scratch, variable);
+        let mut inst = operand::instruction(code, &[reg.into(), Memory::at(scratch, offset).into()]);
+        inst.set_segment_prefix(Register::FS);
+        self.encode(&inst, None);
     }
 
     fn append(&mut self, Encoded { bytes, len, field }: Encoded, symbol: Option<(Label, i32)>) {

@@ -31,6 +31,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
         relative32: elf::R_X86_64_PC32,
         relative64: elf::R_X86_64_PC64,
         import32: elf::R_X86_64_GOTPCREL,
+        per_thread32: elf::R_X86_64_GOTTPOFF,
         absolute32: elf::R_X86_64_32,
         absolute64: elf::R_X86_64_64,
     },

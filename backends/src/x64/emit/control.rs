@@ -1,12 +1,13 @@
 //! Blocks, frames, jumps and calls.
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{EAX, RAX, RDI, RSI, RSP};
+use iced_x86::Register::{EAX, ESI, RAX, RDI, RSI, RSP};
 use kir::eval::Trap;
 use kir::ir::{ExternId, Terminator};
 
 use super::emitter::{Context, Emitter, Inst};
 use super::ints::condition_code;
+use crate::layout::{Layout, checks_stack};
 use crate::machine::layout::Ramp;
 use crate::machine::mir::{self, BlockId, Call, Helper, Target};
 use crate::machine::moves::{arrivals, departures};
@@ -106,6 +107,12 @@ impl Emitter<'_> {
                     Memory::at(RSP, page * PAGE_SIZE + frame.size % PAGE_SIZE),
                     RSP
                 );
+            }
+            if let Some(layout) = facts.layout.filter(|_| checks_stack(&facts.module.functions[self.id])) {
+                let call = self.symbols.of_glue(self.asm, layout, "call");
+                self.asm.with_per_thread(Cmp_r64_rm64, RSP, call, Layout::STACK_LIMIT as i32, SCRATCH);
+                let overflow = self.raise(Trap::StackOverflow);
+                self.asm.jump_if(When::B, overflow);
             }
         } else if is_wanted && facts.calls.is_recursive(self.id) {
             // The runtime leaves room below the limit for all the frames that are not checked.
@@ -257,7 +264,10 @@ impl Emitter<'_> {
             Target::Helper(Helper::PutC) => self.routine(Routine::PutC),
             Target::Helper(Helper::PutF) => self.routine(Routine::PutF),
             Target::Helper(Helper::Grow(array)) => {
-                x86!(self.asm, Lea_r64_m, RSI, self.symbols.headers[array]);
+                match self.context.facts.layout {
+                    Some(_) => x86!(self.asm, Mov_r32_imm32, ESI, array.index() as i32),
+                    None => x86!(self.asm, Lea_r64_m, RSI, self.symbols.headers[array]),
+                }
                 self.routine(Routine::Grow)
             }
             Target::Helper(Helper::Copy) => self.symbols.import(self.asm, "memmove"),

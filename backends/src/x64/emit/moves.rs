@@ -35,6 +35,8 @@ impl Emitter<'_> {
 
     fn other_operand(&mut self, arg: Arg) -> Operand {
         let tables = &self.function.tables;
+        let (layout, in_block) =
+            (self.context.facts.layout, |offset: u32| Memory::at(ARRAYS, offset as i32).into());
         match arg {
             Arg::Reg(reg) => self.colours[reg].into(),
             Arg::Indexed(place, index) => {
@@ -43,6 +45,9 @@ impl Emitter<'_> {
             Arg::Element(place) => self.element(tables.place(place), Register::None).into(),
             Arg::Imm(value) => value.into(),
             Arg::Const(id) => self.symbols.constant(self.asm, tables.constants[id].bits()).into(),
+            Arg::Global(global) if let Some(layout) = layout => in_block(layout.global(global)),
+            Arg::Length(array) if let Some(layout) = layout => in_block(layout.length(array)),
+            Arg::Start(array) if let Some(layout) = layout => in_block(layout.start(array)),
             Arg::Global(global) => self.symbols.globals[global].into(),
             Arg::Length(array) => Header::Length.of(self.symbols.headers[array]).into(),
             Arg::Start(array) => Header::Start.of(self.symbols.headers[array]).into(),

@@ -18,7 +18,7 @@ impl Runtime<'_> {
         let (function, label) = (&self.facts.module.functions[id], self.asm.symbol(name, Linkage::Weak));
         self.asm.begin_function(label, None, || format!("@{} for callers in C", function.name));
         self.asm.locate(function.loc);
-        if !self.facts.module.arrays.is_empty() {
+        if !self.facts.module.arrays.is_empty() || self.facts.layout.is_some() {
             clobbers |= RegSet::one(ARRAYS);
         }
         let saved: Vec<_> = PRESERVED_BY_C.into_iter().filter(|&reg| clobbers.contains(reg)).collect();
@@ -35,7 +35,13 @@ impl Runtime<'_> {
             x86!(self.asm, Push_rm64, Memory::at(RSP, 8 * (saved.len() as i32 + pushed)));
             self.asm.set_depth(self.asm.depth() + 8);
         }
-        self.ready_arrays();
+        match self.facts.layout {
+            Some(layout) => {
+                let call = self.symbols.of_glue(self.asm, layout, "call");
+                self.asm.with_per_thread(Mov_r64_rm64, ARRAYS.into(), call, 0, SCRATCH);
+            }
+            None => self.ready_arrays(),
+        }
         self.asm.call(self.symbols.functions[id]);
         self.asm.grow_stack(-8 * pushed);
         saved.iter().rev().for_each(|&reg| self.asm.pop(reg));

@@ -1,15 +1,23 @@
-//! A library's input and output, which go through the `stdin` and `stdout` of its caller.
+//! What a library leaves to others: input and output to the streams of its caller, and the rest to its glue.
 
 use iced_x86::Code::*;
 use iced_x86::Register::*;
 
 use super::system::STDIN;
 use super::writing::Runtime;
+use crate::layout::Layout;
 use crate::machine::object::Label;
 use crate::x64::assemble::{When, x86};
 use crate::x64::symbols::Routine;
 
 impl Runtime<'_> {
+    /// The whole of a routine whose work the glue does.
+    pub(super) fn leave_to_glue(&mut self, layout: &Layout, name: &'static str) {
+        let function = self.symbols.of_glue(self.asm, layout, name);
+        self.asm.call_aligned(function);
+        x86!(self.asm, Retnq);
+    }
+
     /// Calls a C function that gives a negative number if the output fails, and returns.
     pub(super) fn print_by_c(&mut self, name: &'static str) {
         let failed = self.asm.label("failed");

@@ -1,10 +1,12 @@
 //! The list of the runtime's routines. Unless it says otherwise, each may change what a C function may,
 //! and needs no alignment of the stack.
 
+use iced_x86::Code::Add_rm64_imm8;
 use iced_x86::Register::RDI;
 
 use super::writing::Runtime;
 use crate::machine::object::Label;
+use crate::x64::assemble::x86;
 use crate::x64::symbols::{Routine, trap_line};
 
 impl Runtime<'_> {
@@ -22,6 +24,12 @@ impl Runtime<'_> {
     fn write_routine(&mut self, routine: Routine, label: Label) {
         let is_library = self.facts.module.entry.is_none();
         match routine {
+            Routine::Grow if let Some(layout) = self.facts.layout => self.leave_to_glue(layout, "grow"),
+            Routine::Exit if let Some(layout) = self.facts.layout => self.leave_to_glue(layout, "exit"),
+            Routine::Trap if let Some(layout) = self.facts.layout => {
+                x86!(self.asm, Add_rm64_imm8, RDI, "trap: ".len() as i32);
+                self.leave_to_glue(layout, "trap");
+            }
             Routine::GetC if is_library => self.get_byte_from_c(label),
             Routine::PutC if is_library => self.print_by_c("putchar"),
             Routine::Flush if is_library => {

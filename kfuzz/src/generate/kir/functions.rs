@@ -159,7 +159,7 @@ impl Generator {
         let suits_c =
             routine.params.len() < 30 && routine.results.len() < 2 && self.body.callbacks.is_empty();
         if suits_c && self.random.chance(5) {
-            self.module.functions[id].export = Some(format!("exported{}", id.index()).into());
+            self.module.functions[id].export = Some(Export::C(format!("exported{}", id.index()).into()));
         }
         self.callable.push(Routine { steps: self.body.steps, ..routine });
     }

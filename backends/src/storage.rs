@@ -1,6 +1,6 @@
-//! Where the arrays lie. None ever moves.
+//! Where the arrays lie, in our own machine code and in the instances of a library. None ever moves.
 //!
-//! One register points at a *block* of memory. It has the arrays of fixed length, one after the other, and
+//! One register or variable points at a *block* of memory. It has the arrays of fixed length, one after the other, and
 //! those that can grow only a little, with all the room that they can need. Each of the rest needs a mapping
 //! that can be extended. The most used of them comes last in the block, so its elements cost no more to
 //! reach. Any other lies *apart*, and its address is loaded when it is needed.
@@ -14,6 +14,7 @@ const CACHE_LINE: u32 = 64;
 const MAX_ROOM: u64 = 1 << 20;
 const MAX_TOTAL_ROOM: u64 = 16 << 20;
 
+#[derive(Clone)]
 pub struct Storage {
     /// From the start of the block. An array that lies apart has none.
     offsets: IndexVec<ArrayId, Option<u32>>,
@@ -24,8 +25,9 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn new(module: &Module) -> Self {
-        let (mut end, mut room) = (0u32, MAX_TOTAL_ROOM);
+    /// The first `lead` bytes of the block are for other things.
+    pub fn new(module: &Module, lead: u32) -> Self {
+        let (mut end, mut room) = (lead, MAX_TOTAL_ROOM);
         let offsets = module.arrays.iter().map(|array| {
             let bytes = array.max_len * array.element.size() as u64;
             if array.can_grow() {

@@ -1,0 +1,77 @@
+//! The JavaScript around a module: a web page, or an ES module.
+
+use std::path::Path;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kir::ir::*;
+use kir::{Grants, Program};
+use kir_runtime::wasm::{FILES_JS, HOST_JS, LIBRARY_JS, PAGE_HTML, PAGE_JS};
+use serde_json::{Value, json};
+
+use super::encode::{Host, encode};
+
+pub fn page(program: &Program, module: &[u8]) -> String {
+    let name = program.main_source().and_then(|path| Path::new(path).file_name()?.to_str());
+    let script = format!("{HOST_JS}\n{PAGE_JS}\nrunInPage(\"{}\");", BASE64_STANDARD.encode(module));
+    // The title goes in last, so that nothing in it is taken for a placeholder.
+    PAGE_HTML
+        .replace("{{script}}", &script)
+        .replace("{{title}}", &html_escape::encode_text(name.unwrap_or("KIR program")))
+}
+
+pub fn grants(Grants { env, dirs, .. }: &Grants) -> Value {
+    let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
+    json!({"env": env, "dirs": dirs})
+}
+
+/// An ES module that has the WebAssembly inside it. That knows its imports and exports by number, so no name of
+/// the user's can meet one of ours.
+pub fn library(program: &Program, given: &Grants) -> Result<String> {
+    let mut module = Module { entry: None, ..Module::clone(program) };
+    let (mut functions, mut bytes, mut imports) = (Vec::new(), Vec::new(), Vec::new());
+    for export in module
+        .functions
+        .iter_mut()
+        .filter_map(|function| function.export.as_mut())
+        .filter(|export| export.name() != INITIALISER)
+    {
+        functions.push(export.name().to_string());
+        *export = Export::Member((functions.len() - 1).to_string().into());
+    }
+    for name in module.arrays.iter_mut().filter_map(|array| array.export.as_mut()) {
+        bytes.push(name.to_string());
+        *name = (bytes.len() - 1).to_string().into();
+    }
+    for import in module.externs.iter_mut().filter_map(|item| item.import.as_mut()) {
+        imports.push([&import.module, &import.name].map(Name::to_string));
+        *import = Import { module: "caller".into(), name: (imports.len() - 1).to_string().into() };
+    }
+    let code = BASE64_STANDARD.encode(encode(&module, Host::Library)?.bytes);
+    let shape = json!({"functions": functions, "bytes": bytes, "imports": imports, "grants": grants(given)});
+
+    // A bundler for browsers complains of the mere mention of Node's files.
+    let reads = module
+        .functions
+        .iter()
+        .flat_map(Function::insts)
+        .any(|inst| matches!(inst.kind, InstKind::GetC { .. }));
+    let files = match reads || !given.dirs.is_empty() {
+        true => format!("{FILES_JS}\nconst fs = globalThis.process && (await import(\"node:fs\"));"),
+        false => "const fs = undefined;".into(),
+    };
+    let mut text = format!(
+        "{HOST_JS}\n{LIBRARY_JS}\n{files}\nconst instantiate = library(\"{code}\", {shape}, fs);\nexport default instantiate;\n"
+    );
+    if imports.is_empty() {
+        text += "const shared = instantiate();\n";
+        // With an export called `then`, `import()` would take the module for a promise.
+        let names =
+            functions.iter().chain(&bytes).filter(|name| !["default", "then"].contains(&name.as_str()));
+        for (index, name) in names.map(|name| json!(name)).enumerate() {
+            text +=
+                &format!("const member{index} = shared[{name}];\nexport {{ member{index} as {name} }};\n");
+        }
+    }
+    Ok(text)
+}

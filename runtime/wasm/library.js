@@ -1,0 +1,103 @@
+/**
+ * The names that a library's user knows, in the order of the numbers that the WebAssembly has for them.
+ * @typedef {{ functions: string[], bytes: string[], imports: [string, string][], grants: Grants }} Shape
+ */
+
+/**
+ * The streams of a library that is given none: those of Node's process, or else the console and no input.
+ * @param {typeof import("node:fs") | undefined} fs It is there if the module reads, and Node runs it.
+ * @returns {Streams}
+ */
+function usualStreams(fs) {
+  const process = globalThis.process;
+  return {
+    read: (bytes) => (fs ? orErrno(() => fs.readSync(0, bytes)) : 0),
+    write(fd, bytes) {
+      if (process?.stdout) process[fd === 1 ? "stdout" : "stderr"].write(bytes.slice());
+      else console[fd === 1 ? "log" : "error"](new TextDecoder().decode(bytes).replace(/\n$/, ""));
+      return bytes.length;
+    },
+    sleep(milliseconds) {
+      if (process) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+      // A page's own thread may not wait in any other way.
+      else for (const end = performance.now() + milliseconds; performance.now() < end; );
+    },
+    isTerminal: () => false,
+  };
+}
+
+/**
+ * Gives the function that makes an instance.
+ * @param {string} base64 The WebAssembly module.
+ * @param {Shape} shape
+ * @param {typeof import("node:fs") | undefined} fs
+ */
+function library(base64, shape, fs) {
+  const module = new WebAssembly.Module(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+
+  /**
+   * A name may be `constructor`, and must not find what every object inherits.
+   * @type {(object: any, name: string) => any}
+   */
+  const own = (object, name) => (Object.hasOwn(object ?? {}, name) ? object[name] : undefined);
+
+  /**
+   * @param {Record<string, Record<string, Function>>} [imports]
+   * @param {Partial<Streams>} [streams]
+   */
+  return function instantiate(imports = {}, streams = {}) {
+    const supplied = shape.imports.map(([from, name]) => {
+      const found = own(own(imports, from), name);
+      const [quotedName, quotedFrom] = [name, from].map((text) => JSON.stringify(text));
+      if (typeof found !== "function") {
+        throw new WebAssembly.LinkError(`nothing supplies the import ${quotedName} of ${quotedFrom}`);
+      }
+      return (/** @type {unknown[]} */ ...args) => (flush(), found(...args));
+    });
+    /** @type {System} */
+    const system = {
+      args: [],
+      env: shape.grants.env,
+      random: (bytes) => crypto.getRandomValues(bytes),
+      files: fs && ((memory) => fileImports(fs, memory, shape.grants.dirs)),
+    };
+    /** @type {Imports} */
+    const endings = {
+      throw(line, length) {
+        throw new WebAssembly.RuntimeError(new TextDecoder().decode(memory.bytes(line, length - 1)));
+      },
+      proc_exit(status) {
+        throw new WebAssembly.RuntimeError(`exit ${status}`);
+      },
+    };
+    const allStreams = { ...usualStreams(fs), ...streams };
+    const { exports, memory } = instantiateModule(module, allStreams, system, endings, Object(supplied));
+    const { "kir.flush": flush, "kir.stack": stack, ...functions } = /** @type {Record<string, any>} */ (exports);
+
+    /** @type {(run: Function) => (...args: unknown[]) => unknown} */
+    const guarded =
+      (run) =>
+      (...args) => {
+        // A trap leaves behind the frames that large functions keep in memory.
+        const top = stack?.value;
+        try {
+          return run(...args);
+        } finally {
+          if (stack) stack.value = top;
+          flush();
+        }
+      };
+    const bytes = (/** @type {number} */ index) => ({
+      /** A view of the array as it is now, which lasts until the next call. */
+      get bytes() {
+        const [address, length] = functions[`kir.bytes.${index}`]();
+        return memory.bytes(Number(address), Number(length));
+      },
+    });
+    if (functions._initialize) guarded(functions._initialize)();
+    return Object.fromEntries([
+      ...shape.functions.map((name, index) => [name, guarded(functions[index])]),
+      ...shape.bytes.map((name, index) => [name, bytes(index)]),
+    ]);
+  };
+}

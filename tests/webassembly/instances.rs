@@ -1,0 +1,194 @@
+//! `kir build --lib`: instances, imports, the memory and traps, as C, Lua and JavaScript see them.
+
+use assert_cmd::Command;
+
+use crate::TARGETS;
+use crate::common::{Folder, Run, kbackend, kfront, kir, repo};
+
+/// What each user of `library.wat` prints, after its own words for a missing import.
+const PRINTED: &str = "12 11 4.25\nindex out of range\njello hello 0\n1 -1 6553600\n-2 index out of range\n\
+    -788 no zeros\nstack overflow\n-1 1.5 -5\nexit 3 77\n";
+
+const DEEP: &str = "def depth(n) if n < 1 then 0 else 1 + depth(n - 1); def at(i) { var a = [4, 5]; a[i] };";
+
+fn native_targets() -> impl Iterator<Item = &'static str> {
+    TARGETS.iter().copied().filter(|target| ["c", "llvm", "x64"].contains(target))
+}
+
+fn build(folder: &Folder, source: &std::path::Path, words: &str) {
+    kir().current_dir(folder.path()).args(["build", "--lib"]).arg(source).args(words.split(' ')).succeeds();
+}
+
+fn in_folder(folder: &Folder, program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder.path()).timeout(std::time::Duration::from_secs(120));
+    command
+}
+
+#[test]
+fn c_has_instances_on_every_native_target() {
+    let folder = Folder::new();
+    for (target, level) in native_targets().flat_map(|target| [(target, 0), (target, 2)]) {
+        build(
+            &folder,
+            &repo("tests/webassembly/library.wat"),
+            &format!("--target {target} -O{level} -o m.o"),
+        );
+        // As a shared library at one level, where thread-local data is reached in another way.
+        in_folder(&folder, "cc").args(["-shared", "m.o", "-o", "m.so"]).succeeds();
+        let library = if level == 0 { "m.o" } else { "./m.so" };
+        in_folder(&folder, "cc")
+            .args(["-Wall", "-Werror", "-I."])
+            .arg(repo("tests/webassembly/library_user.c"))
+            .arg(library)
+            .succeeds();
+        let printed = in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
+        assert_eq!(
+            printed,
+            format!("nothing supplies the import `env_twice`\n{PRINTED}"),
+            "{target} -O{level}"
+        );
+    }
+    let symbols = in_folder(&folder, "nm").args(["-D", "--defined-only", "-j", "m.so"]).succeeds();
+    assert!(symbols.lines().all(|symbol| symbol.starts_with("m_")), "{symbols}");
+}
+
+#[test]
+fn lua_has_instances() {
+    let (folder, program) = (Folder::new(), kfront().arg(repo("tests/webassembly/library.wat")).succeeds());
+    folder.write("m.lua", kbackend().args(["--target", "lua"]).write_stdin(program).succeeds());
+    let user = r#"
+        local m = require "m"
+        local function reason(...)
+          local message = select(2, pcall(...))
+          return message:match("stack overflow") or (message:gsub("^trap: ", ""))
+        end
+        local function new()
+          local own
+          own = m { env = { twice = function(x, half)
+            if x == 0 then error("no zeros", 0) elseif x == 1 then own.forever() end
+            return x / half * 100 + own.next()
+          end } }
+          return own
+        end
+        local function say(...) print(table.concat({...}, " ")) end
+        say(reason(m, {}))
+        local a, b = new(), new()
+        a.next()
+        say(a.next(), b.next(), a.answer())
+        say(reason(a.poke_then_trap))
+        say(a.memory:read(8, 5), b.memory:read(8, 5), a.memory:read(65532, 1):byte())
+        say(a.malloc(99), a.malloc(1), a.memory:size())
+        a.memory:write(a.memory:size() - 1, "\254")
+        say(a.peek(a.memory:size() - 1), reason(b.peek, 65536))
+        say(b.ask(-4), reason(b.ask, 0))
+        say(reason(b.ask, 1))
+        say(a.split(-5))
+        say(reason(a.quit), a["a\"]] */ '\\\n\0ü"]())"#;
+    let printed = in_folder(&folder, "lua5.4").args(["-e", user]).succeeds();
+    assert_eq!(printed, format!("nothing supplies the import \"twice\" of \"env\"\n{PRINTED}"));
+}
+
+#[test]
+fn javascript_has_instances() {
+    let folder = Folder::new();
+    build(&folder, &repo("tests/webassembly/library.wat"), "--target wasm -o m.mjs");
+    let user = r#"
+        import instantiate from "./m.mjs";
+        const reason = (call, ...args) => {
+          try { call(...args) } catch (error) {
+            return error instanceof RangeError ? "stack overflow" : error.message.replace("trap: ", "");
+          }
+        };
+        const make = () => {
+          const own = instantiate({ env: { twice(x, half) {
+            if (x === 0) throw new Error("no zeros");
+            if (x === 1) own.forever();
+            return BigInt(x / half * 100 + own.next());
+          } } });
+          return own;
+        };
+        const say = (...values) => console.log(values.join(" "));
+        const text = (instance) => new TextDecoder().decode(instance.memory.bytes.subarray(8, 13));
+        say(reason(instantiate));
+        const [a, b] = [make(), make()];
+        a.next();
+        say(a.next(), b.next(), a.answer());
+        say(reason(a.poke_then_trap));
+        say(text(a), text(b), a.memory.bytes[65532]);
+        say(a.malloc(99), a.malloc(1), a.memory.bytes.length);
+        a.memory.bytes[6553599] = 254;
+        say(a.peek(6553599), reason(b.peek, 65536));
+        say(b.ask(-4), reason(b.ask, 0));
+        say(reason(b.ask, 1));
+        say(...a.split(-5n));
+        say(reason(a.quit), a["a\"]] */ '\\\n\0ü"]());"#;
+    let printed = in_folder(&folder, "node").arg(folder.write("user.mjs", user)).succeeds();
+    assert_eq!(printed, format!("nothing supplies the import \"twice\" of \"env\"\n{PRINTED}"));
+}
+
+#[test]
+fn the_traps_of_kaleidoscope_can_be_caught_too() {
+    let folder = Folder::new();
+    let source = folder.write("deep.kal", DEEP);
+    folder.write(
+        "main.c",
+        r#"#include <stdio.h>
+        #include "deep.h"
+        int main(void) {
+          deep_instance *own;
+          double x;
+          deep_instance_new(&own);
+          printf("%s\n", deep_call_depth(own, 1e12, &x));
+          printf("%.38s\n", deep_call_at(own, 2, &x));
+          deep_call_depth(own, 1000, &x);
+          printf("%g\n", x + at(1));
+          depth(1e12);
+        }"#,
+    );
+    for target in native_targets() {
+        build(&folder, &source, &format!("--target {target} -o deep.o"));
+        in_folder(&folder, "cc").args(["main.c", "deep.o", "-lm"]).succeeds();
+        let ran =
+            in_folder(&folder, folder.join("a.out").to_str().unwrap()).fails(70, "trap: stack overflow");
+        assert_eq!(ran.stdout, "stack overflow\nindex out of range\n  index 2, length 2\n1005\n", "{target}");
+    }
+
+    build(&folder, &source, "--target lua -o deep.lua");
+    let user =
+        "local m = require 'deep' print(pcall(m.at, 2) or m.at(1), (pcall(m.depth, 1e12)), m().depth(3))";
+    assert_eq!(in_folder(&folder, "lua5.4").args(["-e", user]).succeeds(), "5.0\tfalse\t3.0\n");
+    build(&folder, &source, "--target wasm -o deep.mjs");
+    let user =
+        "import { at } from './deep.mjs'; try { at(2) } catch (error) { console.log(error.name, at(1)) }";
+    assert_eq!(in_folder(&folder, "node").arg(folder.write("user.mjs", user)).succeeds(), "RuntimeError 5\n");
+}
+
+#[test]
+fn an_instance_that_is_freed_closes_its_files() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "files.kir",
+        "kir 2\narray @name: [u8; 6] = \"main.c\"
+         func @open() -> i64 export \"open\" {\n%1 = host open(0, @name[0], 6, 1)\nreturn %1\n}\n",
+    );
+    folder.write(
+        "main.c",
+        r#"#include <unistd.h>
+        #include "files.h"
+        int main(void) {
+          files_instance *own;
+          int64_t handle = 0;
+          int free_before = dup(0);
+          close(free_before);
+          if (files_instance_new(&own) || files_call_open(own, &handle) || handle != 3) return 1;
+          files_instance_free(own);
+          return dup(0) != free_before || dup(0) != free_before + 1;
+        }"#,
+    );
+    for target in native_targets() {
+        build(&folder, &source, &format!("--target {target} --dir . -o files.o"));
+        in_folder(&folder, "cc").args(["main.c", "files.o"]).succeeds();
+        in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
+    }
+}
