@@ -74,7 +74,7 @@ fn what_cannot_be_built_is_refused() {
     build("def f() 1;", &[]).fails(1, "--lib builds a library");
     build("1;", &["--lib"]).fails(1, "no function to export");
     build("1;", &["--target", "interp"]).fails(2, "cannot build an executable");
-    build("def f() 1;", &["--target", "lua", "--lib"]).fails(2, "cannot build a library");
+    build("def f() 1;", &["--target", "interp", "--lib"]).fails(2, "cannot build a library");
     assert!(!folder.join("out").exists());
 }
 

@@ -4,6 +4,7 @@ mod common;
 
 use assert_cmd::Command;
 use common::{Folder, Run, kbackend, kir};
+use kir_runtime::preludes::{GLUE, Product, c_prelude};
 
 const TARGETS: &[&str] = if cfg!(feature = "llvm") { &["c", "llvm", "x64"] } else { &["c", "x64"] };
 
@@ -94,13 +95,21 @@ fn a_global_is_each_threads_own_or_the_library_is_refused() {
 #[test]
 fn no_export_can_replace_a_function_that_the_c_runtime_calls() {
     let folder = Folder::new();
-    for is_library in [false, true] {
-        folder.write("all.c", kir_runtime::preludes::c_prelude(is_library).concat());
+    let sizes = ["BLOCK_BYTES", "FRAME_BYTES", "ARRAY_COUNT", "IMPORT_COUNT"]
+        .map(|name| format!("#define KIR_{name} 1\n"));
+    let hooks = "static void kir_initialise(void) {} static void kir_close_files(void) {}";
+    let glue = format!("#define KIR_OWN \"own_\"\n{}{}{hooks}", sizes.concat(), GLUE.concat());
+    for (text, called) in [
+        (c_prelude(Product::Program).concat(), "mkdirat"),
+        (c_prelude(Product::Functions).concat(), "mkdirat"),
+        (glue, "calloc"),
+    ] {
+        folder.write("all.c", text);
         let flags =
             ["-c", "-w", "-fkeep-static-functions", "-fkeep-inline-functions", "-includestdint.h", "all.c"];
         Command::new("gcc").current_dir(folder.path()).args(flags).succeeds();
         let listing = Command::new("nm").current_dir(folder.path()).args(["-uj", "all.o"]).succeeds();
-        assert!(listing.lines().any(|name| name == "mkdirat"), "{listing}");
+        assert!(listing.lines().any(|name| name == called), "{listing}");
         let free: Vec<_> = listing.lines().filter(|name| kir::c_names::clash(name).is_none()).collect();
         assert_eq!(free, [""; 0]);
     }

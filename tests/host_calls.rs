@@ -197,7 +197,10 @@ fn folders_are_made_listed_renamed_and_removed() {
         stat(0, "a/b/-é/", 0) = -54
         stat(0, "a/b/-é/..", 0) = -54
         stat(0, "a/c/..", 0) = -44
-        stat(0, "a", 4) = -28
+        stat(0, "a", 5) = -28
+        stat(0, "c", 4) = -44
+        terminal(1) = 0
+        terminal(-1) = 0
         stat(0, "", 0) = -44
         stat(0, "a\x00", 0) = -28
         stat(0, "{name}", 0) = -37

@@ -165,7 +165,12 @@ fn a_prefix_and_a_list_choose_the_symbols() {
         assert_eq!(build(&folder, target, "two.kal --prefix b_ --export two,sin -o two.o").ran().stderr, "");
         let mut nm = Command::new("nm");
         let symbols = nm.args(["-g", "--defined-only", "-j"]).arg(folder.join("two.o")).succeeds();
-        assert_eq!(symbols, "b_sin\nb_two\n", "{target}");
+        let own: Vec<_> = symbols.lines().filter(|symbol| !symbol.starts_with("instance_")).collect();
+        assert_eq!(
+            own,
+            ["b_call_sin", "b_call_two", "b_instance_free", "b_instance_new", "b_sin", "b_two"],
+            "{target}"
+        );
         cc(&folder, "-Werror=implicit main.c one.o two.o");
         assert_eq!(host(&folder).ran().status, 93, "{target}");
     }

@@ -46,6 +46,8 @@ pub fn unary(op: UnaryOp, arg: Const) -> Const {
         UnaryOp::Ceil => float(arg.float().ceil()),
         UnaryOp::Trunc => float(arg.float().trunc()),
         UnaryOp::Round => float(arg.float().round()),
+        // Rust leaves a signalling NaN as it is, and WebAssembly wants it quiet.
+        UnaryOp::Nearest if arg.float().is_nan() => float(f64::NAN),
         UnaryOp::Nearest => float(arg.float().round_ties_even()),
         UnaryOp::Clz => count(bits.leading_zeros() - (64 - ty.width())),
         UnaryOp::Ctz => count(bits.trailing_zeros().min(ty.width())),

@@ -105,6 +105,14 @@ fn any_cut_of_a_module_is_an_error_with_a_place() {
 }
 
 #[test]
+fn imports_and_members_open_whole() {
+    let frozen = include_str!("formats/v2_instances.json");
+    let program = kir::json::parse(frozen).unwrap();
+    assert_eq!(kir::json::print(&program), frozen);
+    assert_eq!(program.to_string(), include_str!("formats/v2_instances.kir"));
+}
+
+#[test]
 fn the_values_of_a_trap_open_whole() {
     let frozen = include_str!("formats/v2_trap_values.json");
     let program = kir::json::parse(frozen).unwrap();

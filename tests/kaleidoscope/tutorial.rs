@@ -301,7 +301,7 @@ def printf() 0; def _hidden() 0; def binary| (a b) a; printd(1)";
     let compiled = compile(source, &Options { library: true, ..Options::default() });
     let library = compiled.program.clone().unwrap();
     let exports: Vec<_> =
-        library.functions.iter().map(|function| function.export.as_deref().unwrap_or("-")).collect();
+        library.functions.iter().map(|function| function.c_symbol().map_or("-", |symbol| symbol)).collect();
     assert_eq!(
         exports.join(" "),
         "- area kal_int kal_kal_main kal_main kal_sinf kal_class kal_printf kal__hidden binary_bar"

@@ -192,3 +192,19 @@ fn an_instance_that_is_freed_closes_its_files() {
         in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
     }
 }
+
+#[test]
+fn the_examples_of_the_docs_work() {
+    let (folder, page) = (Folder::new(), std::fs::read_to_string(repo("docs/libraries.md")).unwrap());
+    let example =
+        |language: &str| page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let source = folder.write("m.wat", example("wat"));
+    build(&folder, &source, "--target lua -o m.lua");
+    let printed = in_folder(&folder, "lua5.4").args(["-e", example("lua")]).succeeds();
+    assert_eq!(printed, "130\tA\t65536\nfalse\ttrap: index out of range\n");
+    build(&folder, &source, "--target wasm -o m.mjs");
+    assert_eq!(in_folder(&folder, "node").arg(folder.write("user.mjs", example("js"))).succeeds(), "130\n");
+    build(&folder, &source, "-o m.o");
+    in_folder(&folder, "cc").arg(folder.write("user.c", example("c"))).arg("m.o").succeeds();
+    assert_eq!(in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds(), "130\n");
+}

@@ -152,8 +152,12 @@ impl<'c> Body<'_, 'c> {
                 let ordered =
                     builder.build_select(compare(FloatPredicate::OEQ, lhs, rhs)?, tie, further, "")?;
                 // That is the right operand if either is NaN.
-                let decider = if matches!(op, BinaryOp::FMin | BinaryOp::FMax) { rhs } else { lhs };
-                builder.build_select(compare(FloatPredicate::UNO, decider, decider)?, lhs, ordered, "")?
+                let (first, if_nan) = match op {
+                    BinaryOp::FMin | BinaryOp::FMax => (rhs, lhs),
+                    // The sum is a quiet NaN, as WebAssembly wants.
+                    _ => (lhs, builder.build_binop(Opcode::FAdd, lhs, rhs, "")?),
+                };
+                builder.build_select(compare(FloatPredicate::UNO, first, rhs)?, if_nan, ordered, "")?
             }
         })
     }

@@ -1,14 +1,14 @@
 //! The `lua` target: one Lua 5.4 file, which is what it needs of the prelude, the data and the functions.
 
-mod library;
 mod spelling;
 
 use kir::ir::*;
 use kir::legalise::Form::*;
 use kir::legalise::Limits;
+use kir_runtime::lua::{LAUNCHER, LIBRARY_ENDS, LIBRARY_START};
 
 use crate::source::literal::{list, string};
-use crate::source::{self, Definition, Lines, Script, Unit};
+use crate::source::{self, Definition, Lines, Members, Script, Unit};
 
 /// A function has 255 registers, which must also hold a call's results and arguments, and nested routines.
 const MAX_LOCALS: usize = 116;
@@ -17,7 +17,7 @@ pub const LUA: Script = Script {
     summary: "Lua 5.4",
     kind: "lua",
     tool: ["lua5.4", "lua5.4"],
-    launcher: kir_runtime::lua::LAUNCHER,
+    launcher: LAUNCHER,
     language: &spelling::LANGUAGE,
     forms: &[Select, PutF, I32, F32, Func, TailCall, Results, Narrow, Bytes, Copy, Fill, Grow, Irreducible],
     // Lua sees 32,767 labels or pending gotos at once, and a block adds at most one of each.
@@ -25,11 +25,21 @@ pub const LUA: Script = Script {
     write: file,
 };
 
+/// To a library's user an `i32` has a sign, and any number will do for a float.
+const MEMBERS: Members = Members {
+    from_user: |ty| ["$a | 0", "to_f64($a)", "$a & 0xffffffff", "to_f32($a)"][ty as usize],
+    to_user: |ty| if ty == Type::I32 { "($a ~ 0x80000000) - 0x80000000" } else { "$a" },
+    functions: ["function($a) $b end", "function($a) local $c = $b return $d end"],
+    import: "do local supplied = find_import(_imports, $c, $d) $a = $b end",
+    function: "_exports[$a] = $b",
+    bytes: "_exports[$a] = exported_bytes($b)",
+};
+
 fn file(unit: &Unit) -> Lines {
     let (mut file, program) = (Lines::default(), program(unit));
     let counts = source::word_counts(program.texts());
     let prelude = unit.prelude.needed_by(&counts);
-    unit.module.entry.is_none().then(|| file.add(library::START));
+    unit.module.entry.is_none().then(|| file.add(LIBRARY_START));
     prelude.iter().for_each(|paragraph| file.add(format!("{}\n", paragraph.text)));
     // The items that are named most are locals, as far as registers allow. The others are fields of `_ENV`.
     let mut items: Vec<_> = unit.tables.iter().map(|table| &table.name).chain(unit.names.items()).collect();
@@ -47,7 +57,7 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         out.add(format!("{name} = {}", unit.constant(global.initial)));
     }
     module.arrays.iter().zip(&names.arrays).for_each(|(item, name)| out.add(array(unit, item, name)));
-    module.entry.is_none().then(|| library::data(unit, &mut out));
+    MEMBERS.of_data(unit, &mut out);
     // One function holds at most 131,071 others, and an export makes two, so any more go into groups.
     for (index, group) in Vec::from_iter(module.functions.indices()).chunks(60_000).enumerate() {
         out.add(if index == 0 { "" } else { ";(function()" });
@@ -58,9 +68,9 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
         let functions = list(table.functions.iter().map(|&id| &names.functions[id]));
         out.add(format!("{} = callable({}, {{{functions}}})", table.name, table.first));
     }
-    out.add(
-        module.entry.map_or_else(|| library::end(unit), |entry| format!("run({})", names.functions[entry])),
-    );
+    module.initialiser().into_iter().for_each(|id| out.add(format!("{}()", names.functions[id])));
+    let library_end = LIBRARY_ENDS[usize::from(module.imports().next().is_some())].into();
+    out.add(module.entry.map_or(library_end, |entry| format!("run({})", names.functions[entry])));
     out
 }
 
@@ -90,6 +100,6 @@ fn function(unit: &Unit, id: FuncId, out: &mut Lines) {
     start.extend(zeroed.map(|local| format!("{} = {}", local.name, unit.constant(local.ty.zero()))));
     let params = list(params.iter().map(|param| &param.name));
     function.write(&format!("function {}({params})", unit.names.functions[id]), &start, &[], out);
-    unit.module.entry.is_none().then(|| library::export(unit, id, out));
+    MEMBERS.of_function(unit, id, out);
     out.add("");
 }

@@ -23,10 +23,16 @@ pub fn wasm(seed: u64) -> Generated {
             break print(&module.to_bytes());
         }
     };
-    let mut editor =
-        Editor { random, avoids_traps, give_up: String::new(), calls: String::new(), globals: String::new() };
-    let lines = printed.lines().skip(1).take_while(|&line| line != ")");
-    let fields: String = lines.map(|line| editor.line(line) + "\n").collect();
+    let mut editor = Editor {
+        random,
+        avoids_traps,
+        give_up: String::new(),
+        arities: Vec::new(),
+        calls: String::new(),
+        globals: String::new(),
+    };
+    let lines: Vec<_> = printed.lines().skip(1).collect();
+    let fields: String = lines.windows(2).map(|pair| editor.line(pair[0], pair[1]) + "\n").collect();
     let bytes: String = (0..SHOWN_BYTES).map(|_| format!("\\{:02x}", editor.random.below(256))).collect();
     let parts = [("FIELDS", fields), ("GLOBALS", editor.globals), ("CALLS", editor.calls), ("BYTES", bytes)];
     let text =
@@ -103,17 +109,35 @@ struct Editor {
     avoids_traps: bool,
     /// Returns from the present function.
     give_up: String,
+    /// How many values a branch carries to the function, and to each block that is open.
+    arities: Vec<usize>,
     calls: String,
     globals: String,
 }
 
 impl Editor {
-    fn line(&mut self, line: &str) -> String {
+    fn line(&mut self, line: &str, next: &str) -> String {
         let (indent, text) = line.split_at(line.len() - line.trim_start().len());
         let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
         let name = rest.split(' ').next().unwrap_or_default();
         let spend = |give_up: &str| format!("{indent}  (if (call $is_spent) (then {give_up}))");
+        if ["(func", "block", "loop", "if"].contains(&word) {
+            self.arities.truncate(indent.len() / 2 - 1);
+            self.arities.push(types(text, if word == "loop" { "param" } else { "result" }).len());
+        }
+        // wasm-smith goes on after a jump as if there had been none, and most of its code would be dead.
+        let goes_on = !["end", "else", ")"].contains(&next.trim());
         match word {
+            "br" | "return" if goes_on => {
+                let depth = name.strip_prefix("$#label").and_then(|number| number.parse().ok());
+                let (frame, label) = depth
+                    .map_or((0, (indent.len() / 2 - 2).to_string()), |depth: usize| (depth + 1, name.into()));
+                format!("{indent}call $is_rare\n{indent}br_if {label}")
+                    + &format!("\n{indent}drop").repeat(self.arities[frame])
+            }
+            "unreachable" if goes_on && (self.avoids_traps || self.random.chance(90)) => {
+                format!("{indent}nop")
+            }
             "(memory" => format!("{indent}(memory {name} (export \"memory\") 2 4)"),
             "(global" if text.contains("(mut ") => {
                 self.globals += &format!("    global.get {name} {}\n", mix(types(text, "mut")[0]));
