@@ -2,7 +2,8 @@
 
 Usage: against_wasmtime.py KIR FOLDER [OPTION...]
 
-The folder has cases as for `kir check`, which gets the options. Wasmtime writes each NAME.out in a copy of it.
+The folder has cases as for `kir check`, which gets the options.
+Wasmtime writes each NAME.out in a copy of it.
 """
 
 import shutil
@@ -27,7 +28,8 @@ def record(module: Path, scratch: Path) -> None:
     if module.with_suffix(".in").exists():
         config.stdin_file = str(module.with_suffix(".in"))
     if module.with_suffix(".dir").exists():
-        config.preopen_dir(str(shutil.copytree(module.with_suffix(".dir"), scratch / module.stem, symlinks=True)), ".")
+        copy = shutil.copytree(module.with_suffix(".dir"), scratch / module.stem, symlinks=True)
+        config.preopen_dir(str(copy), ".")
 
     store = wasmtime.Store()
     store.set_wasi(config)

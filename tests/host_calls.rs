@@ -197,7 +197,7 @@ fn folders_are_made_listed_renamed_and_removed() {
         stat(0, "a/b/-é/", 0) = -54
         stat(0, "a/b/-é/..", 0) = -54
         stat(0, "a/c/..", 0) = -44
-        stat(0, "a", 5) = -28
+        stat(0, "a", 6) = -28
         stat(0, "c", 4) = -44
         terminal(1) = 0
         terminal(-1) = 0
@@ -212,9 +212,12 @@ fn folders_are_made_listed_renamed_and_removed() {
         rename(0, "a", 0, "a/b/c") = -28
         rename(0, "a/b/-é", 0, "a") = -55
         rename(0, "c", 0, "d") = -44
+        rename(0, "a/b/-é", 0, "d/") = -54
+        rename(0, "a/b/-é/", 0, "d") = -54
+        remove(0, "a/b/-é/") = -54
         rename(0, ".", 1, "d") = -28
         rename(0, "a/b/-é", 1, "moved") = 0
-        rename(0, "a/b", 0, "c") = 0
+        rename(0, "a/b/", 0, "c/") = 0
         remove(0, "a") = 0
         remove(0, "c/") = 0
         list(0, ".", [9]) = 0

@@ -237,6 +237,38 @@ fn each_byte_is_answered_before_the_next_is_awaited() {
 }
 
 #[test]
+fn a_read_takes_what_a_pipe_has_and_a_whole_line_of_a_file() {
+    let count_reads = "next:\n%count = host read(0, @note[0], 3)\n%digit = add %count, 48\nputc %digit
+        branch %count, next, done\ndone:\nreturn";
+    // The last full read straddles the end of what is read ahead.
+    let file = Folder::new();
+    let path = file.write("input", "x".repeat(3 * 2731) + "y\n");
+    each_way(count_reads, |way| {
+        let (output, stdout) = pipe();
+        let running = way.start(File::open(&path).unwrap(), stdout);
+        assert_eq!((all_of(output), running.end()), ("3".repeat(2731) + "20", End::Status(0, "".into())));
+        if way.target != "lua" {
+            let ((stdin, mut input), (mut output, stdout)) = (pipe(), pipe());
+            let _running = way.start(stdin, stdout);
+            input.write_all(b"ab").unwrap();
+            expect(&mut output, "2");
+        }
+    });
+}
+
+#[test]
+fn a_terminal_is_known_for_one() {
+    each_way(
+        "%1 = host terminal(0)\n%2 = host terminal(1)\n%3 = add %1, 48\nputc %3\n%4 = add %2, 48\nputc %4\nreturn",
+        |way| {
+            let (output, stdout) = terminal();
+            let running = way.start(Stdio::null(), stdout);
+            assert_eq!((all_of(output), running.end()), ("01".into(), End::Status(0, "".into())));
+        },
+    );
+}
+
+#[test]
 fn an_input_that_cannot_be_read_is_an_error() {
     each_way(CAT, |way| {
         let end = way.start(File::open("/").unwrap(), Stdio::null()).end();

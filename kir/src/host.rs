@@ -30,9 +30,10 @@ pub enum Platform {
     /// The backend's prelude has the system, but for `string` and `root`.
     #[serde(skip_deserializing)]
     Prelude,
-    /// Linux on x86-64. The backend has `flush`, `trap`, `argument`, `address` and `call`.
+    /// Linux on x86-64. The backend has `flush`, `holds_input`, `trap`, `argument`, `address` and `call`.
     Linux,
-    /// The backend has `flush`, `trap`, `address` and the imports `wasi.NAME`, which also give the variables and folders.
+    /// The backend has `flush`, `holds_input`, `trap`, `address` and the imports `wasi.NAME`, which also give
+    /// the variables and folders.
     #[serde(skip_deserializing)]
     Wasi,
 }
@@ -41,7 +42,7 @@ impl Platform {
     /// The library's routine for `system.NAME`, if it has one.
     fn routine(self, name: &str, grants: &Grants) -> Option<String> {
         match (self, name) {
-            (_, "flush" | "trap" | "argument" | "address" | "call") => None,
+            (_, "flush" | "holds_input" | "trap" | "argument" | "address" | "call") => None,
             (_, "string") if grants.args.is_some() => Some("host.given_string".into()),
             (Platform::Wasi, _) => Some(format!("on_wasi.{name}")),
             (_, "string") => Some("host.own_string".into()),

@@ -8,6 +8,9 @@
 #define KIR_HIDDEN __attribute__((visibility("hidden")))
 /* Weak, so that a program links although it has the same library twice. */
 #define KIR_INTERNAL __attribute__((weak, visibility("hidden")))
+#define KIR_PUBLIC(head, symbol) \
+  KIR_LINKAGE head KIR_SYMBOL(symbol); \
+  head
 
 struct kir_data {
   const char *bytes;
@@ -31,6 +34,8 @@ struct kir_imports {
   void (*functions[KIR_IMPORT_COUNT + 1])(void);
 };
 struct kir_instance {
+  /* Two libraries may have the same weak symbols, and then the linker mixes their functions. */
+  uint64_t library;
   struct kir_pages block, apart[KIR_ARRAY_COUNT + 1];
   struct kir_imports imports;
   enum { KIR_UNMADE, KIR_UNSTARTED, KIR_READY } state;
@@ -69,13 +74,20 @@ __attribute__((noinline)) static void kir_measure_stack(void) {
 }
 
 /* Below the limit there is room for the frame that passes it, one more, and the C that they call. Nothing tells
-   where the stack of a coroutine ends, so a call that can be caught gets little of it. */
+   where the stack of a coroutine ends, so a call that can be caught gets little of it, and shares that with the
+   calls that its imports make. */
 static inline uintptr_t kir_stack_limit(int is_caught) {
-  const uintptr_t for_c = 64 << 10, wanted = for_c + 2 * (uintptr_t)KIR_FRAME_BYTES;
+  const uintptr_t for_c = 64 << 10, frames = 2 * (uintptr_t)KIR_FRAME_BYTES, little = 32 << 10;
   uintptr_t here = (uintptr_t)__builtin_frame_address(0);
   if (!kir_stack_size) kir_measure_stack();
-  if (here - kir_stack_floor >= kir_stack_size) return is_caught ? here - (32 << 10) : 0;
-  return kir_stack_floor + (wanted < kir_stack_size / 2 ? wanted : kir_stack_size / 2);
+  const uintptr_t half = kir_stack_size / 2;
+  if (here - kir_stack_floor < kir_stack_size) {
+    if (is_caught) return kir_stack_floor + frames + (for_c < half ? for_c : half);
+    return kir_stack_floor + (frames + for_c < half ? frames + for_c : half);
+  }
+  if (!is_caught) return 0;
+  int is_nested = here - (kir_call.stack_limit - little / 2) < little + little / 2;
+  return is_nested ? kir_call.stack_limit : here - little;
 }
 
 /* Gives the call that is to go on afterwards. */
@@ -85,15 +97,30 @@ static inline struct kir_call kir_enter(struct kir_instance *instance, sigjmp_bu
   return outer;
 }
 
+/* These two give NULL or the reason of a trap. They are not inlined, since a library may have thousands of exports. */
+struct kir_guard {
+  struct kir_call outer;
+  sigjmp_buf catcher;
+};
+__attribute__((noinline)) static const char *kir_end(const struct kir_guard *guard, const char *reason) {
+  kir_call = guard->outer;
+  return reason;
+}
+__attribute__((noinline)) static const char *kir_begin(struct kir_guard *guard, struct kir_instance *instance) {
+  if (instance && instance->library != KIR_LIBRARY) return "the instance is of another library with these names";
+  if (!instance || instance->state != KIR_READY) return "the instance did not start";
+  guard->outer = kir_enter(instance, &guard->catcher);
+  return (uintptr_t)guard < kir_call.stack_limit ? kir_end(guard, "stack overflow") : NULL;
+}
+
 /* The body of a function that runs the statements in `instance`, and gives NULL or the reason of their trap. */
-#define KIR_CATCHING_IN(least_state, ...) \
-  if (!instance || instance->state < least_state) return "the instance did not start"; \
-  sigjmp_buf catcher; \
-  const struct kir_call outer = kir_enter(instance, &catcher); \
-  if (sigsetjmp(catcher, 0)) return kir_call = outer, instance->reason ? instance->reason : "out of memory"; \
+#define KIR_CATCHING(...) \
+  struct kir_guard guard; \
+  const char *refusal = kir_begin(&guard, instance); \
+  if (refusal) return refusal; \
+  if (sigsetjmp(guard.catcher, 0)) return kir_end(&guard, instance->reason ? instance->reason : "out of memory"); \
   __VA_ARGS__ \
-  return kir_call = outer, (const char *)NULL;
-#define KIR_CATCHING(...) KIR_CATCHING_IN(KIR_READY, __VA_ARGS__)
+  return kir_end(&guard, NULL);
 
 /* The reason may have a line end after it. It may be the instance's last one, which an import has passed on. */
 KIR_INTERNAL __attribute__((noreturn)) void kir_on_trap(const char *reason) KIR_SYMBOL(KIR_OWN "trap");
@@ -146,7 +173,7 @@ static uint8_t *kir_bytes(struct kir_instance *instance, size_t number, size_t *
   const struct kir_array *array = &kir_arrays[number];
   uint64_t length = array->length;
   if (count) *count = 0;
-  if (!instance || instance->state == KIR_UNMADE) return NULL;
+  if (!instance || instance->library != KIR_LIBRARY || instance->state == KIR_UNMADE) return NULL;
   if (array->max_length > length) memcpy(&length, instance->block.start + array->length_place, sizeof length);
   if (count) *count = (size_t)length;
   return (uint8_t *)(array->home == KIR_APART ? instance->apart[number].start : instance->block.start + array->place);
@@ -162,6 +189,7 @@ int64_t kir_on_grow(uint64_t count, uint64_t number) {
 
 #define KIR_NO_MEMORY "not enough memory for the program's arrays"
 static const char *kir_make(struct kir_instance *instance, const struct kir_imports *imports) {
+  instance->library = KIR_LIBRARY;
   if (imports) memcpy(&instance->imports, imports, sizeof *imports - sizeof *imports->functions);
   for (size_t number = 0; kir_missing_imports[number]; number++)
     if (!instance->imports.functions[number]) return kir_missing_imports[number];
@@ -169,15 +197,13 @@ static const char *kir_make(struct kir_instance *instance, const struct kir_impo
   memcpy(instance->block.start, kir_globals.bytes, kir_globals.size);
   for (size_t number = 0; kir_arrays[number].element_bytes; number++)
     if (!kir_set_length(instance, number, kir_arrays[number].length)) return KIR_NO_MEMORY;
-  instance->state = KIR_UNSTARTED;
+  instance->state = KIR_READY;
   for (const struct kir_array *array = kir_arrays; array->element_bytes; array++)
     memcpy(kir_bytes(instance, (size_t)(array - kir_arrays), NULL), array->initial.bytes, array->initial.size);
   return NULL;
 }
 
-static const char *kir_start(struct kir_instance *instance) {
-  KIR_CATCHING_IN(KIR_UNSTARTED, instance->state = KIR_READY; kir_initialise();)
-}
+static const char *kir_start(struct kir_instance *instance) { KIR_CATCHING(kir_initialise();) }
 
 static const char *kir_new(struct kir_instance **made, const struct kir_imports *imports) {
   struct kir_instance *instance = *made = calloc(1, sizeof *instance);
@@ -186,14 +212,15 @@ static const char *kir_new(struct kir_instance **made, const struct kir_imports 
   return reason;
 }
 
-static const char *kir_stop(struct kir_instance *instance) { KIR_CATCHING_IN(KIR_UNSTARTED, kir_close_files();) }
+static const char *kir_stop(struct kir_instance *instance) { KIR_CATCHING(kir_close_files();) }
 
 static void kir_release(struct kir_pages *pages, uint64_t most) {
   if (pages->start) munmap(pages->start, pages->is_reserved ? most + KIR_PAGE : pages->size);
 }
 
 static void kir_free(struct kir_instance *instance) {
-  if (!instance) return;
+  if (!instance || instance->library != KIR_LIBRARY) return;
+  if (instance->state == KIR_UNSTARTED) instance->state = KIR_READY;
   kir_stop(instance);
   kir_release(&instance->block, kir_most_block_bytes());
   for (size_t number = 0; kir_arrays[number].element_bytes; number++)
@@ -204,11 +231,22 @@ static void kir_free(struct kir_instance *instance) {
 
 /* The instance of the C functions. It is made at the first call, which may come before any constructor of ours. */
 static struct kir_instance *kir_shared_instance;
+
+/* It is freed when the library is unloaded, but not at the exit, when other threads may still be calling. Only at
+   the exit does a handler of `atexit` run before the destructors. The last destructor follows those of C++. */
+static int kir_is_exiting, kir_is_unloading;
+static void kir_note_exit(void) { kir_is_exiting = 1; }
+__attribute__((destructor)) static void kir_note_unloading(void) { kir_is_unloading = !kir_is_exiting; }
+__attribute__((destructor(101))) static void kir_free_shared(void) {
+  if (kir_is_unloading) kir_free(kir_shared_instance);
+}
+
 static void kir_make_shared(void) {
   struct kir_instance *made;
   const char *reason = kir_new(&made, NULL);
   if (reason && made && made->state != KIR_UNMADE) kir_trap(reason);
   if (reason) fprintf(stderr, "error: %s\n", reason), exit(1);
+  atexit(kir_note_exit);
   __atomic_store_n(&kir_shared_instance, made, __ATOMIC_RELEASE);
 }
 static inline struct kir_instance *kir_shared(void) {

@@ -32,3 +32,6 @@ static int64_t kir_getc(void) {
 static void kir_system_flush(void) {
   if (fflush(stdout) == EOF) kir_output_failed();
 }
+
+/* C does not tell what `stdin` holds. */
+static int64_t kir_system_holds_input(void) { return 1; }

@@ -191,3 +191,5 @@ static void kir_run_on_stack(void (*entry)(void), size_t size, size_t guard) {
 }
 
 static void kir_system_flush(void) { kir_flush(); }
+
+static int64_t kir_system_holds_input(void) { return kir_input_next < kir_input_end; }

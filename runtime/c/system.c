@@ -82,9 +82,11 @@ static int64_t kir_open_at(int64_t folder, const char *name, int flags) {
 }
 
 static int64_t kir_system_random(void *bytes, int64_t count) {
-  static int64_t source = -1;
-  if (source < 0) source = kir_open_at(AT_FDCWD, "/dev/urandom", O_RDONLY);
-  return source < 0 ? source : kir_system_read(source, bytes, count);
+  int64_t source = kir_open_at(AT_FDCWD, "/dev/urandom", O_RDONLY), got;
+  if (source < 0) return source;
+  got = kir_system_read(source, bytes, count);
+  close((int)source);
+  return got;
 }
 
 static int64_t kir_system_open_root(void *path, int64_t length) {
@@ -92,9 +94,16 @@ static int64_t kir_system_open_root(void *path, int64_t length) {
   return kir_open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 }
 
+/* A folder may let us through although we may not read it. */
 static int64_t kir_system_enter(int64_t folder, void *name, int64_t length) {
   (void)length;
+#if defined(O_SEARCH)
+  return kir_open_at(folder, name, O_SEARCH | O_DIRECTORY | O_NOFOLLOW);
+#elif defined(__O_PATH)
+  return kir_open_at(folder, name, __O_PATH | O_DIRECTORY | O_NOFOLLOW);
+#else
   return kir_open_at(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+#endif
 }
 
 static int64_t kir_system_open(int64_t folder, void *name, int64_t length, int64_t flags) {
@@ -153,7 +162,8 @@ static int64_t kir_system_rename(int64_t folder, void *name, int64_t length, int
 /* Two instances of a library may list at once. */
 static __thread DIR *kir_listed;
 static int64_t kir_system_start_list(int64_t folder, void *name, int64_t length) {
-  int64_t opened = kir_system_enter(folder, name, length), error;
+  int64_t opened = kir_open_at(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), error;
+  (void)length;
   if (opened < 0) return opened;
   if ((kir_listed = fdopendir((int)opened))) return 0;
   error = kir_or_error(-1);

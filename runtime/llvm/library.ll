@@ -44,6 +44,11 @@ done:
   ret void
 }
 
+; C does not tell what `stdin` holds.
+define internal i64 @system.holds_input() {
+  ret i64 1
+}
+
 define internal i64 @kir.getc() {
 start:
   br label %read

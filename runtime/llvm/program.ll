@@ -257,6 +257,14 @@ empty:
   ret i64 %fresh
 }
 
+define internal i64 @system.holds_input() {
+  %index = load i64, ptr @kir.input_next
+  %end = load i64, ptr @kir.input_end
+  %has_more = icmp slt i64 %index, %end
+  %answer = zext i1 %has_more to i64
+  ret i64 %answer
+}
+
 define internal void @kir.on_signal(i32 %number) noinline optnone {
   %activity = load volatile i32, ptr @kir.activity
   %is_alarm = icmp eq i32 %number, 14 ; SIGALRM

@@ -55,6 +55,9 @@ end
 
 local function system_flush() flush() end
 
+---Lua does not tell what `io.stdin` holds.
+local function system_holds_input() return 1 end
+
 ---`trap` adds the start and the end of the lines itself.
 ---@type fun(array: Array, at: integer, count: integer)
 local function system_trap(array, at, count) trap(read_bytes(array, at, count):sub(#"trap: " + 1, -2)) end

@@ -115,7 +115,8 @@ impl<'a> Io<'a> {
         for place in room {
             let Ok(byte) = u8::try_from(self.get_byte()?) else { break };
             (*place, count) = (byte, count + 1);
-            if byte == b'\n' {
+            // Whoever writes to a pipe may be waiting for the answer.
+            if byte == b'\n' || (self.input.buffer().is_empty() && self.host.system.is_input_a_pipe()) {
                 break;
             }
         }

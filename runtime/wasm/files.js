@@ -33,9 +33,10 @@ function orErrno(transfer) {
  * @param {typeof import("node:fs")} fs
  * @param {Memory} memory
  * @param {{ name: string, path: string }[]} dirs
+ * @param {Set<{ fd: number }>} files Those that are open. One that is taken out counts as closed.
  * @returns {Imports}
  */
-function fileImports(fs, memory, dirs) {
+function fileImports(fs, memory, dirs, files = new Set()) {
   const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_NOFOLLOW, O_NOCTTY } = fs.constants;
   const FIRST = 3;
   const BYTES = /** @type {const} */ ("buffer");
@@ -68,7 +69,7 @@ function fileImports(fs, memory, dirs) {
   /** @type {(fd: number) => File} */
   const fileAt = (fd) => {
     const file = opened[fd - FIRST];
-    return file && "fd" in file ? file : refuse("EBADF");
+    return file && "fd" in file && files.has(file) ? file : refuse("EBADF");
   };
 
   /** @type {(fd: number) => Folder} */
@@ -109,7 +110,9 @@ function fileImports(fs, memory, dirs) {
     const access = writes ? (reads ? O_RDWR : O_WRONLY) : O_RDONLY;
     const making = (opening & 1 && O_CREAT) | (opening & 4 && O_EXCL) | (opening & 8 && O_TRUNC);
     const fd = fs.openSync(path, access | making | (appends ? O_APPEND : 0) | O_NOFOLLOW | O_NOCTTY);
-    return { fd, position: fs.fstatSync(fd).isFile() ? 0 : null, appends };
+    const file = { fd, position: fs.fstatSync(fd).isFile() ? 0 : null, appends };
+    files.add(file);
+    return file;
   };
 
   /**
@@ -151,7 +154,7 @@ function fileImports(fs, memory, dirs) {
     fd_close(fd) {
       const thing = opened[fd - FIRST];
       opened[fd - FIRST] = undefined;
-      if (thing && "fd" in thing) fs.closeSync(thing.fd);
+      if (thing && "fd" in thing && files.delete(thing)) fs.closeSync(thing.fd);
     },
     // It gives one entry at a time.
     fd_readdir(fd, entry, _room, cookie, size) {

@@ -8,6 +8,7 @@
  * @property {(milliseconds: number) => void} sleep
  * @property {(memory: ArrayBufferLike) => void} [onStart] Gets the module's memory before it runs.
  * @property {(fd: number) => boolean} isTerminal If stdout is one, it gets each line at once.
+ * @property {(fd: number) => boolean} [isFile] If stdin is one, a read goes on past what has been read ahead.
  */
 
 /**
@@ -44,6 +45,13 @@ function instantiateModule(module, streams, system, endings, caller = {}) {
       fd > 2
         ? calls.fd_write(fd, iovec, iovecs, count)
         : transfer((bytes) => streams.write(fd, bytes), iovec, count),
+    // Of a standard stream, the module asks only whether it has a position.
+    fd_seek(fd, offset, from, position) {
+      const SPIPE = 70;
+      if (fd > 2) return calls.fd_seek(fd, offset, from, position);
+      memory.bytes(position, 8).fill(0);
+      return streams.isFile?.(fd) ? 0 : SPIPE;
+    },
     fd_fdstat_get(fd, fdstat) {
       const UNKNOWN = 0,
         CHARACTER_DEVICE = 2;

@@ -27,6 +27,15 @@ function usualStreams(fs) {
 }
 
 /**
+ * It is made out here so that it keeps nothing else of its instance alive.
+ * @param {Set<{ fd: number }>} files
+ * @param {typeof import("node:fs") | undefined} fs
+ */
+function closerOf(files, fs) {
+  return () => files.forEach((file) => files.delete(file) && fs?.closeSync(file.fd));
+}
+
+/**
  * Gives the function that makes an instance.
  * @param {string} base64 The WebAssembly module.
  * @param {Shape} shape
@@ -39,7 +48,10 @@ function library(base64, shape, fs) {
    * A name may be `constructor`, and must not find what every object inherits.
    * @type {(object: any, name: string) => any}
    */
-  const own = (object, name) => (Object.hasOwn(object ?? {}, name) ? object[name] : undefined);
+  const own = (object, name) => (object?.[name] === /** @type {any} */ ({})[name] ? undefined : object?.[name]);
+
+  /** Closes the files of an instance that is gone. */
+  const janitor = new FinalizationRegistry((/** @type {() => void} */ closeAll) => closeAll());
 
   /**
    * @param {Record<string, Record<string, Function>>} [imports]
@@ -54,12 +66,15 @@ function library(base64, shape, fs) {
       }
       return (/** @type {unknown[]} */ ...args) => (flush(), found(...args));
     });
+    /** @type {Set<{ fd: number }>} */
+    const files = new Set();
+    const closeAll = closerOf(files, fs);
     /** @type {System} */
     const system = {
       args: [],
       env: shape.grants.env,
       random: (bytes) => crypto.getRandomValues(bytes),
-      files: fs && ((memory) => fileImports(fs, memory, shape.grants.dirs)),
+      files: fs && ((memory) => fileImports(fs, memory, shape.grants.dirs, files)),
     };
     /** @type {Imports} */
     const endings = {
@@ -72,6 +87,7 @@ function library(base64, shape, fs) {
     };
     const allStreams = { ...usualStreams(fs), ...streams };
     const { exports, memory } = instantiateModule(module, allStreams, system, endings, Object(supplied));
+    janitor.register(memory, closeAll);
     const { "kir.flush": flush, "kir.stack": stack, ...functions } = /** @type {Record<string, any>} */ (exports);
 
     /** @type {(run: Function) => (...args: unknown[]) => unknown} */
@@ -98,6 +114,7 @@ function library(base64, shape, fs) {
     return Object.fromEntries([
       ...shape.functions.map((name, index) => [name, guarded(functions[index])]),
       ...shape.bytes.map((name, index) => [name, bytes(index)]),
+      [/** @type {any} */ (Symbol).dispose ?? Symbol("dispose"), closeAll],
     ]);
   };
 }

@@ -4,8 +4,6 @@
  * @typedef {Record<"written" | "isWriting" | "isSignalled", Int32Array>} Progress
  */
 
-/** @typedef {{ env: string[], dirs: { name: string, path: string }[] }} Grants */
-
 /**
  * Runs in a worker, since only a worker's stack can be made large. It keeps away from `process.stdin`
  * and `process.stdout`, whose mere mention makes a pipe non-blocking.
@@ -53,6 +51,7 @@ function workInNode() {
     sleep,
     onStart: (memory) => parentPort?.postMessage(memory),
     isTerminal: (fd) => fs.fstatSync(fd).isCharacterDevice() && require("node:tty").isatty(fd),
+    isFile: (fd) => fs.fstatSync(fd).isFile(),
   };
   process.exitCode = runModule(code, streams, {
     args,

@@ -14,6 +14,7 @@
  * @property {(address: number, length: number) => DataView} fields
  */
 
+/** @typedef {{ env: string[], dirs: { name: string, path: string }[] }} Grants */
 /** @typedef {Record<string, (...args: any[]) => number>} Imports */
 
 /**

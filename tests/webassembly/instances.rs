@@ -101,11 +101,11 @@ fn javascript_has_instances() {
           }
         };
         const make = () => {
-          const own = instantiate({ env: { twice(x, half) {
+          const own = instantiate({ env: Object.create({ twice(x, half) {
             if (x === 0) throw new Error("no zeros");
             if (x === 1) own.forever();
             return BigInt(x / half * 100 + own.next());
-          } } });
+          } }) });
           return own;
         };
         const say = (...values) => console.log(values.join(" "));
@@ -165,6 +165,29 @@ fn the_traps_of_kaleidoscope_can_be_caught_too() {
 }
 
 #[test]
+fn a_trap_leaves_no_local_array_behind_and_no_global_half_set() {
+    let folder = Folder::new();
+    // Three of these arrays are more than the heap holds.
+    let text = "var kept = [7]; def fail(i) { var a[200000000]; kept[i] }; def outer(i) fail(i) + 1;";
+    build(&folder, &folder.write("heap.kal", text), "--target lua -o heap.lua");
+    let user =
+        "local m = require 'heap' for _ = 1, 3 do print(select(2, pcall(m.outer, 1)):match('.-range')) end";
+    let printed = in_folder(&folder, "lua5.4").args(["-e", &format!("{user} print(m.outer(0))")]).succeeds();
+    assert_eq!(printed, "trap: index out of range\n".repeat(3) + "8.0\n");
+
+    build(
+        &folder,
+        &folder.write("set.kal", "var a[1]; var b = a[1] + 5; def get() b;"),
+        "--target lua -o set.lua",
+    );
+    let user = "local m = require 'set' pcall(m.get) print(pcall(m.get))";
+    assert_eq!(
+        in_folder(&folder, "lua5.4").args(["-e", user]).succeeds(),
+        "false\ttrap: the globals could not be set\n"
+    );
+}
+
+#[test]
 fn an_instance_that_is_freed_closes_its_files() {
     let folder = Folder::new();
     let source = folder.write(
@@ -191,6 +214,103 @@ fn an_instance_that_is_freed_closes_its_files() {
         in_folder(&folder, "cc").args(["main.c", "files.o"]).succeeds();
         in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
     }
+
+    build(&folder, &source, "--target wasm --dir . -o files.mjs");
+    let user = r#"
+        import { readdirSync } from "node:fs";
+        import instantiate from "./files.mjs";
+        const count = () => readdirSync("/proc/self/fd").length;
+        const [before, kept, disposed] = [count(), instantiate(), instantiate()];
+        kept.open(), disposed.open(), instantiate().open();
+        Object.getOwnPropertySymbols(disposed).forEach((dispose) => disposed[dispose]());
+        const left = count() - before;
+        while (count() - before > 1) gc(), await new Promise(setImmediate);
+        console.log(left, count() - before, kept.open());"#;
+    let printed =
+        in_folder(&folder, "node").arg("--expose-gc").arg(folder.write("user.mjs", user)).succeeds();
+    assert_eq!(printed, "2 1 4n\n");
+}
+
+#[test]
+fn libraries_of_one_name_never_share_an_instance() {
+    let folder = Folder::new();
+    let sources = [
+        ("p.kal", "def f() 1;"),
+        ("q.kal", "var a[99999]; def f() 2; def m_g() a[99998];"),
+        ("r.wat", "(module)"),
+        ("s.wat", "(module (memory 1))"),
+    ];
+    for (name, text) in sources {
+        build(&folder, &folder.write(name, text), "-o m.o");
+        std::fs::rename(folder.join("m.o"), folder.join(&format!("{name}.o"))).unwrap();
+        std::fs::rename(folder.join("m.h"), folder.join(&format!("{name}.h"))).unwrap();
+    }
+    let main = "#include <stdio.h>\n#include \"q.kal.h\"
+        int main(void) { m_instance *own; m_instance_new(&own); puts(m_call_m_g(own, NULL)); return m_g(); }";
+    in_folder(&folder, "cc").arg(folder.write("main.c", main)).args(["p.kal.o", "q.kal.o", "-lm"]).succeeds();
+    let printed = in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
+    assert_eq!(printed, "the instance is of another library with these names\n");
+    in_folder(&folder, "cc").args(["-shared", "r.wat.o", "s.wat.o"]).fails(1, "m_instance_new");
+}
+
+#[test]
+fn a_small_or_unknown_stack_overflows_as_a_trap() {
+    let folder = Folder::new();
+    let loads: String = (0..9000).map(|index| format!("(i64.load offset={index} (i32.const 0))")).collect();
+    let text = format!(
+        "(module (import \"env\" \"back\" (func $back)) (memory 1) (func (export \"out\") (call $back))
+         (func (export \"wide\") (result i64) {loads} (call $back) {}))",
+        "i64.rotl ".repeat(8999)
+    );
+    build(&folder, &folder.write("m.wat", text), "--target x64 -O0 -o m.o");
+    let main = r#"#include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <ucontext.h>
+        #include "m.h"
+        static m_instance *own;
+        static const char *back(void *unused) { return m_call_out(own); }
+        static void recurse(void) { puts(m_call_out(own)); }
+        static void *go_wide(void *unused) { return (void *)m_call_wide(own, NULL); }
+        int main(void) {
+          ucontext_t here, there;
+          pthread_t thread;
+          pthread_attr_t small;
+          void *reason;
+          m_instance_new(&own, &(m_imports){NULL, back});
+          getcontext(&there);
+          there.uc_stack = (stack_t){.ss_sp = malloc(1 << 20), .ss_size = 1 << 20}, there.uc_link = &here;
+          makecontext(&there, recurse, 0);
+          swapcontext(&here, &there);
+          pthread_attr_init(&small);
+          pthread_attr_setstacksize(&small, 64 << 10);
+          pthread_create(&thread, &small, go_wide, NULL);
+          pthread_join(thread, &reason);
+          puts(reason);
+        }"#;
+    in_folder(&folder, "cc").arg(folder.write("main.c", main)).arg("m.o").succeeds();
+    assert_eq!(
+        in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds(),
+        "stack overflow\n".repeat(2)
+    );
+}
+
+#[test]
+fn a_library_that_is_unloaded_gives_back_its_arrays() {
+    let folder = Folder::new();
+    build(&folder, &folder.write("m.kal", "var a[10000000]; def bump() a[5] = a[5] + 1;"), "-o m.o");
+    in_folder(&folder, "cc").args(["-shared", "m.o", "-o", "m.so", "-lm"]).succeeds();
+    let main = r#"#include <dlfcn.h>
+        #include <sys/resource.h>
+        int main(void) {
+          setrlimit(RLIMIT_AS, &(struct rlimit){1 << 30, 1 << 30});
+          for (int i = 0; i < 30; i++) {
+            void *library = dlopen("./m.so", RTLD_NOW);
+            if (((double (*)(void))dlsym(library, "bump"))() != 1 || dlclose(library)) return 1;
+          }
+        }"#;
+    in_folder(&folder, "cc").arg(folder.write("main.c", main)).succeeds();
+    in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
 }
 
 #[test]

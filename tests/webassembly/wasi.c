@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -54,7 +55,10 @@ static void use_files(void) {
   EXPECT(stat("inner/new", &by_name) == 0 && fstat(file, &by_descriptor) == 0);
   EXPECT(by_name.st_size == 4 && by_descriptor.st_size == 4 && by_name.st_ino == by_descriptor.st_ino);
   EXPECT(S_ISREG(by_name.st_mode) && by_name.st_mtime > 1000000000);
-  EXPECT(lstat("near", &by_name) == 0 && S_ISLNK(by_name.st_mode) && close(file) == 0);
+  EXPECT(rename("inner/new", "moved") == 0 && write(file, "", 0) == 0 && fstat(file, &by_descriptor) == 0);
+  EXPECT(memcmp(&by_name.st_mtim, &by_descriptor.st_mtim, 12) == 0 && rename("moved", "inner/new") == 0);
+  EXPECT(lstat("near", &by_name) == 0 && stat("near", &by_descriptor) == 0 && close(file) == 0);
+  EXPECT(S_ISLNK(by_name.st_mode) && by_name.st_ino && by_name.st_ino != by_descriptor.st_ino);
   FAILS(close(file), EBADF);
 
   file = open("inner/new", O_WRONLY | O_APPEND);
@@ -65,18 +69,29 @@ static void use_files(void) {
   FAILS(open("inner", O_WRONLY), EISDIR);
   FAILS(open("near", O_RDONLY | O_NOFOLLOW), ELOOP);
   FAILS(open("missing", O_RDONLY), ENOENT);
+  FAILS(rename("inner/new", "missing/"), ENOTDIR);
   FAILS(rmdir("inner"), ENOTEMPTY);
   FAILS(rmdir("near/"), ENOTDIR);
   FAILS(unlink("inner"), EISDIR);
   FAILS(lseek(1, 1, SEEK_SET), ESPIPE);
 
-  int files = 0, folders = 0;
+  /* These paths together are longer than one may be. */
+  char dots[1000] = {0};
+  for (int i = 0; i < 999; i++) dots[i] = "./"[i % 2];
   DIR *folder = opendir("inner");
+  for (int i = 0; i < 6; i++) {
+    DIR *next = fdopendir(openat(dirfd(folder), dots, O_RDONLY | O_DIRECTORY));
+    EXPECT(next && closedir(folder) == 0);
+    folder = next;
+  }
+
+  int files = 0, folders = 0;
   for (struct dirent *entry; (entry = readdir(folder));) {
     folders += entry->d_type == DT_DIR;
     files += entry->d_type == DT_REG && unlinkat(dirfd(folder), entry->d_name, 0) == 0;
   }
   EXPECT(files == 2 && folders == 2 && closedir(folder) == 0 && rmdir("inner") == 0);
+  EXPECT(fstat(file, &by_descriptor) == 0 && by_descriptor.st_mtime > 1000000000);
 }
 
 int main(int count, char **words) {

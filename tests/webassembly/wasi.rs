@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use assert_cmd::Command;
 
 use crate::TARGETS;
-use crate::common::{Folder, Ran, Run, kir, repo};
+use crate::common::{Folder, Ran, Run, kfront, kir, repo};
 
 fn names_in(folder: &std::path::Path) -> Vec<String> {
     let mut names: Vec<_> =
@@ -63,4 +63,32 @@ fn an_address_outside_the_memory_traps() {
             .fails(70, "index out of range");
         assert_eq!(ran.stdout, "", "{target}");
     }
+}
+
+/// Lists `.` through three descriptors in turn, so that the newest list is always in use, and then reads on in the oldest.
+#[test]
+fn the_lists_of_folders_do_not_pile_up() {
+    let module = r#"(module
+        (import "wasi_snapshot_preview1" "fd_readdir" (func $list (param i32 i32 i32 i64 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (memory 1)
+        (func $read (param $fd i32) (param $cookie i64)
+          (if (call $list (local.get $fd) (i32.const 8) (i32.const 25) (local.get $cookie) (i32.const 0))
+            (then unreachable)))
+        (func (export "_start") (local $round i32)
+          (loop $next
+            (call $read (i32.add (i32.const 3) (i32.rem_u (local.get $round) (i32.const 3))) (i64.const 0))
+            (br_if $next (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 3000))))
+          (call $read (i32.const 3) (i64.const 5))
+          (call $exit (i32.load8_u (i32.const 32)))))"#;
+    let folder = Folder::new();
+    folder.write(&format!("A{}", "a".repeat(200)), "");
+    // The lists get 8 KiB in place of 1 GiB.
+    let program = kfront().args(["--from", "wat"]).write_stdin(module).succeeds();
+    let program = program.replace("0..1073741824]", "0..8192]");
+    assert!(program.contains("0..8192]"));
+    let mut run = kir();
+    run.current_dir(folder.path())
+        .args(["run", "--from", "kir", "--dir", ".", "--dir", "./.", "--dir", "././."]);
+    assert_eq!(run.write_stdin(program).ran().status, i32::from(b'A'));
 }

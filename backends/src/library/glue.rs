@@ -26,20 +26,27 @@ pub struct Glue<'a> {
     pub interface: Interface,
     pub layout: &'a Layout,
     pub reference_bytes: usize,
+    /// What tells this library from any other.
+    pub hash: u64,
 }
 
 /// The start of a function that C knows as `symbol`. Its own name is ours, so no macro or header can meddle.
 fn public(result: &str, symbol: &str, params: &str) -> String {
-    format!("KIR_EXPORT({result} kir_public_{symbol}({params}), \"{symbol}\")")
+    format!("KIR_PUBLIC({result} kir_public_{symbol}({params}), \"{symbol}\")")
 }
 
 impl Glue<'_> {
     pub fn text(&self) -> String {
         let frame =
             self.plain.functions.iter().map(|function| frame_bytes(self.plain, function)).max().unwrap_or(0);
+        // Two libraries with C functions link together, whatever their names. Others would do so only by mistake.
+        let has_c_functions = self.own.functions.iter().any(|function| function.c_symbol().is_some());
+        let linkage = if has_c_functions { "__attribute__((weak))" } else { "" };
         let mut text = format!(
-            "#define KIR_OWN \"{}\"\n#define KIR_BLOCK_BYTES {}\n#define KIR_FRAME_BYTES {frame}\n\
+            "#define KIR_LINKAGE {linkage}\n#define KIR_LIBRARY {:#x}u\n\
+             #define KIR_OWN \"{}\"\n#define KIR_BLOCK_BYTES {}\n#define KIR_FRAME_BYTES {frame}\n\
              #define KIR_ARRAY_COUNT {}\n#define KIR_IMPORT_COUNT {}\n{}\n",
+            self.hash,
             self.layout.prefix,
             self.layout.storage.fixed_bytes,
             self.plain.arrays.len(),

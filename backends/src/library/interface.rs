@@ -51,11 +51,7 @@ impl Interface {
         module.functions.iter().filter_map(Function::c_symbol).for_each(|symbol| _ = uniquer.claim(symbol));
         let [instance, new, free, imports_struct] = ["instance", "instance_new", "instance_free", "imports"]
             .map(|part| uniquer.claim(&format!("{name}_{part}")));
-        // `--prefix` has put the library's name before that of a C function already.
-        let prefix = format!("{name}_");
-        let member = |kind: &str, text: &str| {
-            identifier(&format!("{prefix}{kind}_{}", text.strip_prefix(&prefix).unwrap_or(text)))
-        };
+        let member = |kind: &str, text: &str| identifier(&format!("{name}_{kind}_{text}"));
         let functions = module.functions.iter_enumerated();
         let functions =
             functions.filter_map(|(id, function)| Some((id, function.export.as_ref()?.name().clone())));
@@ -69,7 +65,10 @@ impl Interface {
             module.imports().map(|(id, Import { module, name })| (id, format!("{module}.{name}").into()));
         let imports = named(&mut Uniquer::new('_'), imports, |text| {
             let field = identifier(text);
-            if kir::c_names::clash(&field).is_some() || !field.contains('_') {
+            // The C library has macros for some fields of its structures, such as `st_mtime`.
+            let may_be_macro =
+                ["st_", "sa_", "si_", "sigev_", "d_", "h_"].iter().any(|start| field.starts_with(start));
+            if kir::c_names::clash(&field).is_some() || may_be_macro || !field.contains('_') {
                 format!("import_{field}")
             } else {
                 field

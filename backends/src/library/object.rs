@@ -21,7 +21,8 @@ pub fn object(
     reference_bytes: usize,
     compile: impl FnOnce(&Program, &Layout) -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
-    let prefix = format!("instance_{:016x}_", FxBuildHasher.hash_one((name, program.to_string())));
+    let hash = FxBuildHasher.hash_one((name, program.to_string()));
+    let prefix = format!("instance_{hash:016x}_");
     let (plain, ways_in) = with_plain_symbols(program, &prefix);
     let layout = Layout::new(&plain, prefix);
     let glue = Glue {
@@ -31,6 +32,7 @@ pub fn object(
         interface: Interface::of(program, name),
         layout: &layout,
         reference_bytes,
+        hash,
     };
 
     let scratch = Scratch::new()?;

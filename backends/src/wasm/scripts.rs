@@ -28,7 +28,10 @@ pub fn grants(Grants { env, dirs, .. }: &Grants) -> Value {
 /// An ES module that has the WebAssembly inside it. That knows its imports and exports by number, so no name of
 /// the user's can meet one of ours.
 pub fn library(program: &Program, given: &Grants) -> Result<String> {
-    let mut module = Module { entry: None, ..Module::clone(program) };
+    let mut module = Module::clone(program);
+    if let Some(entry) = module.entry.take() {
+        module.functions[entry].export.get_or_insert(Export::Member("_start".into()));
+    }
     let (mut functions, mut bytes, mut imports) = (Vec::new(), Vec::new(), Vec::new());
     for export in module
         .functions

@@ -19,6 +19,7 @@ pub fn trap_line(reason: &str) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
     GetC,
+    HoldsInput,
     PutC,
     PutF,
     Flush,
@@ -56,6 +57,7 @@ impl Routine {
     pub fn of_extern(item: &Extern) -> Option<Self> {
         match item.name.as_str() {
             "system.flush" => Some(Self::Flush),
+            "system.holds_input" => Some(Self::HoldsInput),
             "system.trap" => Some(Self::Trap),
             "system.call" => Some(Self::SystemCall),
             "system.argument" => Some(Self::Argument),

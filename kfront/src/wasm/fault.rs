@@ -30,10 +30,11 @@ impl From<wasmparser::Error> for Fault {
     fn from(error: wasmparser::Error) -> Self {
         let words: String = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
         let words = printable(&words);
-        let message = match error.missing_wasm_feature() {
+        // The validator takes a second memory for a broken limit, and names no feature.
+        let second_memory = (words == "multiple memories").then(|| words.clone());
+        let message = match error.missing_wasm_feature().map(proposal).or(second_memory) {
             Some(feature) => format!(
-                "the module needs {}, which is beyond WebAssembly 2.0 with tail calls and without SIMD: {words}",
-                proposal(feature)
+                "the module needs {feature}, which is beyond WebAssembly 2.0 with tail calls and without SIMD: {words}"
             ),
             None => format!("the module is not valid: {words}"),
         };

@@ -81,6 +81,8 @@ impl<'a> Supplier<'a> {
             });
             let found = linker.builder.wasi(import.name, [params, results], memory, own_name);
             found.ok_or_else(|| refuse("WASI preview 1 has no function of that name and type"))?
+        } else if import.module == "wasi_unstable" && !self.is_library {
+            return Err(refuse("that is WASI preview 0, so build the module again with a newer toolchain"));
         } else if !self.is_library {
             return Err(refuse(
                 "a program gets only WASI preview 1, and under `kir build --lib` the caller supplies others",

@@ -156,6 +156,8 @@ impl Editor {
             _ if word.starts_with("call") || word.starts_with("return_call") => {
                 format!("{}\n{line}", &spend(&self.give_up)[2..])
             }
+            // wasm-smith makes every NaN the same but those of these two.
+            "f32.demote_f64" | "f64.promote_f32" => format!("{line}\n{indent}call $canonical_{}", &word[..3]),
             // The checks that wasm-smith writes have smaller constants, or the least integer.
             "i32.const"
                 if let Ok(large) = name.parse::<i32>()
@@ -163,11 +165,47 @@ impl Editor {
             {
                 format!("{indent}i32.const {}", large % 80)
             }
-            _ if let Some(offset) = name.strip_prefix("offset=") => {
-                line.replacen(name, &format!("offset={}", offset.parse().unwrap_or(0) % 48), 1)
+            _ => {
+                let offset = name
+                    .strip_prefix("offset=")
+                    .map(|offset| format!("offset={}", offset.parse().unwrap_or(0) % 48));
+                let line = offset.map_or(line.into(), |offset| line.replacen(name, &offset, 1));
+                self.uses_of_result(word).iter().fold(line, |text, added| format!("{text}\n{indent}{added}"))
             }
-            _ => line.into(),
         }
+    }
+
+    /// Instructions to follow one of a single operand, which leave another value of its type. wasm-smith seldom has
+    /// two operands of one type at hand, so it makes few stores and little arithmetic.
+    fn uses_of_result(&mut self, instruction: &str) -> Vec<String> {
+        const SOURCES: [&str; 7] = ["load", "clz", "ctz", "popcnt", "trunc_", "wrap", "convert"];
+        let is_source = |(_, op): &(&str, &str)| SOURCES.iter().any(|source| op.starts_with(source));
+        let Some((ty, _)) = instruction.split_once('.').filter(is_source) else { return Vec::new() };
+        let (is_float, mut added) = (ty.starts_with('f'), Vec::new());
+        let [from, to] = [(); 2].map(|()| format!("i32.const {}", self.random.below(SHOWN_BYTES - 8)));
+        let mut choose = |words: &'static str| self.random.pick(&Vec::from_iter(words.split(' ')));
+        let (op, store) = match ty {
+            "f32" | "f64" => (choose("add sub mul div min max copysign"), "store"),
+            "i32" => (
+                choose("add sub mul and or shl shr_s shr_u rotl rotr lt_s le_u gt_u ge_s ne div_s rem_u"),
+                choose("store store8 store16"),
+            ),
+            _ => (
+                choose("add sub mul and or shl shr_s shr_u rotl rotr div_u rem_s"),
+                choose("store store8 store32"),
+            ),
+        };
+        if op.starts_with("div_") || op.starts_with("rem_") {
+            added.extend([format!("{ty}.const {}", self.random.between(2, 300)), format!("{ty}.{op}")]);
+        } else if self.random.chance(70) {
+            added.extend([from, format!("{ty}.load"), format!("{ty}.{op}")]);
+            added.extend(is_float.then(|| format!("call $canonical_{ty}")));
+        }
+        if self.random.chance(30) {
+            let get = format!("global.get $kept_{ty}");
+            added.extend([format!("global.set $kept_{ty}"), to, get.clone(), format!("{ty}.{store}"), get]);
+        }
+        added
     }
 
     /// An argument that comes from memory cannot be folded into the function.

@@ -86,7 +86,7 @@ impl Host<'_> {
             HostCall::Close => system.close(a).map(done),
             HostCall::Terminal => Ok(system.is_terminal(a).into()),
             HostCall::Open if are_sound(b) => system.open((a, bytes), b),
-            HostCall::Stat if (0..5).contains(&b) => system.stat((a, bytes), b),
+            HostCall::Stat if (0..6).contains(&b) => system.stat((a, bytes), b),
             HostCall::List => Ok(deliver(&system.list((a, &first_path))?, bytes)),
             HostCall::Mkdir => system.mkdir((a, bytes)).map(done),
             HostCall::Remove => system.remove((a, bytes)).map(done),

@@ -16,6 +16,12 @@ const MAX_NAME: usize = 255;
 const MAX_LINKS: usize = 40;
 const MAX_DEPTH: usize = 256;
 
+/// A folder may let us through although we may not read it.
+#[cfg(target_os = "linux")]
+const TO_PASS: OFlags = OFlags::DIRECTORY.union(OFlags::PATH);
+#[cfg(not(target_os = "linux"))]
+const TO_PASS: OFlags = OFlags::DIRECTORY;
+
 impl From<Os> for Errno {
     fn from(error: Os) -> Self {
         Self(match error {
@@ -137,7 +143,7 @@ pub fn find<'a>(root: BorrowedFd<'a>, path: &[u8], last: Last) -> Result<Found<'
             _ if is_last => return Ok(found),
             Some(FileType::Directory) if found.entered.len() == MAX_DEPTH => return Err(Errno::NAMETOOLONG),
             Some(FileType::Directory) => {
-                found.entered.push(found.open(OFlags::DIRECTORY)?);
+                found.entered.push(found.open(TO_PASS)?);
                 rest.remove(0);
             }
             _ => return Err(Errno::NOTDIR),

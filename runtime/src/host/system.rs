@@ -67,12 +67,17 @@ pub trait System: Send {
         false
     }
 
+    /// Or a terminal, or anything else without a position.
+    fn is_input_a_pipe(&mut self) -> bool {
+        false
+    }
+
     /// The flags are sound.
     fn open(&mut self, _place: Place, _flags: i64) -> Result<i64, Errno> {
         Err(Errno::BADF)
     }
 
-    /// `what` is from 0 to 4.
+    /// `what` is from 0 to 5.
     fn stat(&mut self, _place: Place, _what: i64) -> Result<i64, Errno> {
         Err(Errno::BADF)
     }

@@ -49,6 +49,12 @@ impl Unix {
     }
 }
 
+/// Only a folder's name may have a slash after it.
+fn check_slash(found: &Found, (_, path): Place) -> Result<(), Errno> {
+    let is_no_folder = found.kind().is_some_and(|kind| kind != FileType::Directory);
+    if is_no_folder && path.ends_with(b"/") { Err(Errno::NOTDIR) } else { Ok(()) }
+}
+
 /// Tries again while a transfer is interrupted or would block.
 fn patiently(mut transfer: impl FnMut() -> io::Result<usize>) -> Result<usize, Errno> {
     loop {
@@ -137,6 +143,10 @@ impl System for Unix {
         }
     }
 
+    fn is_input_a_pipe(&mut self) -> bool {
+        fs::tell(std::io::stdin()).is_err()
+    }
+
     fn open(&mut self, place: Place, flags: i64) -> Result<i64, Errno> {
         self.files.resize_with(MAX_HANDLES, || None);
         let slot = self.files.iter().position(Option::is_none).ok_or(Errno::MFILE)?;
@@ -161,11 +171,11 @@ impl System for Unix {
     }
 
     fn stat(&mut self, place: Place, what: i64) -> Result<i64, Errno> {
-        let found = self.find(place, if what == 3 { Last::Link } else { Last::Target })?;
+        let found = self.find(place, if matches!(what, 3 | 5) { Last::Link } else { Last::Target })?;
         let status = found.status.ok_or(Errno::NOENT)?;
         Ok(match (what, found.kind()) {
             (2, _) => nanoseconds(status.st_mtime as _, status.st_mtime_nsec as _),
-            (4, _) => status.st_ino as i64 & i64::MAX,
+            (4 | 5, _) => status.st_ino as i64 & i64::MAX,
             (1, Some(FileType::RegularFile)) => status.st_size as _,
             (1, _) => 0,
             (_, Some(FileType::Directory)) => 3,
@@ -193,13 +203,15 @@ impl System for Unix {
 
     fn remove(&mut self, place: Place) -> Result<(), Errno> {
         let found = self.find_entry(place)?;
+        check_slash(&found, place)?;
         let is_folder = found.kind() == Some(FileType::Directory);
         let flags = if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() };
         Ok(fs::unlinkat(found.folder(), &found.name, flags)?)
     }
 
     fn rename(&mut self, from: Place, to: Place) -> Result<(), Errno> {
-        let (from, to) = (self.find_entry(from)?, self.find_entry(to)?);
-        Ok(fs::renameat(from.folder(), &from.name, to.folder(), &to.name)?)
+        let (old, new) = (self.find_entry(from)?, self.find_entry(to)?);
+        check_slash(&old, from).and(check_slash(&old, to))?;
+        Ok(fs::renameat(old.folder(), &old.name, new.folder(), &new.name)?)
     }
 }

@@ -39,6 +39,7 @@ impl Runtime<'_> {
             Routine::Leave if is_library => self.call_c("exit"),
 
             Routine::GetC => self.get_byte(label),
+            Routine::HoldsInput => self.holds_input(is_library),
             Routine::PutC => self.put_byte(),
             Routine::PutF => self.put_float(),
             Routine::Flush => self.flush(),
@@ -78,6 +79,7 @@ impl Runtime<'_> {
 fn about(routine: Routine) -> &'static str {
     match routine {
         Routine::GetC => "gives the next byte of the input, or -1",
+        Routine::HoldsInput => "gives 0 if the input that was read ahead is used up",
         Routine::PutC => "prints the byte in dil",
         Routine::PutF => "prints xmm0",
         Routine::Flush => "flushes the output",

@@ -144,6 +144,18 @@ impl Runtime<'_> {
         x86!(self.asm, Retnq);
     }
 
+    /// A library reads C's `stdin`, which does not tell.
+    pub(super) fn holds_input(&mut self, is_library: bool) {
+        if is_library {
+            self.set(&[(EAX, 1)]);
+        } else {
+            let [next, end] = self.variables([Variable::Next, Variable::End]);
+            x86!(self.asm, Mov_r64_rm64, RAX, end);
+            x86!(self.asm, Sub_r64_rm64, RAX, next);
+        }
+        x86!(self.asm, Retnq);
+    }
+
     pub(super) fn get_byte(&mut self, start: Label) {
         let [buffer, next, end, has_ended] =
             self.variables([Variable::Input, Variable::Next, Variable::End, Variable::HasEnded]);

@@ -153,6 +153,7 @@ impl<'l, 'a, 'b> Lowering<'l, 'a, 'b> {
     pub(super) fn free_from(&mut self, mark: usize, loc: Loc) {
         if let Some(&old_top) = self.marks.get(mark).filter(|_| !self.has_left) {
             let top = self.heap().top;
+            self.work.has_made_array = true;
             self.code.at(loc).store_global(top, old_top);
         }
     }

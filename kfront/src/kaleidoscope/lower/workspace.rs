@@ -58,7 +58,9 @@ pub struct Workspace<'a> {
     pub(super) assignments: Vec<ExprId>,
     /// The operators whose left operand is being lowered.
     pub(super) spine: Vec<ExprId>,
-    pub(super) runtime: Runtime,
+    pub runtime: Runtime,
+    /// Set whenever code is written that makes a local array and frees it.
+    pub has_made_array: bool,
     pub(super) globals: Globals,
     pub(super) gap_closer: Option<Function>,
     pub(super) is_session: bool,
@@ -81,6 +83,7 @@ impl<'a> Workspace<'a> {
             assignments: Vec::new(),
             spine: Vec::new(),
             runtime: Runtime::default(),
+            has_made_array: false,
             globals: Globals::new(ast, is_session),
             gap_closer: None,
             is_session,

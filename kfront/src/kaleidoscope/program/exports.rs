@@ -1,11 +1,13 @@
 //! The functions that a library offers to C, and their names.
 
+use index_vec::{IndexVec, index_vec};
 use kir::Severity;
-use kir::builder::{Binary, Function, Value, export_clash};
+use kir::builder::{Body, Function, Global, Value, export_clash, maths_param_count};
 use rustc_hash::FxHashSet;
 
 use super::writer::Writer;
 use crate::kaleidoscope::ast::Prototype;
+use crate::kaleidoscope::bind::{Bound, InstanceId, Target};
 use crate::kaleidoscope::operators::readable_name;
 use crate::kaleidoscope::report::{Report, about, quoted};
 
@@ -13,8 +15,15 @@ const EXPORT_PREFIX: &str = "kal_";
 
 impl Writer<'_> {
     /// Functions that can have their own names get them first, so that no prefixed name takes one.
-    pub fn export(&mut self, initialiser: Option<Function>, report: &mut Report) {
-        let initialiser = initialiser.map(|function| self.once(function));
+    pub fn export(
+        &mut self,
+        initialiser: Option<Function>,
+        array_makers: Vec<InstanceId>,
+        report: &mut Report,
+    ) {
+        let leaves_arrays =
+            self.with_callers(if self.can_be_reentered() { Vec::new() } else { array_makers });
+        let initialiser = initialiser.map(|function| self.once(function, leaves_arrays.contains(&true)));
         let mut taken: FxHashSet<String> = self.bound.externs.iter().map(|item| item.name.clone()).collect();
         let mut renamed = Vec::new();
         for &id in &self.bound.exports {
@@ -24,8 +33,8 @@ impl Writer<'_> {
                 let message = format!("{} is not exported, since C cannot pass it an array", quoted(name));
                 report.add(prototype.loc, about(Severity::Note, name, message));
                 continue;
-            } else if let Some(initialiser) = initialiser {
-                function = self.way_in(prototype, initialiser, function);
+            } else if initialiser.is_some() || leaves_arrays[id] {
+                function = self.way_in(prototype, initialiser, leaves_arrays[id], function);
             }
             if readable_name(name).is_none() && export_clash(name).is_none() && taken.insert(name.to_string())
             {
@@ -51,35 +60,91 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether a call of an export may come while another is under way. Otherwise, a call that finds one unfinished
+    /// knows that it has trapped.
+    fn can_be_reentered(&self) -> bool {
+        self.bound.externs.iter().any(|item| maths_param_count(&item.name) != Some(item.param_count))
+    }
+
+    /// Which functions are among these, or lead to one.
+    fn with_callers(&self, mut pending: Vec<InstanceId>) -> IndexVec<InstanceId, bool> {
+        let Bound { functions, targets, .. } = self.bound;
+        let mut callers: IndexVec<InstanceId, _> = index_vec![Vec::new(); functions.len()];
+        for (caller, instance) in functions.iter_enumerated() {
+            for (_, target) in &targets[instance.targets.start as usize..instance.targets.end as usize] {
+                if let Target::Function(callee) = *target {
+                    callers[callee].push(caller);
+                }
+            }
+        }
+        let mut found = index_vec![false; functions.len()];
+        while let Some(id) = pending.pop() {
+            found[id] = true;
+            pending.append(&mut callers[id]);
+        }
+        found
+    }
+
+    /// The heap's top, and where the global arrays end.
+    fn top_and_floor(&mut self) -> [Global; 2] {
+        let runtime = &mut self.workspace.runtime;
+        [runtime.heap(&mut self.module).top, runtime.floor(&mut self.module)]
+    }
+
     /// A function that calls `function` if it has not yet. A library has no start at which to set its globals.
-    fn once(&mut self, function: Function) -> Function {
-        let has_begun = self.module.global("kal.is_initialised", 0_i64);
-        let once = self.module.function("kal.initialise_once", &[], None);
+    fn once(&mut self, function: Function, keeps_floor: bool) -> Function {
+        const BEGUN: i64 = 1;
+        const FINISHED: i64 = 2;
+        let (stage, heap) =
+            (self.module.global("kal.stage", 0_i64), keeps_floor.then(|| self.top_and_floor()));
+        let (once, can_be_reentered) =
+            (self.module.function("kal.initialise_once", &[], None), self.can_be_reentered());
         self.module.define(once, |code| {
-            let [first, done] = ["first", "done"].map(|name| code.label(name));
-            let flag = code.load_global(has_begun);
-            let is_first = code.binary(Binary::Eq, flag, 0_i64);
-            code.branch(is_first, first, done);
+            let [first, unfinished, done] = ["first", "unfinished", "done"].map(|name| code.label(name));
+            let reached = code.load_global(stage);
+            code.switch(
+                reached,
+                done,
+                &[(0, first), (BEGUN, if can_be_reentered { done } else { unfinished })],
+            );
             code.enter(first);
-            code.store_global(has_begun, 1_i64);
+            code.store_global(stage, BEGUN);
             code.call_into(&[], function, &[]);
+            heap.into_iter().for_each(|[top, floor]| copy(code, top, floor));
+            code.store_global(stage, FINISHED);
             code.jump(done);
+            code.enter(unfinished);
+            code.trap("the globals could not be set");
             code.enter(done);
             code.ret(&[]);
         });
         once
     }
 
-    /// A function that C can call in place of `function`, and that calls `initialiser` first.
-    fn way_in(&mut self, prototype: &Prototype, initialiser: Function, function: Function) -> Function {
-        let way_in = self.declare_function(prototype);
+    /// A function that C can call in place of `function`. It first calls `initialiser`, and if it `frees`, takes back
+    /// the local arrays of a call that has trapped.
+    fn way_in(
+        &mut self,
+        prototype: &Prototype,
+        initialiser: Option<Function>,
+        frees: bool,
+        function: Function,
+    ) -> Function {
+        let (way_in, heap) = (self.declare_function(prototype), frees.then(|| self.top_and_floor()));
         self.module.define(way_in, |code| {
             let args: Vec<Value> =
                 (0..prototype.params().count()).map(|index| code.param(index).into()).collect();
-            code.at(prototype.loc).call_into(&[], initialiser, &[]);
+            code.at(prototype.loc);
+            initialiser.into_iter().for_each(|initialiser| code.call_into(&[], initialiser, &[]));
+            heap.into_iter().for_each(|[top, floor]| copy(code, floor, top));
             let result = code.call(function, &args).expect("every function gives a number");
             code.ret(&[result.into()]);
         });
         way_in
     }
+}
+
+fn copy(code: &mut Body, from: Global, to: Global) {
+    let value = code.load_global(from);
+    code.store_global(to, value);
 }

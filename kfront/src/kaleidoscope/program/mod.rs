@@ -28,9 +28,9 @@ pub fn build(
     ast.files.all().iter().for_each(|file| module.source(&file.name, file.first_line));
     let mut writer = Writer { ast, bound, module, workspace: Workspace::new(ast, bound, is_session) };
     writer.declare();
-    writer.define();
+    let array_makers = writer.define();
     match writer.top_level(if options.library { "initialise" } else { "main" }, options.quiet) {
-        start if options.library => writer.export(start, report),
+        start if options.library => writer.export(start, array_makers, report),
         start => start.into_iter().for_each(|start| writer.module.set_entry(start)),
     }
     Some(writer.module.finish().expect("the Kaleidoscope front end makes valid KIR"))

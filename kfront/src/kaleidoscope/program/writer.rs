@@ -3,7 +3,7 @@
 use kir::builder::{Builder, Function, Type};
 
 use crate::kaleidoscope::ast::{Ast, Prototype};
-use crate::kaleidoscope::bind::Bound;
+use crate::kaleidoscope::bind::{Bound, InstanceId};
 use crate::kaleidoscope::lower::{Lowering, Workspace, parameter_list};
 use crate::kaleidoscope::operators::readable_name;
 
@@ -43,12 +43,16 @@ impl Writer<'_> {
         function
     }
 
-    pub fn define(&mut self) {
+    /// Gives the functions that make local arrays.
+    pub fn define(&mut self) -> Vec<InstanceId> {
+        let mut makers = Vec::new();
         for (id, instance) in self.bound.functions.iter_enumerated() {
             let (prototype, body) = self.ast.definition(instance.item as usize);
             self.module.define(self.workspace.functions[id], |code| {
                 Lowering::new(&mut self.workspace, code).function(prototype, body, instance);
             });
+            makers.extend(std::mem::take(&mut self.workspace.has_made_array).then_some(id));
         }
+        makers
     }
 }
