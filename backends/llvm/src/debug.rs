@@ -12,8 +12,8 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::context::Context;
 use inkwell::debug_info::*;
 use inkwell::llvm_sys::debuginfo::LLVMDIBuilderInsertDeclareRecordAtEnd;
-use inkwell::module::{FlagBehavior, Linkage};
-use inkwell::values::{AsValueRef, PointerValue};
+use inkwell::module::FlagBehavior;
+use inkwell::values::{AsValueRef, FunctionValue, PointerValue};
 use kir::analysis::Liveness;
 use kir::ir::{FuncId, Function, IndexVec, Loc, Module, Reg, Source, Type};
 use kir_backends::c_toolchain;
@@ -243,13 +243,11 @@ impl<'c> Scopes<'_, 'c> {
     }
 }
 
-/// Makes every function of the source, and every call of one, outlast the optimiser, so that a debugger can stop there.
-pub(crate) fn keep_functions(unit: &Unit) -> Result<()> {
-    let kept: Vec<_> = unit.functions.iter().filter(|function| function.get_subprogram().is_some()).collect();
-    // LLVM refuses an empty `llvm.compiler.used`.
-    if kept.is_empty() {
-        return Ok(());
-    }
+/// Makes every call of a function of the source outlast the optimiser, so that a debugger can stop there.
+/// Gives those functions.
+pub(crate) fn keep_calls<'c>(unit: &Unit<'c, '_>) -> Result<Vec<FunctionValue<'c>>> {
+    let kept: Vec<_> =
+        unit.functions.iter().copied().filter(|function| function.get_subprogram().is_some()).collect();
     for function in &kept {
         function.add_attribute(AttributeLoc::Function, unit.attribute("noinline", 0));
         let first = function.get_first_basic_block().and_then(|block| block.get_first_instruction());
@@ -257,13 +255,7 @@ pub(crate) fn keep_functions(unit: &Unit) -> Result<()> {
         unit.builder.unset_current_debug_location();
         unit.call_intrinsic("llvm.sideeffect", &[], &[])?;
     }
-    let all: Vec<_> = kept.iter().map(|function| function.as_global_value().as_pointer_value()).collect();
-    let all = unit.pointer_type().const_array(&all);
-    let used = unit.module.add_global(all.get_type(), None, "llvm.compiler.used");
-    used.set_linkage(Linkage::Appending);
-    used.set_section(Some("llvm.metadata"));
-    used.set_initializer(&all);
-    Ok(())
+    Ok(kept)
 }
 
 /// Without the number that makes it unique in KIR's text: `x` for `x.2`. To a debugger, any other point would

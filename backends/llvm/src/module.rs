@@ -3,16 +3,16 @@
 use anyhow::Result;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::Module;
-use inkwell::values::{BasicValue, GlobalValue};
+use inkwell::module::{Linkage, Module};
+use inkwell::values::{BasicValue, FunctionValue, GlobalValue};
 use kir_backends::Options;
 use kir_backends::c_toolchain::Plan;
 use kir_runtime::preludes::llvm_prelude;
 
 use crate::debug::{self, DebugInfo};
-use crate::function;
 use crate::machine::{Machine, failure};
 use crate::unit::Unit;
+use crate::{function, tail_calls};
 
 pub(crate) fn translate<'c>(
     context: &'c Context,
@@ -37,9 +37,9 @@ pub(crate) fn translate<'c>(
     }
     // This completes the debug information.
     drop(debug);
-    if keeps_functions {
-        debug::keep_functions(&unit)?;
-    }
+    let debugged = if keeps_functions { debug::keep_calls(&unit)? } else { Vec::new() };
+    let tail_callers = tail_calls::makers_with_results(plan.module).map(|id| unit.functions[id]);
+    pin(&unit, debugged.into_iter().chain(tail_callers));
 
     for function in
         prelude_functions.into_iter().rev().filter(|function| is_unused(function.as_global_value()))
@@ -53,6 +53,19 @@ pub(crate) fn translate<'c>(
     }
     machine.mark_functions(&unit.module);
     Ok(unit.module)
+}
+
+/// The optimiser then neither removes these functions nor changes their signatures.
+fn pin<'c>(unit: &Unit<'c, '_>, functions: impl Iterator<Item = FunctionValue<'c>>) {
+    let all: Vec<_> = functions.map(|function| function.as_global_value().as_pointer_value()).collect();
+    // LLVM refuses an empty `llvm.compiler.used`.
+    if !all.is_empty() {
+        let all = unit.pointer_type().const_array(&all);
+        let used = unit.module.add_global(all.get_type(), None, "llvm.compiler.used");
+        used.set_linkage(Linkage::Appending);
+        used.set_section(Some("llvm.metadata"));
+        used.set_initializer(&all);
+    }
 }
 
 fn is_unused(global: GlobalValue) -> bool {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use kir::Program;
-use kir::ir::{Module, Signature, Type};
+use kir::ir::{FuncId, Module, Signature, Type};
 use kir::legalise::{Form, Limits, Takes, legalise};
 
 const MAX_INTEGER_PARAMS: usize = 6;
@@ -31,6 +31,15 @@ pub(crate) fn signatures(program: &Module) -> HashSet<Signature> {
         signatures.extend(calls.map(|call| function.signature_of(call, true)));
     }
     signatures
+}
+
+/// The functions whose signatures must stay. LLVM 19 drops a result that no caller reads, although the callee of
+/// the `musttail` call still gives it.
+pub(crate) fn makers_with_results(program: &Module) -> impl Iterator<Item = FuncId> {
+    program.functions.iter_enumerated().filter_map(|(id, function)| {
+        let makes_one = function.blocks.iter().any(|block| block.terminator.as_tail_call().is_some());
+        (makes_one && !function.results.is_empty()).then_some(id)
+    })
 }
 
 fn fits_registers(Signature { params, results }: &Signature) -> bool {
