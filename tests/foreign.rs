@@ -95,7 +95,7 @@ fn a_global_is_each_threads_own_or_the_library_is_refused() {
 #[test]
 fn no_export_can_replace_a_function_that_the_c_runtime_calls() {
     let folder = Folder::new();
-    let sizes = ["BLOCK_BYTES", "FRAME_BYTES", "ARRAY_COUNT", "IMPORT_COUNT"]
+    let sizes = ["LIBRARY", "BLOCK_BYTES", "FRAME_BYTES", "ARRAY_COUNT", "IMPORT_COUNT"]
         .map(|name| format!("#define KIR_{name} 1\n"));
     let hooks = "static void kir_initialise(void) {} static void kir_close_files(void) {}";
     let glue = format!("#define KIR_OWN \"own_\"\n{}{}{hooks}", sizes.concat(), GLUE.concat());
