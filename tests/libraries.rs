@@ -168,7 +168,7 @@ fn a_prefix_and_a_list_choose_the_symbols() {
         let own: Vec<_> = symbols.lines().filter(|symbol| !symbol.starts_with("instance_")).collect();
         assert_eq!(
             own,
-            ["b_call_sin", "b_call_two", "b_instance_free", "b_instance_new", "b_sin", "b_two"],
+            ["b_call_b_sin", "b_call_b_two", "b_instance_free", "b_instance_new", "b_sin", "b_two"],
             "{target}"
         );
         cc(&folder, "-Werror=implicit main.c one.o two.o");
