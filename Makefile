@@ -37,7 +37,7 @@ test: test-cargo test-cases test-fuzz
 
 test-cargo: build tools
 	@scripts/need test
-	cargo test $(CARGO_FLAGS) --workspace
+	RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace
 
 # Most of the time goes to starting outside compilers, so those get one level here, and both under `test-c` and the like.
 test-cases: build tools
