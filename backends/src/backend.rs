@@ -84,7 +84,7 @@ pub struct Description {
     /// What the library's host calls stand on, for a backend that does not take them itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Platform>,
-    /// Which of `-O`, `-g`, `--link`, `--cpu`, `--regs` and `--library` it heeds.
+    /// Which of `-O`, `-g`, `--link`, `--cpu`, `--regs`, `--library` and `--proven` it heeds.
     pub options: Vec<String>,
     /// How deep it promises that calls of ordinary functions nest. `kir check` takes a stack overflow
     /// within this depth for a fault.

@@ -29,6 +29,9 @@ const PREFIX: &str = "kbackend-";
 /// Listing the targets asks every backend, so one that hangs must not hold up the rest for long.
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Their list is one argument, which Linux limits to 128 KiB.
+const MAX_PROOFS: usize = 10_000;
+
 pub struct External {
     name: String,
     found: OnceLock<(PathBuf, Greeting)>,
@@ -109,6 +112,9 @@ impl External {
         flags.extend(options.regs.map(|count| ("--regs", format!("={count}"))));
         flags.extend(options.links.iter().map(|library| ("--link", format!("={library}"))));
         flags.extend(options.library.iter().map(|name| ("--library", format!("={name}"))));
+        let proven: Vec<_> =
+            kir::proofs::of(program).take(MAX_PROOFS).map(|number| number.to_string()).collect();
+        flags.extend((!proven.is_empty()).then(|| ("--proven", format!("={}", proven.join(",")))));
         flags.retain(|(flag, _)| description.heeds(flag));
 
         let mut command = Command::new(path);

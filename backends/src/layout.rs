@@ -26,7 +26,7 @@ impl Layout {
             header
         });
         let headers = headers.collect();
-        Self { prefix, storage: Storage::new(module, end), headers }
+        Self { prefix, storage: Storage::new(module, end, None), headers }
     }
 
     /// One that is `per_thread` does not lie there, but in the code's own storage.

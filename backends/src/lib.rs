@@ -49,6 +49,8 @@ mod expressions;
 #[doc(hidden)]
 pub mod external;
 mod facade;
+#[doc(hidden)]
+pub mod fence;
 #[cfg(unix)]
 mod greeting;
 #[cfg(unix)]

@@ -8,6 +8,8 @@
 use index_vec::{IndexVec, index_vec};
 use kir::ir::{ArrayId, InstKind, Module};
 
+use crate::fence::{Fence, PAGE_BYTES};
+
 const CACHE_LINE: u32 = 64;
 
 /// The most room that one array that can grow gets in the block, and that all of them get.
@@ -26,12 +28,14 @@ pub struct Storage {
 
 impl Storage {
     /// The first `lead` bytes of the block are for other things.
-    pub fn new(module: &Module, lead: u32) -> Self {
+    pub fn new(module: &Module, lead: u32, fence: Option<Fence>) -> Self {
         let (mut end, mut room) = (lead, MAX_TOTAL_ROOM);
-        let offsets = module.arrays.iter().map(|array| {
+        let offsets = module.arrays.iter_enumerated().map(|(id, array)| {
             let bytes = array.max_len * array.element.size() as u64;
             if array.can_grow() {
-                room = room.checked_sub(bytes).filter(|_| bytes <= MAX_ROOM)?;
+                room = room
+                    .checked_sub(bytes)
+                    .filter(|_| bytes <= MAX_ROOM && fence.is_none_or(|fence| fence.array != id))?;
             }
             let offset = end.next_multiple_of(8);
             end = offset + bytes as u32;
@@ -39,7 +43,10 @@ impl Storage {
         });
         let mut offsets: IndexVec<ArrayId, _> = offsets.collect();
         let rest: Vec<ArrayId> = offsets.indices().filter(|&id| offsets[id].is_none()).collect();
-        let (last, fixed_bytes) = (max_used(module, &rest), end.next_multiple_of(CACHE_LINE));
+        let (last, fixed_bytes) = match fence {
+            Some(fence) => (Some(fence.array), end.next_multiple_of(PAGE_BYTES as u32)),
+            None => (max_used(module, &rest), end.next_multiple_of(CACHE_LINE)),
+        };
         last.into_iter().for_each(|array| offsets[array] = Some(fixed_bytes));
         Self { offsets, last, fixed_bytes }
     }

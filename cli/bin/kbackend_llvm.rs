@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -32,11 +32,21 @@ struct Args {
     action: Option<Action>,
 }
 
+#[derive(clap::Args)]
+struct Input {
+    #[arg(value_name = "INPUT")]
+    path: PathBuf,
+    /// Leaves out the checks of these loads and stores, which the optimiser has proven to be in range
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
+    proven: Vec<usize>,
+}
+
 #[derive(Subcommand)]
 enum Action {
     /// Writes the program to OUT as KIND: ll, bc, asm or obj
     Emit {
-        input: PathBuf,
+        #[command(flatten)]
+        input: Input,
         out: PathBuf,
         kind: String,
         /// Makes an obj the library of this name, with instances
@@ -47,14 +57,16 @@ enum Action {
     },
     /// Writes an executable to OUT
     Build {
-        input: PathBuf,
+        #[command(flatten)]
+        input: Input,
         out: PathBuf,
         #[command(flatten)]
         code: Code,
     },
     /// Runs the program with the JIT
     Run {
-        input: PathBuf,
+        #[command(flatten)]
+        input: Input,
         #[command(flatten)]
         code: Code,
     },
@@ -83,19 +95,19 @@ fn execute(args: Args) -> Result<u8> {
 }
 
 /// A program from `kir` has been legalised, but for what the protocol cannot ask. One from elsewhere has not.
-fn read(path: &Path) -> Result<Program> {
+fn read(Input { path, proven }: &Input) -> Result<Program> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let program = kir::parse(&text)
         .map_err(|errors| anyhow!("{} is not valid KIR: {}", path.display(), errors[0].message))?;
     kir::legalise::legalise(
-        kir::library::replace_portable_externs(program),
+        kir::library::replace_portable_externs(kir::proofs::trusting(program, proven)),
         &Llvm.takes(&Options::default())?,
     )
     .map_err(|refusal| anyhow!("the llvm target {refusal}"))
 }
 
-fn read_runnable(path: &Path) -> Result<Program> {
-    let program = read(path)?;
-    ensure!(program.entry.is_some(), "{} has no entry point", path.display());
+fn read_runnable(input: &Input) -> Result<Program> {
+    let program = read(input)?;
+    ensure!(program.entry.is_some(), "{} has no entry point", input.path.display());
     Ok(program)
 }

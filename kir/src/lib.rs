@@ -28,6 +28,8 @@ pub mod maths;
 pub mod ops;
 #[doc(hidden)]
 pub mod opt;
+#[doc(hidden)]
+pub mod proofs;
 mod ssa;
 #[doc(hidden)]
 pub mod text;

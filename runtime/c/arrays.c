@@ -87,14 +87,15 @@ static int kir_extend(struct kir_pages *pages, uint64_t size, uint64_t max) {
   pages->size += more;
   return 1;
 }
-/* Nothing takes the address of the start or the length, so the compiler knows that no store changes them. */
-#define KIR_GROWING(type, name, max) \
+/* Nothing takes the address of the start or the length, so the compiler knows that no store changes them.
+   Nothing else is mapped within `reach` bytes of the start. */
+#define KIR_GROWING(type, name, max, reach) \
   static type *name; \
   static uint64_t kir_length_##name; \
   __attribute__((noinline)) static int64_t kir_grow_##name(uint64_t count) { \
     static struct kir_pages pages; \
     uint64_t old = kir_length_##name, size = sizeof(type); \
-    if (count > max - old || !kir_extend(&pages, (old + count) * size, max * size)) return -1; \
+    if (count > max - old || !kir_extend(&pages, (old + count) * size, reach)) return -1;      \
     name = (type *)pages.start; \
     kir_length_##name = old + count; \
     return (int64_t)old; \

@@ -153,11 +153,13 @@ static struct {
   void (*entry)(void);
   uintptr_t top, extent;
   sigset_t mask;
+  struct sigaction former;
 } kir_stack;
-/* Any other fault is a foreign function's, and comes again with no handler. */
+/* Any other fault comes again, and gets the former action. */
 static void kir_on_fault(int number, siginfo_t *fault, void *context) {
-  (void)number, (void)context;
+  (void)context;
   if (kir_stack.top - (uintptr_t)fault->si_addr < kir_stack.extent) kir_trap("stack overflow");
+  sigaction(number, &kir_stack.former, NULL);
 }
 static void *kir_thread(void *unused) {
   static char room[1 << 16];
@@ -165,7 +167,7 @@ static void *kir_thread(void *unused) {
   struct sigaction action = {.sa_sigaction = kir_on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
   kir_stack.top = (uintptr_t)&spare;
   sigaltstack(&spare, NULL);
-  sigaction(SIGSEGV, &action, NULL);
+  sigaction(SIGSEGV, &action, &kir_stack.former);
   pthread_sigmask(SIG_SETMASK, &kir_stack.mask, NULL);
   kir_stack.entry();
   return unused;

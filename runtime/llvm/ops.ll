@@ -146,9 +146,9 @@ done:
   ret { ptr, i64 } %mapping
 }
 
-; Maps half as much again as is needed, so that an array seldom moves. The state comes and goes by value: LLVM may
-; keep it in registers only while its address is never taken.
-define internal %kir.grown @kir.grow(ptr %base, i64 %len, i64 %mapped, i64 %count, i64 %max, i64 %size, i1 %may_move) {
+; Maps half as much again as is needed, so that an array seldom moves, unless its end has to fault. The state comes and
+; goes by value: LLVM may keep it in registers only while its address is never taken.
+define internal %kir.grown @kir.grow(ptr %base, i64 %len, i64 %mapped, i64 %count, i64 %max, i64 %size, i1 %may_move, i1 %is_fenced) {
 start:
   %allowed = sub i64 %max, %len
   %is_too_many = icmp ugt i64 %count, %allowed
@@ -166,7 +166,8 @@ short:
   br i1 %can_grow, label %move, label %done
 move:
   %used = mul i64 %len, %size
-  %ample = lshr i64 %needed, 1
+  %half = lshr i64 %needed, 1
+  %ample = select i1 %is_fenced, i64 0, i64 %half
   %mapping = call { ptr, i64 } @kir.move(ptr %base, i64 %used, i64 %mapped, i64 %needed, i64 %ample, i1 %may_move)
   %moved = extractvalue { ptr, i64 } %mapping, 0
   %got = extractvalue { ptr, i64 } %mapping, 1

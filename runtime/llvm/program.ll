@@ -18,6 +18,7 @@
 @kir.input_ended = internal global i1 false
 @kir.stack_top = internal global i64 0
 @kir.stack_extent = internal global i64 0
+@kir.former_fault_action = internal global %sigaction zeroinitializer
 @kir.signal_stack = internal global [65536 x i8] zeroinitializer, align 16
 @kir.signal_mask = internal global %sigset_t zeroinitializer
 @kir.stack_overflow = private constant [15 x i8] c"stack overflow\00"
@@ -329,11 +330,12 @@ define internal void @kir.on_fault(i32 %number, ptr %fault, ptr %context) noinli
   %extent = load i64, ptr @kir.stack_extent
   %depth = sub i64 %top, %address
   %is_stack = icmp ult i64 %depth, %extent
-  br i1 %is_stack, label %overflow, label %foreign
+  br i1 %is_stack, label %overflow, label %other
 overflow:
   call void @kir.trap(ptr @kir.stack_overflow)
   unreachable
-foreign:
+other:
+  call i32 @sigaction(i32 %number, ptr @kir.former_fault_action, ptr null)
   ret void
 }
 
@@ -346,7 +348,7 @@ define internal ptr @kir.thread(ptr %entry) noinline optnone {
   call i32 @sigaltstack(ptr %spare, ptr null)
   ; The flags are SA_SIGINFO | SA_ONSTACK | SA_RESETHAND.
   store %sigaction { ptr @kir.on_fault, %sigset_t zeroinitializer, i32 u0x88000004, ptr null }, ptr %action
-  call i32 @sigaction(i32 11, ptr %action, ptr null) ; SIGSEGV
+  call i32 @sigaction(i32 11, ptr %action, ptr @kir.former_fault_action) ; SIGSEGV
   call i32 @pthread_sigmask(i32 2, ptr @kir.signal_mask, ptr null) ; SIG_SETMASK
   call void %entry()
   ret ptr null

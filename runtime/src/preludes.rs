@@ -28,13 +28,15 @@ pub fn c_prelude(product: Product) -> Vec<&'static str> {
         Product::Functions => &[LIBRARY_C, ENDINGS_C],
         Product::Library => &[LIBRARY_C, include_str!("../c/glued.c")],
     };
-    [&[PRELUDE_C], own, &[include_str!("../c/ops.c"), ARRAYS_C, include_str!("../c/system.c")]].concat()
+    let rest =
+        [include_str!("../c/ops.c"), ARRAYS_C, include_str!("../c/fence.c"), include_str!("../c/system.c")];
+    [&[PRELUDE_C], own, &rest].concat()
 }
 
 pub fn llvm_prelude(product: Product) -> String {
     let library = include_str!("../llvm/library.ll");
     let own: &[_] = match product {
-        Product::Program => &[include_str!("../llvm/program.ll")],
+        Product::Program => &[include_str!("../llvm/program.ll"), include_str!("../llvm/fence.ll")],
         Product::Functions => &[library, include_str!("../llvm/endings.ll")],
         Product::Library => &[library, include_str!("../llvm/glued.ll")],
     };

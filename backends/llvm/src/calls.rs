@@ -7,6 +7,7 @@ use inkwell::values::{BasicMetadataValueEnum, BasicValue, CallSiteValue, LLVMTai
 use kir::ir::*;
 
 use crate::body::Body;
+use crate::memory::Safety;
 use crate::tail_calls::returns_by_pointer;
 use crate::unit::Value;
 
@@ -130,9 +131,9 @@ impl<'c> Body<'_, 'c> {
         for (&param, &arg) in item.params.iter().zip(call.args()) {
             args.push(match param {
                 Param::Value(_) => self.read(arg)?.into(),
-                Param::Ptr => {
-                    self.address(*arrays.next().expect("each pointer has an array"), arg, 0, Some(0))?.into()
-                }
+                Param::Ptr => self
+                    .address(*arrays.next().expect("each pointer has an array"), arg, 0, 0, Safety::Check)?
+                    .into(),
             });
         }
         let announce = |step| unit.plan.announces(id).then(|| unit.call_helper(step, &[])).transpose();

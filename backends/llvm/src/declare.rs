@@ -43,7 +43,9 @@ impl<'c, 'm> Unit<'c, 'm> {
         let calls = program.functions.iter().filter(|_| has_exports).flat_map(Function::calls);
         let lent: HashSet<_> = calls.flat_map(|call| &call.arrays).collect();
         let arrays = program.arrays.iter_enumerated();
-        unit.arrays = arrays.map(|(id, item)| unit.declare_array(id, item, lent.contains(&id))).collect();
+        unit.arrays = arrays
+            .map(|(id, item)| unit.declare_array(id, item, lent.contains(&id) || unit.is_fenced(id)))
+            .collect();
         unit.table = unit.declare_table();
         unit.scalars_tag =
             unit.arrays.iter().any(|array| array.tag.is_some()).then(|| unit.alias_tag("scalars"));

@@ -118,14 +118,25 @@ impl<'c> Body<'_, 'c> {
                     (self.condition(select.cond)?, self.read(select.then)?, self.read(select.otherwise)?);
                 Ok(Some(builder.build_select(cond, then, otherwise, "")?))
             }
-            InstKind::Load { array, index, .. } => self.load(array, None, index, 0).map(Some),
+            InstKind::Load { array, index, .. } => {
+                self.load(array, None, index, 0, self.safety(kind)).map(Some)
+            }
             InstKind::LoadBytes { view, array, index, offset, .. } => {
-                self.load(array, Some(view), index, offset).map(Some)
+                self.load(array, Some(view), index, offset, self.safety(kind)).map(Some)
             }
-            InstKind::Store { array, index, value } => self.store(array, None, index, 0, value).map(none),
-            InstKind::StoreBytes(ref store) => {
-                self.store(store.array, Some(store.view), store.index, store.offset, store.value).map(none)
+            InstKind::Store { array, index, value, .. } => {
+                self.store(array, None, index, 0, value, self.safety(kind)).map(none)
             }
+            InstKind::StoreBytes(ref store) => self
+                .store(
+                    store.array,
+                    Some(store.view),
+                    store.index,
+                    store.offset,
+                    store.value,
+                    self.safety(kind),
+                )
+                .map(none),
             InstKind::LoadGlobal { dst, global } => {
                 self.load_scalar(unit.ty(self.function.regs[dst].ty), unit.globals[global]).map(Some)
             }
@@ -149,7 +160,19 @@ impl<'c> Body<'_, 'c> {
         match *terminator {
             Terminator::Jump(target) => builder.build_unconditional_branch(block(target)),
             Terminator::Branch { cond, then, otherwise } => {
-                builder.build_conditional_branch(self.condition(cond)?, block(then), block(otherwise))
+                let mut cond = self.condition(cond)?;
+                let [then_is_rare, other_is_rare] =
+                    [then, otherwise].map(|id| is_rare(&self.function.blocks[id].label));
+                if then_is_rare != other_is_rare {
+                    let expected = cond.get_type().const_int(other_is_rare.into(), false).into();
+                    let hinted = unit.call_intrinsic(
+                        "llvm.expect",
+                        &[cond.get_type().into()],
+                        &[cond.into(), expected],
+                    )?;
+                    cond = hinted.expect("it gives the condition").into_int_value();
+                }
+                builder.build_conditional_branch(cond, block(then), block(otherwise))
             }
             Terminator::Switch(Switch { value, ref cases, default }) => {
                 let key =

@@ -41,11 +41,13 @@ pub struct Llvm;
 impl Backend for Llvm {
     fn describe(&self) -> Result<Description> {
         let (version, _, _) = inkwell::support::get_llvm_version();
-        Ok(c_toolchain::description(
+        let mut description = c_toolchain::description(
             &format!("LLVM {version}, with its optimiser and JIT"),
             &["ll", "bc", "asm", "obj"],
             kir::host::Platform::Linux,
-        ))
+        );
+        description.options.push("--proven".into());
+        Ok(description)
     }
 
     fn takes(&self, _: &Options) -> Result<Takes> {
@@ -57,12 +59,18 @@ impl Backend for Llvm {
         let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
         if let ("obj", Some(name)) = (kind, &options.library) {
             return library::object(program, name, 4, |program, layout| {
-                let module = compile(&context, &machine, &Plan::of(program, Some(layout)), options, false)?;
+                let module = compile(
+                    &context,
+                    &machine,
+                    &Plan::of(program, Some(layout), options.debug),
+                    options,
+                    false,
+                )?;
                 machine.generate(&module, FileType::Object)
             });
         }
         let is_ir = matches!(kind, "ll" | "bc");
-        let module = compile(&context, &machine, &Plan::of(program, None), options, is_ir)?;
+        let module = compile(&context, &machine, &Plan::of(program, None, options.debug), options, is_ir)?;
         if is_ir {
             // Whoever gets the IR may optimise it again.
             counters::hide(&module)?;
@@ -91,7 +99,7 @@ impl Hosted for Llvm {
         let program = &*Linked::of(program, &options.links)?.program;
         let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
         jit::run(
-            &compile(&context, &machine, &Plan::of(program, None), options, false)?,
+            &compile(&context, &machine, &Plan::of(program, None, options.debug), options, false)?,
             program,
             &found,
             options.level,

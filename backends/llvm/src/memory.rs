@@ -12,6 +12,13 @@ use crate::unit::{Elements, Place, Value};
 
 const OUT_OF_RANGE: &str = "kir.index_out_of_range";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Safety {
+    Proof,
+    Fence,
+    Check,
+}
+
 impl<'c> Body<'_, 'c> {
     fn tag(&self, access: InstructionValue<'c>, tag: Option<MetadataValue<'c>>) -> Result<()> {
         tag.map_or(Ok(()), |tag| {
@@ -71,22 +78,42 @@ impl<'c> Body<'_, 'c> {
         }?)
     }
 
-    /// The address of the element at `index + offset`, with a trap unless `width` bytes start there. A plain
-    /// load or store has no `width`.
+    /// What stands between a load or a store and memory that is not its array's.
+    pub(crate) fn safety(&self, inst: &InstKind) -> Safety {
+        let (plan, id) = (self.unit.plan, self.id);
+        let reaches = |array, index, offset: u32, view: Element| {
+            plan.ranges.reaches_within(id, array, index, u64::from(offset) + view.size() as u64)
+        };
+        let is_proven = match *inst {
+            InstKind::Load { array, index, is_proven, .. }
+            | InstKind::Store { array, index, is_proven, .. } => {
+                is_proven || plan.ranges.in_bounds(id, array, index)
+            }
+            InstKind::LoadBytes { array, index, offset, view, .. } => reaches(array, index, offset, view),
+            InstKind::StoreBytes(ref store) => reaches(store.array, store.index, store.offset, store.view),
+            _ => false,
+        };
+        if is_proven {
+            Safety::Proof
+        } else if plan.fence.is_some_and(|fence| fence.covers(self.function, inst)) {
+            Safety::Fence
+        } else {
+            Safety::Check
+        }
+    }
+
+    /// The address of the element at `index + offset`, where `width` elements have to start.
     pub(crate) fn address(
         &mut self,
         array: ArrayId,
         index: Operand,
         offset: u32,
-        width: Option<u64>,
+        width: u64,
+        safety: Safety,
     ) -> Result<PointerValue<'c>> {
         let (unit, builder) = (self.unit, &self.unit.builder);
-        let (position, reach) = (self.read_wide(index)?, u64::from(offset) + width.unwrap_or(1));
-        let is_proven = match width {
-            None => unit.plan.ranges.in_bounds(self.id, array, index),
-            Some(_) => unit.plan.ranges.reaches_within(self.id, array, index, reach),
-        };
-        if !is_proven {
+        let (position, reach) = (self.read_wide(index)?, u64::from(offset) + width);
+        if safety == Safety::Check {
             let (len, least_len, reach_value) = (self.length(array)?, self.array(array).len, unit.int(reach));
             let is_within = if reach == 1 {
                 self.compare(ULT, position, len)?
@@ -98,6 +125,14 @@ impl<'c> Body<'_, 'c> {
                 self.is_within(position, reach_value, len)?
             };
             self.trap_unless(is_within, OUT_OF_RANGE, &[])?;
+        }
+        if safety == Safety::Fence {
+            // An address past the end must not count as one that is in bounds.
+            let position = builder.build_int_nuw_add(position, unit.int(offset.into()), "")?;
+            // SAFETY: one index into an array of numbers is well formed.
+            return Ok(unsafe {
+                builder.build_gep(unit.element_type(Element::U8), self.base(array)?, &[position], "")
+            }?);
         }
         let place = self.offset_by(self.array(array).element, self.base(array)?, position)?;
         if offset == 0 { Ok(place) } else { self.offset_by(Element::U8, place, unit.int(offset.into())) }
@@ -118,7 +153,14 @@ impl<'c> Body<'_, 'c> {
     }
 
     /// Completes a load or store of an element. One of several bytes may be at any address.
-    fn describe(&self, access: InstructionValue<'c>, array: ArrayId, view: Option<Element>) -> Result<()> {
+    fn describe(
+        &self,
+        access: InstructionValue<'c>,
+        array: ArrayId,
+        view: Option<Element>,
+        safety: Safety,
+    ) -> Result<()> {
+        access.set_volatile(safety == Safety::Fence).map_err(failure)?;
         if view.is_some() {
             access.set_alignment(1).map_err(failure)?;
         }
@@ -132,11 +174,12 @@ impl<'c> Body<'_, 'c> {
         view: Option<Element>,
         index: Operand,
         offset: u32,
+        safety: Safety,
     ) -> Result<Value<'c>> {
         let (unit, element) = (self.unit, view.unwrap_or(self.array(array).element));
-        let place = self.address(array, index, offset, view.map(|view| view.size() as u64))?;
+        let place = self.address(array, index, offset, view.map_or(1, |view| view.size() as u64), safety)?;
         let value = unit.builder.build_load(unit.element_type(element), place, "")?;
-        self.describe(value.as_instruction_value().expect("a load is an instruction"), array, view)?;
+        self.describe(value.as_instruction_value().expect("a load is an instruction"), array, view, safety)?;
         if !matches!(element, Element::I8 | Element::I16) {
             return Ok(value);
         }
@@ -151,11 +194,12 @@ impl<'c> Body<'_, 'c> {
         index: Operand,
         offset: u32,
         value: Operand,
+        safety: Safety,
     ) -> Result<()> {
         let ty = self.unit.element_type(view.unwrap_or(self.array(array).element));
-        let place = self.address(array, index, offset, view.map(|view| view.size() as u64))?;
+        let place = self.address(array, index, offset, view.map_or(1, |view| view.size() as u64), safety)?;
         let value = self.convert(self.read_narrow(value)?, ty)?;
-        self.describe(self.unit.builder.build_store(place, value)?, array, view)
+        self.describe(self.unit.builder.build_store(place, value)?, array, view, safety)
     }
 
     pub(crate) fn grow(&self, array: ArrayId, count: Operand) -> Result<Value<'c>> {
@@ -172,7 +216,8 @@ impl<'c> Body<'_, 'c> {
             [item.max_len, unit.element_size(item.element)].map(|number| unit.int(number).into());
         let may_move = unit.context.bool_type().const_int((!growth.is_pinned).into(), false).into();
         let (base, count) = (self.base(array)?.into(), self.read_wide(count)?.into());
-        let args = [base, len.into(), mapped_bytes, count, max, size, may_move];
+        let is_fenced = unit.context.bool_type().const_int(unit.is_fenced(array).into(), false).into();
+        let args = [base, len.into(), mapped_bytes, count, max, size, may_move, is_fenced];
         let grown = unit.call_helper("kir.grow", &args)?.expect("it gives the new state").into_struct_value();
         for (index, place) in (0..).zip([growth.base, growth.len, growth.mapped_bytes]) {
             self.store_scalar(Place::Static(place), unit.builder.build_extract_value(grown, index, "")?)?;
@@ -209,7 +254,12 @@ impl<'c> Body<'_, 'c> {
         builder.position_at_end(next);
         let filled = builder.build_phi(count.get_type(), "")?;
         let index = filled.as_basic_value().into_int_value();
-        self.describe(builder.build_store(self.offset_by(element, start, index)?, value)?, fill.array, None)?;
+        self.describe(
+            builder.build_store(self.offset_by(element, start, index)?, value)?,
+            fill.array,
+            None,
+            Safety::Proof,
+        )?;
         let following = builder.build_int_add(index, unit.int(1), "")?;
         filled.add_incoming(&[(&unit.int(0), before), (&following, next)]);
         builder.build_conditional_branch(self.compare(EQ, following, count)?, done, next)?;

@@ -85,7 +85,7 @@ pub(crate) struct Growth<'c> {
     pub base: PointerValue<'c>,
     pub len: PointerValue<'c>,
     pub mapped_bytes: PointerValue<'c>,
-    /// C may hold an address in it while an export grows it. So it is mapped at the start, and stays there.
+    /// C may hold an address in it while an export grows it, or it has a fence. So it is mapped at the start, and stays there.
     pub is_pinned: bool,
 }
 
@@ -107,6 +107,10 @@ impl<'c> Unit<'c, '_> {
 
     pub(crate) fn element_size(&self, element: Element) -> u64 {
         if element == Element::Func { 4 } else { element.size() as u64 }
+    }
+
+    pub(crate) fn is_fenced(&self, array: ArrayId) -> bool {
+        self.plan.fence.is_some_and(|fence| fence.array == array)
     }
 
     pub(crate) fn pointer_type(&self) -> PointerType<'c> {

@@ -7,6 +7,7 @@ use inkwell::types::FunctionType;
 use inkwell::values::{BasicValue, FunctionValue, PointerValue};
 use kir::ir::{ArrayId, FuncId};
 use kir_backends::c_toolchain;
+use kir_backends::fence::REACH_BYTES;
 
 use crate::unit::{C_CONVENTION, Elements, Growth, Place, Storage, Unit};
 
@@ -150,6 +151,11 @@ impl<'c> Unit<'c, '_> {
             self.call_helper("kir.keep_arguments", &main.get_params())?;
         }
         self.call_helper("kir.start", &[])?;
+        if let Some(growth) = self.plan.fence.and_then(|fence| self.arrays[fence.array].growth) {
+            let start = self.builder.build_load(self.pointer_type(), growth.base, "")?;
+            let mapped = self.builder.build_load(self.context.i64_type(), growth.mapped_bytes, "")?;
+            self.call_helper("kir.fence", &[start, mapped, self.int(REACH_BYTES).into()])?;
+        }
         match self.plan.stack.size {
             Some(size) => {
                 let [usable, guard] = [size.usable_mib, size.guard_mib].map(|mib| self.int(mib << 20).into());

@@ -7,6 +7,7 @@ use kir::ir::*;
 use super::spelling::{result_name, type_name};
 use crate::c_toolchain::c_interface::{self, Prototype};
 use crate::c_toolchain::{self, Plan};
+use crate::fence::REACH_BYTES;
 use crate::layout::Layout;
 use crate::source::{Lines, NamedArray, Unit, literal};
 
@@ -84,7 +85,8 @@ pub(super) fn needs_setting_up(module: &Module) -> bool {
 
 pub(super) fn arrays(unit: &Unit, out: &mut Lines) {
     let mut steps = String::new();
-    for array @ NamedArray { item, .. } in unit.module.arrays.indices().map(|id| unit.array(id)) {
+    for id in unit.module.arrays.indices() {
+        let array @ NamedArray { item, .. } = unit.array(id);
         let (element, values) = (type_name(item.element), c_toolchain::initial_values(item));
         let is_copied_in = !values.is_empty() && (item.can_grow() || c_toolchain::is_filled_at_start(item));
         let initial = match item.element {
@@ -96,7 +98,9 @@ pub(super) fn arrays(unit: &Unit, out: &mut Lines) {
             _ => format!(" = {{\n    {}}}", literal::list(values.iter().map(|&value| unit.constant(value)))),
         };
         if item.can_grow() {
-            out.add(format!("KIR_GROWING({element}, {array}, {})", item.max_len));
+            let is_fenced = unit.fence.is_some_and(|fence| fence.array == id);
+            let reach = if is_fenced { REACH_BYTES } else { item.max_len * item.element.size() as u64 };
+            out.add(format!("KIR_GROWING({element}, {array}, {}, {reach})", item.max_len));
             steps += &format!("  if (kir_grow_{array}({}) < 0) kir_out_of_memory();\n", item.len);
         } else {
             // C has no empty arrays.

@@ -39,9 +39,9 @@ struct File<'a> {
 }
 
 pub(super) fn write(module: &Module, layout: Option<&Layout>, style: Style) -> Lines {
-    let plan = &Plan::of(module, layout);
+    let plan = &Plan::of(module, layout, style.keeps_lines);
     let mut unit = Unit::new(&LANGUAGE, plan.module, &plan.ranges, style.prefix);
-    unit.keeps_lines = style.keeps_lines;
+    (unit.keeps_lines, unit.fence) = (style.keeps_lines, plan.fence);
     if layout.is_some() {
         unit.prelude = spelling::prelude(plan.product());
     }
@@ -171,5 +171,7 @@ fn main(unit: &Unit, plan: &Plan, out: &mut Lines) {
         true => "int main(int count, char **words) {\n  kir_argc = count;\n  kir_argv = words;",
         false => "int main(void) {",
     };
-    out.add(format!("{head}\n  kir_start();\n  {run};\n  kir_exit(0);\n}}"));
+    let fence =
+        plan.fence.map_or(String::new(), |fence| format!("  kir_fence({});\n", unit.array(fence.array)));
+    out.add(format!("{head}\n  kir_start();\n{fence}  {run};\n  kir_exit(0);\n}}"));
 }

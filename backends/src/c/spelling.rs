@@ -259,7 +259,10 @@ fn float_bits(access: Access) -> Option<(Access, u32)> {
 }
 
 /// What a load reads and a store assigns to.
-fn place(Access { array, view, offset, is_in_range, .. }: Access) -> String {
+fn place(Access { array, view, offset, is_in_range, is_fenced, .. }: Access) -> String {
+    if is_fenced && !is_in_range {
+        return format!("kir_fenced({view}, {array}, $a, {offset})");
+    }
     let is_plain = view == array.item.element && offset == 0;
     let index = match (is_in_range, is_plain) {
         (true, _) => "$a".into(),

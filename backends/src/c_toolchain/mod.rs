@@ -18,6 +18,7 @@ pub use link::{Linked, compile_to};
 pub use stack::{Stack, StackSize, frame_bytes};
 
 use crate::Description;
+use crate::fence::Fence;
 use crate::layout::Layout;
 
 /// An array with up to this many elements after its initial values holds the zeros in the file too.
@@ -28,6 +29,7 @@ pub struct Plan<'m> {
     pub efforts: IndexVec<FuncId, Effort>,
     pub ranges: Ranges,
     pub stack: Stack,
+    pub fence: Option<Fence>,
     /// A library shares stdin and stdout with its caller, which may have threads.
     pub is_library: bool,
     /// Where the data lies, in a library with instances.
@@ -40,7 +42,7 @@ pub struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    pub fn of(module: &'m Module, layout: Option<&'m Layout>) -> Self {
+    pub fn of(module: &'m Module, layout: Option<&'m Layout>, is_debugged: bool) -> Self {
         let efforts = efforts::efforts(module);
         let is_library = module.entry.is_none();
         let has_exports = module.has_exports();
@@ -51,6 +53,7 @@ impl<'m> Plan<'m> {
             module,
             ranges: Ranges::of(module),
             stack: Stack::of(module, &efforts),
+            fence: Fence::of(module, is_debugged),
             efforts,
             is_library,
             layout,

@@ -175,7 +175,7 @@ impl<'m, O: Observer> Machine<'m, '_, O> {
             InstKind::LoadBytes { view, array, index, offset, .. } => {
                 Some(self.arrays[array].load(view, self.read(index), offset)?)
             }
-            InstKind::Store { array, index, value } => {
+            InstKind::Store { array, index, value, .. } => {
                 let (element, index, value) =
                     (self.arrays[array].element, self.read(index), self.read(value));
                 self.arrays[array].store(element, index, 0, value).map(|()| None)?

@@ -39,6 +39,8 @@ pub trait Machine: Sized + 'static {
     const REGISTERS: ByClass;
     /// The one of them that is set aside to point at the arrays, in a module that has any.
     const ARRAYS: Phys;
+    /// Whether the order of instructions matters to its speed. If not, schedules are worked out only to be shown and checked.
+    const GAINS_FROM_SCHEDULING: bool = true;
     /// How many instructions can start in a cycle.
     const ISSUE_WIDTH: u8;
     /// How many units there are of each kind. Each can start an instruction in every cycle.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::abi::{Abi, Convention};
 use super::registers::Class;
+use crate::fence::Fence;
 use crate::layout::Layout;
 use crate::storage::Storage;
 
@@ -19,6 +20,7 @@ pub struct Facts<'m> {
     ranges: OnceCell<Ranges>,
     references: OnceCell<References>,
     pub storage: Storage,
+    pub fence: Option<Fence>,
     /// Where the data lies, in a library with instances.
     pub layout: Option<&'m Layout>,
     /// The most words of stack that the arguments of a tail call take, by its results. A chain of tail
@@ -48,7 +50,8 @@ impl<'m> Facts<'m> {
             calls: CallGraph::of(module),
             ranges: OnceCell::new(),
             references: OnceCell::new(),
-            storage: Storage::new(module, 0),
+            storage: Storage::new(module, 0, None),
+            fence: None,
             layout: None,
             makes_tail_calls: module.functions.iter().map(note_tail_calls).collect(),
             tail_words,
@@ -57,6 +60,11 @@ impl<'m> Facts<'m> {
 
     pub fn with_layout(self, layout: &'m Layout) -> Self {
         Self { storage: layout.storage.clone(), layout: Some(layout), ..self }
+    }
+
+    /// For a machine that does not schedule, and whose runtime handles the faults.
+    pub fn with_fence(self, fence: Fence) -> Self {
+        Self { storage: Storage::new(self.module, 0, Some(fence)), fence: Some(fence), ..self }
     }
 
     pub fn ranges(&self) -> &Ranges {

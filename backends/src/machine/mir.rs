@@ -61,6 +61,8 @@ pub trait Operation: Copy + Eq + Debug + Display {
 pub struct Place {
     pub array: ArrayId,
     pub offset: i32,
+    /// Whether the array has a fence, so that even a load whose value nobody reads has to be made.
+    pub may_fault: bool,
 }
 
 /// An index into [`Tables::places`]. It has three bytes, so that an [`Arg`] has eight.
@@ -70,7 +72,7 @@ pub struct PlaceId([u8; 3]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Arg {
     Reg(Reg),
-    /// The element that the register leads to from a place. It is known to exist.
+    /// The element that the register leads to from a place. It is known to exist, or else to fault.
     Indexed(PlaceId, Reg),
     /// The element at a place.
     Element(PlaceId),
@@ -306,6 +308,10 @@ impl Tables {
 
     pub fn place(&self, PlaceId([low, middle, high]): PlaceId) -> Place {
         self.places[u32::from_le_bytes([low, middle, high, 0]) as usize]
+    }
+
+    pub fn may_fault<O>(&self, inst: &Inst<O>) -> bool {
+        inst.args.iter().filter_map(|arg| arg.place()).any(|place| self.place(place).may_fault)
     }
 
     /// The registers that `op` destroys, after it has read its operands and before it writes.

@@ -85,14 +85,18 @@ impl<'a, M: Machine> Compiler<'a, M> {
         let cfg = self.selector.select(id, &self.clobbers, recorder.as_deref_mut().map(|it| it as _));
         let function = self.selector.function();
 
-        if settings.scheduling {
-            let selected = settings.verify.then(|| snapshot(function));
+        if settings.scheduling && (M::GAINS_FROM_SCHEDULING || settings.verify || recorder.is_some()) {
+            let selected = (settings.verify || !M::GAINS_FROM_SCHEDULING).then(|| snapshot(function));
             self.scheduler.schedule::<M>(
                 function,
                 settings.registers,
                 recorder.as_deref_mut().map(|it| it as _),
             );
             selected.iter().for_each(|selected| insist("schedule", check_schedule(selected, function)));
+            selected
+                .filter(|_| !M::GAINS_FROM_SCHEDULING)
+                .into_iter()
+                .for_each(|selected| *function = selected);
         }
 
         let scheduled = settings.verify.then(|| snapshot(function));

@@ -106,6 +106,8 @@ pub struct Access<'a> {
     pub index: Known,
     pub offset: u32,
     pub is_in_range: bool,
+    /// Whether the unit's fence covers it.
+    pub is_fenced: bool,
 }
 
 /// The functions that the indirect calls of one signature can reach.

@@ -42,8 +42,8 @@ impl Speller<'_> {
     pub(super) fn template(&self, inst: &InstKind) -> String {
         let unit = self.unit;
         let own = |array, index| Access {
-            is_in_range: unit.ranges.in_bounds(self.id, array, index),
-            ..self.access(array, unit.module.arrays[array].element, index, 0)
+            is_in_range: inst.is_proven() || unit.ranges.in_bounds(self.id, array, index),
+            ..self.access(inst, array, unit.module.arrays[array].element, index, 0)
         };
         self.action(match *inst {
             InstKind::Mov { .. } => return "$a".into(),
@@ -63,10 +63,10 @@ impl Speller<'_> {
             InstKind::Load { array, index, .. } => Action::Load(own(array, index)),
             InstKind::Store { array, index, .. } => Action::Store(own(array, index)),
             InstKind::LoadBytes { view, array, index, offset, .. } => {
-                Action::Load(self.access(array, view, index, offset))
+                Action::Load(self.access(inst, array, view, index, offset))
             }
             InstKind::StoreBytes(ref store) => {
-                Action::Store(self.access(store.array, store.view, store.index, store.offset))
+                Action::Store(self.access(inst, store.array, store.view, store.index, store.offset))
             }
             InstKind::Len { array, .. } => Action::Len(unit.array(array)),
             InstKind::Grow { array, .. } => Action::Grow(unit.array(array)),
@@ -75,10 +75,25 @@ impl Speller<'_> {
         })
     }
 
-    fn access(&self, array: ArrayId, view: Element, index: Operand, offset: u32) -> Access<'_> {
+    fn access(
+        &self,
+        inst: &InstKind,
+        array: ArrayId,
+        view: Element,
+        index: Operand,
+        offset: u32,
+    ) -> Access<'_> {
         let is_in_range =
             self.unit.ranges.reaches_within(self.id, array, index, u64::from(offset) + view.size() as u64);
-        Access { array: self.unit.array(array), view, index: self.known(index), offset, is_in_range }
+        let is_fenced = self.unit.fence.is_some_and(|fence| fence.covers(self.function, inst));
+        Access {
+            array: self.unit.array(array),
+            view,
+            index: self.known(index),
+            offset,
+            is_in_range,
+            is_fenced,
+        }
     }
 }
 

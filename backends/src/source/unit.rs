@@ -8,6 +8,7 @@ use kir::ir::*;
 use super::language::{Language, NamedArray, Table};
 use super::names::Names;
 use super::prelude::Prelude;
+use crate::fence::Fence;
 
 pub struct Unit<'a> {
     pub language: &'a Language,
@@ -18,6 +19,7 @@ pub struct Unit<'a> {
     pub tables: Vec<Table>,
     /// Whether each printed line is to come from a single line of the source, for a debugger.
     pub keeps_lines: bool,
+    pub fence: Option<Fence>,
     pub(super) ranges: &'a Ranges,
     references: References,
 }
@@ -38,7 +40,7 @@ impl<'a> Unit<'a> {
         let tables = called_signatures(module).into_iter().enumerate().map(table).collect();
         let prelude = (language.prelude)(module.entry.is_none());
         let names = Names::of(module, prefix, prelude.names());
-        Self { language, module, prelude, names, tables, keeps_lines: false, ranges, references }
+        Self { language, module, prelude, names, tables, keeps_lines: false, fence: None, ranges, references }
     }
 
     /// A constant of any type.

@@ -117,7 +117,7 @@ impl Writer<'_> {
             InstKind::LoadBytes { view, array, index, offset, .. } => {
                 self.load(Access { array, index, view: Some(view), offset })
             }
-            InstKind::Store { array, index, value } => {
+            InstKind::Store { array, index, value, .. } => {
                 self.store(Access { array, index, view: None, offset: 0 }, value)
             }
             InstKind::StoreBytes(ref store) => {

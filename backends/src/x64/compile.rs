@@ -12,6 +12,7 @@ use super::runtime::{Runtime, StackNeeds};
 use super::symbols::Symbols;
 use super::tiles;
 use crate::backend::Options;
+use crate::fence::Fence;
 use crate::layout::Layout;
 use crate::machine::facts::Facts;
 use crate::machine::object::{self, Debugging, Label, Text, Writer};
@@ -22,6 +23,10 @@ use crate::machine::views::FunctionView;
 
 pub fn takes(options: &Options) -> Takes {
     select::takes(tiles::basic(Processor::new(options.cpu))).with(options.is_run.then_some(Form::PutF))
+}
+
+fn facts_of<'p>(program: &'p Program, options: &Options) -> Facts<'p> {
+    Fence::of(program, options.debug).into_iter().fold(Facts::new(program, &ABI), Facts::with_fence)
 }
 
 fn compiler<'a>(
@@ -35,7 +40,7 @@ fn compiler<'a>(
 
 /// What each step does to each function, in the module's order. `program` has been prepared for x64.
 pub fn views(program: &Program, options: &Options) -> Result<Vec<FunctionView>> {
-    Ok(compiler(&Processor::new(options.cpu), &Facts::new(program, &ABI), options)?.views())
+    Ok(compiler(&Processor::new(options.cpu), &facts_of(program, options), options)?.views())
 }
 
 /// Gives `writer` back, and `main` if there is one. With `has_exports`, C gets to call what the module exports.
@@ -52,7 +57,7 @@ pub fn write(
             kir::abridge(&global.name)
         );
     }
-    let facts = &layout.into_iter().fold(Facts::new(program, &ABI), Facts::with_layout);
+    let facts = &layout.into_iter().fold(facts_of(program, options), Facts::with_layout);
     let processor = Processor::new(options.cpu);
     let context = Context { facts, processor, debug: options.debug };
     let mut asm = Assembler::new(writer);

@@ -113,6 +113,8 @@ impl Machine for Processor {
     const REGISTERS: ByClass = registers::BY_PREFERENCE;
     const ARRAYS: Phys = registers::ARRAYS;
 
+    // They reorder instructions by themselves.
+    const GAINS_FROM_SCHEDULING: bool = false;
     // These and the latencies are round figures for the large x86 cores of the last ten years.
     const ISSUE_WIDTH: u8 = 4;
     const UNITS: [u8; MAX_UNITS] = [4, 1, 1, 2, 1, 2, 2, 0];

@@ -44,6 +44,7 @@ pub enum Routine {
     SetAction,
     ReplaceAction,
     OnSignal,
+    OnFault,
     Resume,
     DrainAndDie,
     Die,
@@ -72,7 +73,10 @@ pub fn is_foreign(item: &Extern) -> bool {
     Routine::of_extern(item).is_none()
 }
 
-/// The runtime's data, which starts as zeros. The two buffers aside, each is a word.
+/// The kernel's `sigaction` is four words: the handler, flags, where the handler returns to, and a mask.
+pub const ACTION_BYTES: i32 = 32;
+
+/// The runtime's data, which starts as zeros. The two buffers and the action aside, each is a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Variable {
     Input,
@@ -88,6 +92,7 @@ pub enum Variable {
     IsWriting,
     /// The signal to die of, or 0.
     Signal,
+    FormerFaultAction,
     IsSetUpBegun,
     AreArraysReady,
     /// How many of the places for arrays that grow have been tried.
@@ -213,9 +218,13 @@ impl Symbols {
     pub fn variable(&mut self, asm: &mut Assembler, variable: Variable) -> Label {
         *self.variables.entry(variable).or_insert_with(|| {
             let label = asm.symbol(runtime_name(variable), Linkage::Local);
-            let is_buffer = matches!(variable, Variable::Input | Variable::Output);
+
             asm.begin_data(Section::Zeroed, label, 8);
-            asm.zeros(if is_buffer { kir_runtime::BUFFER_BYTES } else { 8 });
+            asm.zeros(match variable {
+                Variable::Input | Variable::Output => kir_runtime::BUFFER_BYTES,
+                Variable::FormerFaultAction => ACTION_BYTES as usize,
+                _ => 8,
+            });
             label
         })
     }
@@ -225,7 +234,7 @@ impl Symbols {
         *self.references.get_or_insert_with(|| {
             let table = asm.label("references");
             asm.begin_data(Section::ReadOnly, table, 8);
-            facts.references().table.iter().for_each(|&id| asm.distance_to(self.functions[id]));
+            asm.distances_to(facts.references().table.iter().map(|&id| self.functions[id]));
             table
         })
     }

@@ -59,7 +59,7 @@ impl Mutator {
 
     /// After a store, grows its array, or fills or copies from the same place.
     fn disturb_array(&mut self) {
-        let InstKind::Store { array, index, value } = *self.inst() else { return };
+        let InstKind::Store { array, index, value, .. } = *self.inst() else { return };
         let count = Operand::int(self.random.between(0, 2));
         let kind = match self.random.below(3) {
             0 => InstKind::Fill(Box::new(Fill { array, index, value, count })),

@@ -5,7 +5,7 @@ use crate::ops::{BinaryOp, UnaryOp};
 
 /// The bounds are signed and inclusive. They have room to overflow, so that overflow can be seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Interval {
+pub(crate) struct Interval {
     pub low: i128,
     pub high: i128,
     /// The value is at most the array's length plus this. That stays true, since arrays never shrink.
@@ -23,7 +23,7 @@ impl Interval {
     }
 
     /// Itself, unless some of it is beyond `ty`, so that the real value may have wrapped.
-    fn unless_wrapped(self, ty: Type) -> Option<Self> {
+    pub fn unless_wrapped(self, ty: Type) -> Option<Self> {
         let any = Self::any(ty);
         (any.low <= self.low && self.high <= any.high).then_some(self)
     }
@@ -46,6 +46,12 @@ impl Interval {
         self.low > self.high
     }
 
+    pub fn times(self, other: Self) -> Self {
+        let [a, b, c, d] =
+            [self.low * other.low, self.low * other.high, self.high * other.low, self.high * other.high];
+        Self::between(a.min(b).min(c).min(d), a.max(b).max(c).max(d))
+    }
+
     pub fn unary(op: UnaryOp, arg: Self) -> Option<Self> {
         match op {
             UnaryOp::SExt => Some(arg),
@@ -66,7 +72,10 @@ impl Interval {
             BinaryOp::Sub => {
                 Self { low: lhs.low - rhs.high, high: lhs.high - rhs.low, past_len: shifted(-rhs.low) }
             }
-            BinaryOp::Mul if are_natural => Self::between(lhs.low * rhs.low, lhs.high * rhs.high),
+            BinaryOp::Mul => lhs.times(rhs),
+            BinaryOp::Div if rhs.low > 0 => {
+                Self::between(lhs.low.min(0) / rhs.low, lhs.high.max(0) / rhs.low)
+            }
             BinaryOp::Shl => Self::between(lhs.low << count?, lhs.high << count?),
             BinaryOp::Shr | BinaryOp::Sar if lhs.low >= 0 => {
                 Self { low: lhs.low >> count?, high: lhs.high >> count?, ..lhs }
@@ -75,6 +84,7 @@ impl Interval {
             BinaryOp::Rem | BinaryOp::URem if are_natural || op == BinaryOp::URem && rhs.low >= 0 => {
                 rhs.less_by(1, 0)
             }
+            BinaryOp::Rem if rhs.low > 0 => rhs.less_by(1, 1 - rhs.high),
             _ => return None,
         };
         result.unless_wrapped(ty).filter(|result| !result.is_empty())

@@ -29,6 +29,7 @@ pub(crate) use cfg::walk;
 pub use dominators::Dominators;
 pub use flow::Flow;
 pub use frontiers::Frontiers;
+pub(crate) use interval::Interval;
 pub use lists::Lists;
 pub use liveness::{Accesses, Liveness};
 pub use loops::{Loop, LoopId, Loops};

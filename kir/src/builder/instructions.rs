@@ -60,12 +60,12 @@ impl Body<'_> {
         let index = index.into();
         let element = self.builder.module.arrays.get(array).map_or(ir::Element::I64, |array| array.element);
         let ty = element.loaded_type(self.type_of(index).0);
-        self.produce(ty, |dst| InstKind::Load { dst, array, index: index.0 })
+        self.produce(ty, |dst| InstKind::load(dst, array, index.0))
     }
 
     /// Writes an element.
     pub fn store(&mut self, Array(array): Array, index: impl Into<Value>, value: impl Into<Value>) {
-        self.push(InstKind::Store { array, index: index.into().0, value: value.into().0 });
+        self.push(InstKind::store(array, index.into().0, value.into().0));
     }
 
     /// Reads the little-endian bytes of a `view` at `index + offset`, in an array of [`Element::U8`].

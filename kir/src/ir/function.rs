@@ -19,6 +19,13 @@ pub struct RegInfo {
     pub name: Name,
 }
 
+/// A block whose label starts so is expected to run seldom. That is a hint, and changes no result.
+pub const RARE_LABEL: &str = "rare";
+
+pub fn is_rare(label: &str) -> bool {
+    label.starts_with(RARE_LABEL)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     /// May repeat or be empty; [`super::LocalNames`] makes labels unique.

@@ -31,8 +31,9 @@ pub enum InstKind<R = Reg> {
     Unary { op: UnaryOp, dst: R, arg: Operand<R> },
     Binary { op: BinaryOp, dst: R, lhs: Operand<R>, rhs: Operand<R> },
     Select(Box<Select<R>>),
-    Load { dst: R, array: ArrayId, index: Operand<R> },
-    Store { array: ArrayId, index: Operand<R>, value: Operand<R> },
+    // `is_proven` says that the index is always in range. Only the optimiser sets it, and no format holds it.
+    Load { dst: R, array: ArrayId, index: Operand<R>, is_proven: bool },
+    Store { array: ArrayId, index: Operand<R>, value: Operand<R>, is_proven: bool },
     // Reads the bytes of an array of `u8` from `index + offset` on, as one element of the kind `view`.
     LoadBytes { view: Element, dst: R, array: ArrayId, index: Operand<R>, offset: u32 },
     StoreBytes(Box<StoreBytes<R>>),
@@ -116,6 +117,27 @@ impl<R: Copy> InstKind<R> {
         Self::Select(Box::new(Select { dst, cond, then, otherwise }))
     }
 
+    pub fn load(dst: R, array: ArrayId, index: Operand<R>) -> Self {
+        Self::Load { dst, array, index, is_proven: false }
+    }
+
+    pub fn store(array: ArrayId, index: Operand<R>, value: Operand<R>) -> Self {
+        Self::Store { array, index, value, is_proven: false }
+    }
+
+    /// Whether it is a plain load or store that the optimiser has proven to be in range.
+    pub fn is_proven(&self) -> bool {
+        matches!(self, Self::Load { is_proven: true, .. } | Self::Store { is_proven: true, .. })
+    }
+
+    pub(crate) fn proof_mut(&mut self) -> Option<&mut bool> {
+        if let Self::Load { is_proven, .. } | Self::Store { is_proven, .. } = self {
+            Some(is_proven)
+        } else {
+            None
+        }
+    }
+
     /// As [`Call::new`].
     pub fn call(
         callee: Callee,
@@ -195,9 +217,11 @@ impl<R: Copy> InstKind<R> {
                 let [cond, then, otherwise] = [select.cond, select.then, select.otherwise].map(op_in);
                 Kind::select(write(select.dst), cond, then, otherwise)
             }
-            Self::Load { dst, array, index } => Kind::Load { array, index: op_in(index), dst: write(dst) },
-            Self::Store { array, index, value } => {
-                Kind::Store { array, index: op_in(index), value: op_in(value) }
+            Self::Load { dst, array, index, is_proven } => {
+                Kind::Load { array, index: op_in(index), dst: write(dst), is_proven }
+            }
+            Self::Store { array, index, value, is_proven } => {
+                Kind::Store { array, index: op_in(index), value: op_in(value), is_proven }
             }
             Self::LoadBytes { view, dst, array, index, offset } => {
                 Kind::LoadBytes { view, array, index: op_in(index), offset, dst: write(dst) }

@@ -19,7 +19,7 @@ mod version;
 
 pub use call::{Call, Callee};
 pub use data::{Array, Global};
-pub use function::{Block, Function, RegInfo};
+pub use function::{Block, Function, RARE_LABEL, RegInfo, is_rare};
 pub use host::HostCall;
 pub(crate) use ids::define_register_type;
 pub use ids::{ArrayId, BlockId, ExternId, FuncId, GlobalId, Item, ItemMut, Reg};

@@ -241,7 +241,7 @@ impl Fields<'_> {
                 let (dst, array, index) = (self.dst()?, self.array()?, self.arg()?);
                 match self.view()? {
                     Some((view, offset)) => InstKind::LoadBytes { view, dst, array, index, offset },
-                    None => InstKind::Load { dst, array, index },
+                    None => InstKind::load(dst, array, index),
                 }
             }
             "store" => {
@@ -250,7 +250,7 @@ impl Fields<'_> {
                     Some((view, offset)) => {
                         InstKind::StoreBytes(Box::new(StoreBytes { view, array, index, offset, value }))
                     }
-                    None => InstKind::Store { array, index, value },
+                    None => InstKind::store(array, index, value),
                 }
             }
             "len" => InstKind::Len { dst: self.dst()?, array: self.array()? },

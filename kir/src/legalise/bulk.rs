@@ -131,7 +131,7 @@ fn load(writer: &mut Writer, ty: Type, array: ArrayId, index: Operand, stride: i
 
 fn store(writer: &mut Writer, array: ArrayId, index: Operand, value: Operand, stride: i64) {
     writer.push(match stride {
-        1 => InstKind::Store { array, index, value },
+        1 => InstKind::store(array, index, value),
         _ => {
             InstKind::StoreBytes(Box::new(StoreBytes { view: Element::I64, array, index, offset: 0, value }))
         }

@@ -51,10 +51,10 @@ pub(super) fn lower(job: &mut Job) -> bool {
     job.rewrite_all(|job, writer, old| {
         let element = |array: ArrayId| memory.packed[array].expect("the array is packed").element;
         match old {
-            Old::Inst(InstKind::Load { dst, array, index }) if packs[array] => {
+            Old::Inst(InstKind::Load { dst, array, index, .. }) if packs[array] => {
                 memory.load(job, writer, Place { array, view: element(array), index, offset: 0 }, dst)
             }
-            Old::Inst(InstKind::Store { array, index, value }) if packs[array] => {
+            Old::Inst(InstKind::Store { array, index, value, .. }) if packs[array] => {
                 memory.store(job, writer, Place { array, view: element(array), index, offset: 0 }, value)
             }
             Old::Inst(InstKind::LoadBytes { view, dst, array, index, offset })
@@ -268,7 +268,7 @@ impl Bytes {
         let difference = writer.binary(Xor, word, value);
         let flips = writer.binary(And, difference, mask);
         let value = writer.binary(Xor, word, flips);
-        writer.push(InstKind::Store { array: self.array, index, value });
+        writer.push(InstKind::store(self.array, index, value));
     }
 
     fn load_singly(self, writer: &mut Writer) -> Operand {
@@ -284,7 +284,7 @@ impl Bytes {
         for place in 0..self.size {
             let (index, value) =
                 (writer.binary(Add, self.start, int(place)), writer.binary(Shr, bits, int(8 * place)));
-            writer.push(InstKind::Store { array: self.array, index, value });
+            writer.push(InstKind::store(self.array, index, value));
         }
     }
 }

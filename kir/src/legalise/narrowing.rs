@@ -50,7 +50,9 @@ pub(super) fn narrow(job: &mut Job) -> bool {
     }
     job.rewrite_all(|_, writer, mut old| {
         match &mut old {
-            &mut Old::Inst(InstKind::Load { dst, array, index }) if let Some(element) = elements[array] => {
+            &mut Old::Inst(InstKind::Load { dst, array, index, .. })
+                if let Some(element) = elements[array] =>
+            {
                 let loaded = writer.load(element.loaded_type(writer.type_of(index)), array, index);
                 let value = writer.unsigned(loaded);
                 return writer.assign(dst, value);

@@ -194,7 +194,7 @@ impl<'f> Writer<'f> {
     }
 
     pub fn load(&mut self, ty: Type, array: ArrayId, index: Operand) -> Operand {
-        self.value(ty, |dst| InstKind::Load { dst, array, index })
+        self.value(ty, |dst| InstKind::load(dst, array, index))
     }
 
     pub fn load_global(&mut self, ty: Type, global: GlobalId) -> Operand {

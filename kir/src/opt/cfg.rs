@@ -31,7 +31,7 @@ pub(super) fn run(function: &mut Function, _: &Facts) -> bool {
     changed
 }
 
-fn drop_needless_params(function: &mut Function) -> bool {
+pub(super) fn drop_needless_params(function: &mut Function) -> bool {
     let mut incoming = Vec::with_capacity(2 * function.blocks.len());
     function
         .edges()

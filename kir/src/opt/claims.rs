@@ -8,6 +8,8 @@ use index_vec::IndexVec;
 use super::effects::{Effects, Facts};
 use super::offset_forms::{OffsetForm, OffsetForms};
 use super::places::Place;
+use super::range::Range;
+use super::value_ranges::ValueRanges;
 use crate::analysis::{ANY_BITS, Ranges, const_bits, sequence_moves};
 use crate::ir::{self, ArrayId, BlockId, Const, FuncId, GlobalId, InstKind, Loc, Operand, Reg};
 use crate::ssa::{self, Value};
@@ -35,6 +37,7 @@ pub struct RegClaim {
     pub bits: u8,
     /// Its low bits, as many as the last number says, are those of another register plus an offset.
     pub low_bits: Option<(Reg, i64, u8)>,
+    pub range: Option<Range>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +56,7 @@ pub struct Element {
 }
 
 impl RegClaim {
-    const NOTHING: Self = Self { bits: ANY_BITS, low_bits: None };
+    const NOTHING: Self = Self { bits: ANY_BITS, low_bits: None, range: None };
 
     /// `value_of` reads another register of the same call.
     pub fn holds_of(self, value: Const, value_of: impl Fn(Reg) -> u64) -> bool {
@@ -82,10 +85,11 @@ impl Claims {
     pub(super) fn of_registers(module: &ir::Module) -> Self {
         let ranges = Ranges::of(module);
         let of_function = |(id, function): (FuncId, &ir::Function)| {
-            let reg = |reg: Reg| RegClaim { bits: ranges.bits(id, reg.into()), low_bits: None };
+            let reg = |reg: Reg| RegClaim { bits: ranges.bits(id, reg.into()), ..RegClaim::NOTHING };
             let inst = |inst: &ir::Inst| match inst.kind {
-                InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. }
-                    if ranges.in_bounds(id, array, index) =>
+                InstKind::Load { array, index, is_proven, .. }
+                | InstKind::Store { array, index, is_proven, .. }
+                    if is_proven || ranges.in_bounds(id, array, index) =>
                 {
                     InstClaim { effects: Effects::READS | Effects::WRITES, element: None }
                 }
@@ -130,7 +134,7 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
         let insts = code.blocks.iter().map(|block| vec![InstClaim::NOTHING; block.insts.len()]).collect();
         return FunctionClaims { regs: code.regs.iter().map(|_| RegClaim::NOTHING).collect(), insts };
     }
-    let forms = OffsetForms::of(function, facts);
+    let (forms, ranges) = (OffsetForms::of(function, facts), ValueRanges::of(function, facts));
     let mut regs: IndexVec<Value, Option<Reg>> = function.value_table(None);
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
         let info = &function.values[value];
@@ -143,7 +147,8 @@ fn transcribe(function: &ssa::Function, facts: &Facts, out: &mut ir::Function) -
     let mut claims = FunctionClaims { regs: IndexVec::new(), insts: IndexVec::new() };
     for value in function.blocks.iter().flat_map(ssa::Block::definitions) {
         let (OffsetForm { base, offset, bits }, width) = forms.low_bits_and_width(value);
-        claims.regs.push(RegClaim { bits: width, low_bits: base.map(|base| (reg(base), offset, bits)) });
+        let low_bits = base.map(|base| (reg(base), offset, bits));
+        claims.regs.push(RegClaim { bits: width, low_bits, range: Some(ranges.everywhere(value)) });
     }
     for block in &function.blocks {
         let id = out.add_block(block.label.clone());

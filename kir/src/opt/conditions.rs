@@ -36,10 +36,7 @@ fn repeated_tests(function: &Function) -> Option<Tests> {
     if function.blocks.len() < 3 {
         return None;
     }
-    let mut definitions = function.value_table(None);
-    function
-        .insts()
-        .for_each(|inst| inst.kind.dsts().iter().for_each(|&dst| definitions[dst] = Some(&inst.kind)));
+    let definitions = function.definitions();
     let test = |terminator: &Terminator| match *terminator {
         Terminator::Branch { cond: Operand::Reg(cond), .. } => Some(
             definitions[cond]

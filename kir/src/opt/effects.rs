@@ -61,11 +61,20 @@ pub(super) struct Facts {
     /// The size of each function with that of the callee of each of its calls, which bounds the time of one
     /// that has no loop.
     costs: IndexVec<FuncId, usize>,
+    /// The [`global_bit`] of each global that each function may write.
+    globals_written: IndexVec<FuncId, u64>,
     externs: IndexVec<ExternId, Effects>,
+    /// The value of each global that nothing writes.
+    constants: IndexVec<GlobalId, Option<Const>>,
     global_bits: IndexVec<GlobalId, u8>,
     arrays: IndexVec<ArrayId, ArrayFacts>,
     /// Of the functions that an indirect call may reach.
     signatures: FxHashMap<FuncId, Signature>,
+}
+
+/// Stands for a global in a set. Several may have the same.
+pub(super) fn global_bit(global: GlobalId) -> u64 {
+    1 << (global.raw() % u64::BITS)
 }
 
 struct ArrayFacts {
@@ -96,9 +105,25 @@ impl Facts {
         let arrays = module.arrays.iter().map(array).collect();
         let has_exports = module.functions.iter().any(|function| function.header.export.is_some());
         let costs = index_vec![0; module.functions.len()];
-        let mut facts = Self { has_exports, functions, costs, externs, global_bits, arrays, signatures };
+        let globals_written = index_vec![0; module.functions.len()];
+        let constants = module
+            .globals
+            .iter()
+            .map(|global| global.is_constant.then_some(global.declared.initial))
+            .collect();
+        let mut facts = Self {
+            has_exports,
+            functions,
+            costs,
+            globals_written,
+            constants,
+            externs,
+            global_bits,
+            arrays,
+            signatures,
+        };
         for members in calls.components.bottom_up() {
-            let mut effects = Effects::NONE;
+            let (mut effects, mut written) = (Effects::NONE, 0);
             for &id in members {
                 let body = &module.functions[id];
                 let below = calls.callees[id].iter().map(|&callee| facts.costs[callee]);
@@ -109,19 +134,48 @@ impl Facts {
                 if calls.is_recursive(id) || body.has_cycle() || body.blocks.iter().any(stops) {
                     effects = effects | Effects::MAY_NOT_RETURN;
                 }
-                effects = body.insts().fold(effects, |all, inst| all | facts.effects(&inst.kind));
                 for block in &body.blocks {
+                    for inst in &block.insts {
+                        (effects, written) = (
+                            effects | facts.effects(&inst.kind),
+                            written | facts.globals_written(&inst.kind),
+                        );
+                    }
                     if let Terminator::TailCall(call) = &block.terminator {
-                        effects = effects | facts.of_callee(call.callee);
+                        (effects, written) =
+                            (effects | facts.of_callee(call.callee), written | facts.written_by(call.callee));
                     }
                 }
                 if body.unconverted.is_some() {
-                    effects = Effects::ALL;
+                    (effects, written) = (Effects::ALL, u64::MAX);
                 }
             }
-            members.iter().for_each(|&id| facts.functions[id] = effects);
+            members
+                .iter()
+                .for_each(|&id| (facts.functions[id], facts.globals_written[id]) = (effects, written));
         }
         facts
+    }
+
+    pub fn constant(&self, global: GlobalId) -> Option<Const> {
+        self.constants[global]
+    }
+
+    /// The [`global_bit`] of each global that `inst` may write.
+    pub fn globals_written(&self, inst: &InstKind) -> u64 {
+        match *inst {
+            InstKind::StoreGlobal { global, .. } => global_bit(global),
+            InstKind::Call(ref call) => self.written_by(call.callee),
+            _ => 0,
+        }
+    }
+
+    fn written_by(&self, callee: Callee) -> u64 {
+        match callee {
+            Callee::Func(id) => self.globals_written[id],
+            _ if self.of_callee(callee) == Effects::NONE => 0,
+            _ => u64::MAX,
+        }
     }
 
     pub fn global_bits(&self, global: GlobalId) -> u8 {
@@ -177,8 +231,12 @@ impl Facts {
             InstKind::Mov { .. } | InstKind::Unary { .. } | InstKind::Select(_) => Effects::NONE,
             InstKind::Binary { .. } => trap_unless(inst.is_pure()),
             InstKind::Load { array, .. } if self.is_table(array) => Effects::NONE,
-            InstKind::Load { array, .. } => Effects::READS | trap_unless(self.arrays[array].never_traps),
-            InstKind::Store { array, .. } => Effects::WRITES | trap_unless(self.arrays[array].never_traps),
+            InstKind::Load { array, is_proven, .. } => {
+                Effects::READS | trap_unless(is_proven || self.arrays[array].never_traps)
+            }
+            InstKind::Store { array, is_proven, .. } => {
+                Effects::WRITES | trap_unless(is_proven || self.arrays[array].never_traps)
+            }
             InstKind::LoadBytes { .. } => Effects::READS | Effects::MAY_NOT_RETURN,
             InstKind::StoreBytes(_) | InstKind::Fill(_) => Effects::WRITES | Effects::MAY_NOT_RETURN,
             InstKind::Copy(_) => Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN,

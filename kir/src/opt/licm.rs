@@ -1,15 +1,15 @@
 //! Loop-invariant code motion. A computation with no effects moves to just before the outermost loop
-//! that defines none of its operands.
+//! that defines none of its operands, and so does the load of a global that the loop does not write.
 //!
 //! Arithmetic moves even if the loop may skip it. A call moves only if every round of the loop makes
 //! it, and if it is quick enough to be made in vain when there is no round. What can trap stays.
 
 use index_vec::index_vec;
 
-use super::effects::{Effects, Facts};
-use crate::analysis::LoopId;
+use super::effects::{Effects, Facts, global_bit};
+use crate::analysis::{Flow, LoopId};
 use crate::ir::{BlockId, IndexVec};
-use crate::ssa::{Block, Call, Edge, Function, Inst, Terminator};
+use crate::ssa::{Block, Call, Edge, Function, Inst, InstKind, Terminator};
 
 /// How many loops one run can take an instruction out of, which keeps deep nests linear.
 const MAX_LEVELS: usize = 8;
@@ -32,16 +32,25 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     };
     // A block that is in the given loop and no deeper one, to stand for where a hoisted value is.
     let header_of = |id: Option<LoopId>| id.map_or(BlockId::ENTRY, |id| loops.all[id].header);
+    let mut written: IndexVec<LoopId, u64> = index_vec![0; loops.all.len()];
+    for (id, block) in function.blocks.iter_enumerated() {
+        let Some(inner) = loops.innermost(id) else { continue };
+        written[inner] |= block.insts.iter().fold(0, |all, inst| all | facts.globals_written(&inst.kind));
+    }
+    for (id, found) in loops.all.iter_enumerated() {
+        found.parent.into_iter().for_each(|parent| written[parent] |= written[id]);
+    }
     let mut homes = function.homes();
     let mut hoisted: IndexVec<LoopId, Vec<Inst>> = index_vec![Vec::new(); loops.all.len()];
     for (id, block) in function.blocks.iter_mut_enumerated().filter(|&(id, _)| loops.depth(id) > 0) {
         block.insts.retain(|inst| {
-            let Some(dst) = inst.kind.sole_dst().filter(|_| facts.effects(&inst.kind) == Effects::NONE)
-            else {
-                return true;
+            let (dst, read) = match inst.kind.sole_dst() {
+                Some(dst) if let InstKind::LoadGlobal { global, .. } = inst.kind => (dst, global_bit(global)),
+                Some(dst) if facts.effects(&inst.kind) == Effects::NONE => (dst, 0),
+                _ => return true,
             };
             let can_leave = |&around: &LoopId| {
-                let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP;
+                let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP && written[around] & read == 0;
                 inst.kind.for_each_use(|value| is_invariant &= !loops.contains(around, homes[value]));
                 let is_worth_it =
                     |call: &Call| facts.cost(call.callee) <= MAX_CALL_COST && is_in_every_round(id, around);
@@ -54,13 +63,20 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             false
         });
     }
-    if hoisted.iter().all(Vec::is_empty) {
-        return false;
-    }
+    let changed = !hoisted.iter().all(Vec::is_empty);
+    put_before_loops(function, &flow, hoisted.into_iter_enumerated().filter(|(_, insts)| !insts.is_empty()));
+    changed
+}
 
-    let old_blocks = function.blocks.indices();
+/// Has each of these loops entered only by one jump, which its instructions come before. Gives whether that took a new block.
+pub(super) fn put_before_loops(
+    function: &mut Function,
+    flow: &Flow,
+    all: impl Iterator<Item = (LoopId, Vec<Inst>)>,
+) -> bool {
+    let (cfg, loops, old_blocks) = (&flow.cfg, flow.loops(), function.blocks.indices());
     let mut preheaders = function.block_table(None);
-    for (id, insts) in hoisted.into_iter_enumerated().filter(|(_, insts)| !insts.is_empty()) {
+    for (id, insts) in all {
         let header = loops.all[id].header;
         let mut entries = cfg.preds(header).iter().filter(|&&pred| !loops.contains(id, pred));
         match (entries.next(), entries.next()) {
@@ -69,7 +85,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
         }
     }
     if preheaders.iter().all(Option::is_none) {
-        return true;
+        return false;
     }
     for from in old_blocks {
         for edge in function.blocks[from].terminator.edges_mut() {

@@ -82,14 +82,16 @@ impl Access {
             Access::Store(place(array, index, offset, view), (!view.is_narrow()).then_some(value))
         };
         Some(match *inst {
-            InstKind::Load { dst, array, index } => {
+            InstKind::Load { dst, array, index, .. } => {
                 Access::Load(place(array, index, 0, facts.element(array)), dst)
             }
             InstKind::LoadBytes { view, dst, array, index, offset } => {
                 Access::Load(place(array, index, offset, view), dst)
             }
             InstKind::LoadGlobal { dst, global } => Access::Load(Place::Global(global), dst),
-            InstKind::Store { array, index, value } => store(array, index, 0, facts.element(array), value),
+            InstKind::Store { array, index, value, .. } => {
+                store(array, index, 0, facts.element(array), value)
+            }
             InstKind::StoreBytes(ref bytes) => {
                 store(bytes.array, bytes.index, bytes.offset, bytes.view, bytes.value)
             }

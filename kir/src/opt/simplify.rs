@@ -36,9 +36,10 @@ impl Expr {
             InstKind::Select(ref select) => {
                 Some((select.dst, Select(select.cond, select.then, select.otherwise)))
             }
-            InstKind::Load { dst, array, index } => {
+            InstKind::Load { dst, array, index, .. } => {
                 Some((dst, Just(facts.table_entry(array, index.as_const()?)?.into())))
             }
+            InstKind::LoadGlobal { dst, global } => Some((dst, Just(facts.constant(global)?.into()))),
             InstKind::Len { dst, array } => Some((dst, Just(Operand::int(facts.fixed_len(array)? as i64)))),
             _ => None,
         }

@@ -1,11 +1,11 @@
 //! Moves a computation down into the side of a branch that holds all of its uses.
 //!
 //! An operator of the program's own, such as `|`, gets both operands evaluated. Once it is inlined,
-//! this makes it short-circuit where that cannot be seen. Nothing moves into or out of a loop.
+//! this makes it short-circuit where that cannot be seen. Nothing moves into a loop, or out of one but to a trap.
 
 use super::effects::{Effects, Facts};
 use crate::ir::{BlockId, IndexVec};
-use crate::ssa::{Function, Inst, Value};
+use crate::ssa::{Function, Inst, Terminator, Value};
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     if function.blocks.len() < 3 {
@@ -25,6 +25,8 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             _ => user,
         })
     };
+    let traps: IndexVec<BlockId, _> =
+        function.blocks.iter().map(|block| matches!(block.terminator, Terminator::Trap(_))).collect();
     let mut sunk: Vec<(BlockId, Inst)> = Vec::new();
     // Backwards, so that the operands of what has moved can follow it.
     for (id, block) in function.blocks.iter_mut_enumerated().rev() {
@@ -34,7 +36,7 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
             let target = inst.kind.sole_dst().and_then(|dst| needed_in[dst]).filter(|&target| {
                 target > id
                     && cfg.preds(target).len() == 1
-                    && loops.innermost(target) == loops.innermost(id)
+                    && (loops.innermost(target) == loops.innermost(id) || traps[target])
                     && facts.effects(&inst.kind) == Effects::NONE
             });
             inst.kind.for_each_use(|value| note_use(&mut needed_in[value], target.unwrap_or(id)));

@@ -229,6 +229,14 @@ impl Block {
         self.insts.last()?.kind.as_call().filter(is_returned)
     }
 
+    /// Replaces each value that it defines or reads.
+    pub fn rename(&mut self, new: impl Fn(Value) -> Value) {
+        let read = |value| Operand::Reg(new(value));
+        self.params.iter_mut().for_each(|param| *param = new(*param));
+        self.insts.iter_mut().for_each(|inst| inst.kind = inst.kind.map(read, &new));
+        self.terminator.for_each_operand_mut(|operand| *operand = operand.map(read));
+    }
+
     pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
         self.insts.iter().for_each(|inst| inst.kind.for_each_use(&mut visit));
         self.terminator.for_each_use(visit);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use index_vec::{IndexVec, index_vec};
 
-use super::block::{Block, Call, Edge, Inst, Operand, Terminator, Value};
+use super::block::{Block, Call, Edge, Inst, InstKind, Operand, Terminator, Value};
 use crate::analysis::{ANY_BITS, Cfg, Flow, walk};
 use crate::ir::{self, BlockId, Callee, Item, ItemMut, Loc, Mentions, Name, Signature, Type, Types};
 
@@ -151,6 +151,14 @@ impl Function {
         counts
     }
 
+    /// The instruction that defines each value, unless that is a parameter.
+    pub fn definitions(&self) -> IndexVec<Value, Option<&InstKind>> {
+        let mut definitions = self.value_table(None);
+        self.insts()
+            .for_each(|inst| inst.kind.dsts().iter().for_each(|&dst| definitions[dst] = Some(&inst.kind)));
+        definitions
+    }
+
     /// The block that defines each value.
     pub fn homes(&self) -> IndexVec<Value, BlockId> {
         let mut homes = self.value_table(BlockId::ENTRY);
@@ -198,12 +206,7 @@ impl Function {
         for value in self.blocks.iter().flat_map(Block::definitions) {
             numbers[value] = self.values.push(old[value].clone());
         }
-        let renumbered = |value: Value| Operand::Reg(numbers[value]);
-        for block in &mut self.blocks {
-            block.params.iter_mut().for_each(|param| *param = numbers[*param]);
-            block.insts.iter_mut().for_each(|inst| inst.kind = inst.kind.map(renumbered, |dst| numbers[dst]));
-            block.terminator.for_each_operand_mut(|operand| *operand = operand.map(renumbered));
-        }
+        self.blocks.iter_mut().for_each(|block| block.rename(|value| numbers[value]));
     }
 
     /// Drops the unreachable blocks and puts the rest in reverse postorder. A pass that changes an

@@ -22,6 +22,8 @@ pub struct Module {
 pub struct Global {
     pub declared: ir::Global,
     pub bits: u8,
+    /// Whether nothing stores to it.
+    pub is_constant: bool,
 }
 
 #[derive(Clone)]
@@ -40,11 +42,18 @@ impl Module {
         // Ranges serve to tell the elements of arrays apart, so other modules are spared the time.
         let ranges = (!module.arrays.is_empty()).then(|| Ranges::of(&module));
         let uses = ranges.as_ref().map_or(IndexVec::new(), |ranges| uses_of_arrays(&module, ranges));
+        let mut is_constant: IndexVec<GlobalId, bool> = module.globals.iter().map(|_| true).collect();
+        for inst in module.functions.iter().flat_map(ir::Function::insts) {
+            if let InstKind::StoreGlobal { global, .. } = inst.kind {
+                is_constant[global] = false;
+            }
+        }
         let keeps_frames = CallGraph::of(&module).nesting_cycles(&module);
 
         let ir::Module { sources, externs, globals, arrays, functions, entry } = module;
         let global = |(id, declared)| Global {
             declared,
+            is_constant: is_constant[id],
             bits: ranges.as_ref().map_or(ANY_BITS, |ranges| ranges.global_bits(id)),
         };
         let array = |(id, declared)| Array {

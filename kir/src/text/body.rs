@@ -275,11 +275,11 @@ impl<'t> Body<'_, 't> {
                 Kind::StoreGlobal { global: self.scope.global(name)?, value: self.operand(value)? }
             }
             (&[dst], "load", [place]) => {
-                self.place(place).map(|(array, index)| Kind::Load { dst, array, index })?
+                self.place(place).map(|(array, index)| Kind::load(dst, array, index))?
             }
             ([], "store", [place, value]) => {
                 let (array, index) = self.place(place)?;
-                Kind::Store { array, index, value: self.operand(value)? }
+                Kind::store(array, index, self.operand(value)?)
             }
             (&[dst], _, &[Arg::Place(name, index, offset)]) => {
                 let (view, array, offset) = (view("load.")?, self.scope.array(name)?, offset.unwrap_or(0));

@@ -306,7 +306,7 @@ impl<'m> Printer<'m> {
                 self.text("select ").list([select.cond, select.then, select.otherwise], Self::operand)
             }
             InstKind::Load { array, index, .. } => self.text("load ").place(array, index, 0),
-            InstKind::Store { array, index, value } => {
+            InstKind::Store { array, index, value, .. } => {
                 self.text("store ").place(array, index, 0).text(", ").operand(value)
             }
             InstKind::LoadBytes { view, array, index, offset, .. } => {

@@ -96,8 +96,8 @@ impl Code<'_> {
                 self.reads("the first choice", select.then, ty)?;
                 self.reads("the second choice", select.otherwise, ty)
             }
-            InstKind::Load { dst, array, index } => self.loads(dst, self.element(array)?, index),
-            InstKind::Store { array, index, value } => self.stores(self.element(array)?, index, value),
+            InstKind::Load { dst, array, index, .. } => self.loads(dst, self.element(array)?, index),
+            InstKind::Store { array, index, value, .. } => self.stores(self.element(array)?, index, value),
             InstKind::LoadBytes { view, dst, array, index, offset: _ } => {
                 self.loads(dst, self.view(array, view)?, index)
             }

@@ -97,6 +97,12 @@ impl<'w> Witness<'w> {
                     (&names[reg], value.bits() as i64, claim.bits, sum.unwrap_or_default());
                 let truth = format!("%{name} is {value}, and is taken to fit in {bits} bits{sum}");
                 read = Err(("an analysis is wrong about the bits of a value".into(), truth));
+            } else if let Some(range) = claim.range.filter(|range| !range.holds_of(value)) {
+                let truth = format!(
+                    "%{} is {value:?}, and is taken to be in {range:?}",
+                    LocalNames::of(function).regs[reg]
+                );
+                read = Err(("an analysis is wrong about the range of a value".into(), truth));
             }
         };
         let Some(Inst { kind, .. }) = block.insts.get(at.index) else {
@@ -130,7 +136,7 @@ impl<'w> Witness<'w> {
             InstKind::LoadBytes { view, array, index, offset, .. } => {
                 (&[Effects::READS], Some(reach(array, index, offset, view.size())))
             }
-            InstKind::Store { array, index, value } => {
+            InstKind::Store { array, index, value, .. } => {
                 fits(value_of(value), element_bits(array))?;
                 (&[Effects::WRITES], Some(reach(array, index, 0, 1)))
             }

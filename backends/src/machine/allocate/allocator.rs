@@ -102,7 +102,8 @@ fn prune<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>) -> Analys
                 is_spilled[cheapest] = live.remove(cheapest);
                 spilled.push(cheapest);
             }
-            if let Some(unread) = inst.def().filter(|&reg| !live.remove(reg) && !is_spilled[reg]) {
+            let unread = inst.def().filter(|&reg| !live.remove(reg) && !is_spilled[reg]);
+            if let Some(unread) = unread.filter(|_| !function.tables.may_fault(inst)) {
                 dead.push(index);
                 costs[unread] -= block.weight;
                 has_lost_reads |= inst.uses().next().is_some();

@@ -118,7 +118,9 @@ impl Checker<'_> {
             }
             match allocated.next_if(|after| after.id == before.id) {
                 Some(after) => self.pair(before, after),
-                None if before.def().is_none() => Err("it is missing".into()),
+                None if before.def().is_none() || self.tables.may_fault(before) => {
+                    Err("it is missing".into())
+                }
                 None => self.demands.define(before.def(), None),
             }
             .map_err(|error| format!("at {before:?}: {error}"))?;

@@ -195,13 +195,15 @@ impl Writer {
         label
     }
 
-    /// A constant word: how far `target` is from that word. So it needs no relocation at load time.
-    pub fn distance_to(&mut self, target: Label) {
+    /// Constant words: how far each target is from the first of them. So they need no relocation at load time.
+    pub fn distances_to(&mut self, targets: impl IntoIterator<Item = Label>) {
         let (section, kind) = (Section::ReadOnly, RelocationKind::Relative64);
-        let offset = self.image.size(section);
-        self.image.relocations.push(Relocation { section, offset, kind, target, addend: 0 });
-        self.image.bytes[section as usize].extend([0; 8]);
-        self.list(section, |this| format!("\t.quad {} - .", this.name(target)));
+        for (addend, target) in (0..).step_by(8).zip(targets) {
+            let offset = self.image.size(section);
+            self.image.relocations.push(Relocation { section, offset, kind, target, addend });
+            self.image.bytes[section as usize].extend([0; 8]);
+            self.list(section, |this| format!("\t.quad {} - . + {addend}", this.name(target)));
+        }
     }
 
     fn note(&mut self, note: Note) {

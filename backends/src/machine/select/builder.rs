@@ -52,7 +52,8 @@ impl<M: Machine> Builder<'_, M> {
 
     /// The element at `offset`, plus `index` if there is one.
     pub fn element(&mut self, array: ArrayId, index: Option<Reg>, offset: i32) -> Arg {
-        let place = self.function.tables.add_place(Place { array, offset });
+        let may_fault = self.facts.fence.is_some_and(|fence| fence.array == array);
+        let place = self.function.tables.add_place(Place { array, offset, may_fault });
         index.map_or(Arg::Element(place), |index| Arg::Indexed(place, index))
     }
 

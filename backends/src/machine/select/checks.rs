@@ -66,7 +66,7 @@ impl Checked {
     ) -> bool {
         let is_safe = |access: Access| match kind {
             InstKind::Load { .. } | InstKind::Store { .. } => {
-                facts.ranges().in_bounds(function, access.array, access.index)
+                kind.is_proven() || facts.ranges().in_bounds(function, access.array, access.index)
             }
             _ => access.is_always_in_range(facts, function),
         };
@@ -74,8 +74,13 @@ impl Checked {
             Some(access) => !is_safe(access) && self.is_new(facts, block, access),
             None => matches!(kind, InstKind::Binary { .. }) && !kind.is_pure(),
         };
-        kind.dsts().iter().for_each(|&dst| self.0[dst] = None);
+        self.forget(kind);
         is_needed
+    }
+
+    /// Drops what is known of the registers that an instruction writes.
+    pub fn forget(&mut self, kind: &InstKind) {
+        kind.dsts().iter().for_each(|&dst| self.0[dst] = None);
     }
 
     fn is_new(&mut self, facts: &Facts, block: ir::BlockId, access: Access) -> bool {

@@ -112,7 +112,7 @@ impl<'a, M: Machine> Selector<'a, M> {
             block.insts.clear();
             block.succs.clear();
         }
-        weights::estimate(function, &cfg);
+        weights::estimate(function, source, &cfg);
         cfg
     }
 }

@@ -13,6 +13,7 @@
 use index_vec::IndexVec;
 use kir::ir::{self, Element, FuncId, InstKind, Operand, Terminator};
 use kir::ops::BinaryOp;
+use kir::ops::UnaryOp::{SExt8, SExt16, Wrap};
 
 use super::checks::{Access, Checked};
 use super::forest::Forest;
@@ -34,10 +35,12 @@ const MAX_DISTANCE: usize = 12;
 pub struct Statement {
     /// Where its trees start in [`Trees::roots`].
     first_root: u32,
-    /// The calls before it in the block.
+    /// The calls before it in the block. Beside a fence, the guards of divisions count too, so that traps keep their order.
     calls: u32,
     /// Whether its index or its divisor has to be checked.
     pub needs_guard: bool,
+    /// Whether its tree has an access that a fence covers, which may fault in place of a guard.
+    may_fault: bool,
     /// How many instructions later it is worked out, as part of another's tree. 0 if it has not moved.
     delay: u32,
 }
@@ -99,7 +102,11 @@ impl<M: Machine> Rules for Trees<'_, M> {
         };
         let is_near = reader - source <= MAX_DISTANCE || is_comparison(&block.insts[source].kind);
         let is_wanted = self.is_tiling && is_near && self.statements[source].calls == statement.calls;
-        (is_wanted && !is_read_again).then_some(Effect::Reads)
+        // These could read just a part of the memory, and the rest may be what is out of range.
+        let narrows =
+            matches!(kind, Some(InstKind::Mov { .. } | InstKind::Unary { op: Wrap | SExt8 | SExt16, .. }));
+        (is_wanted && !is_read_again && !(narrows && self.statements[source].may_fault))
+            .then_some(Effect::Reads)
     }
 
     fn effect(&self, block: &ir::Block, index: usize) -> Effect {
@@ -164,7 +171,8 @@ impl<'a, M: Machine> Trees<'a, M> {
 
     /// Whether the instruction at `index`, which only gives `dst` a value, has to be written at its place.
     pub fn is_needed(&self, index: usize, dst: ir::Reg) -> bool {
-        !self.statements[index].has_moved() && self.usage[dst].reads > 0
+        let statement = self.statements[index];
+        !statement.has_moved() && (self.usage[dst].reads > 0 || statement.may_fault)
     }
 
     /// A tree for each operand of a call or of the terminator. Any other instruction is one tree.
@@ -180,10 +188,19 @@ impl<'a, M: Machine> Trees<'a, M> {
         self.statements.clear();
         self.roots.clear();
         self.forest.clear();
-        let mut statement = Statement { first_root: 0, calls: 0, needs_guard: false, delay: 0 };
+        let mut statement =
+            Statement { first_root: 0, calls: 0, needs_guard: false, may_fault: false, delay: 0 };
         for inst in &block.insts {
-            let needs_guard = self.checked.needs_guard(self.facts, self.id, id, &inst.kind);
-            self.statements.push(Statement { needs_guard, ..statement });
+            let may_fault = self.facts.fence.is_some_and(|fence| fence.covers(self.function(), &inst.kind));
+            let needs_guard = if may_fault {
+                self.checked.forget(&inst.kind);
+                false
+            } else {
+                self.checked.needs_guard(self.facts, self.id, id, &inst.kind)
+            };
+            let guards_division = needs_guard && matches!(inst.kind, InstKind::Binary { .. });
+            statement.calls += u32::from(guards_division && self.facts.fence.is_some());
+            self.statements.push(Statement { needs_guard, may_fault, ..statement });
             statement.calls += u32::from(is_call(&inst.kind));
         }
         self.statements.push(statement);
@@ -191,6 +208,7 @@ impl<'a, M: Machine> Trees<'a, M> {
             folder.choose(block, |reg| self.usage[reg].crosses_blocks, self);
             for (index, &root) in folder.roots().iter().enumerate() {
                 self.statements[index].delay = (root - index) as u32;
+                self.statements[root].may_fault |= self.statements[index].may_fault;
             }
         }
         for (index, inst) in block.insts.iter().enumerate() {

@@ -220,18 +220,15 @@ impl Emitter<'_> {
     fn table(&mut self, inst: &Inst, targets: &[BlockId]) {
         let table = self.asm.label("table");
         self.asm.begin_data(Section::ReadOnly, table, 8);
-        for &block in targets {
-            let target = self.target(block);
-            self.asm.distance_to(target);
-        }
+        let targets: Vec<_> = targets.iter().map(|&block| self.target(block)).collect();
+        self.asm.distances_to(targets);
         self.go_by_table(Jmp_rm64, table, self.register(inst.args[0]), 0);
     }
 
-    /// Jumps to or calls entry `first + index` of a table in which each is its target's distance from it.
+    /// Jumps to or calls entry `first + index` of a table in which each is its target's distance from the table.
     fn go_by_table(&mut self, code: Code, table: Label, index: iced_x86::Register, first: u32) {
-        x86!(self.asm, Lea_r64_m, SCRATCH, Memory::Symbol(table, 8 * first as i32));
-        x86!(self.asm, Lea_r64_m, SCRATCH, Memory::indexed(SCRATCH, index, 8, 0));
-        x86!(self.asm, Add_r64_rm64, SCRATCH, Memory::at(SCRATCH, 0));
+        x86!(self.asm, Lea_r64_m, SCRATCH, table);
+        x86!(self.asm, Add_r64_rm64, SCRATCH, Memory::indexed(SCRATCH, index, 8, 8 * first as i32));
         x86!(self.asm, code, SCRATCH);
     }
 

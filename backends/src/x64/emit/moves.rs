@@ -57,7 +57,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn element(&self, Place { array, offset }: Place, index: Register) -> Memory {
+    fn element(&self, Place { array, offset, .. }: Place, index: Register) -> Memory {
         let facts = self.context.facts;
         let size = facts.module.arrays[array].element.size() as i32;
         match facts.storage.offset(array) {

@@ -17,7 +17,7 @@ use crate::x64::assemble::{Memory, When, x86};
 use crate::x64::registers::{self, ABI, ARRAYS};
 use crate::x64::symbols::{Header, Routine, Variable};
 
-const MAP_PRIVATE_ANONYMOUS: i32 = 0x22;
+pub(super) const MAP_PRIVATE_ANONYMOUS: i32 = 0x22;
 
 /// A place has 2^33 bytes, which holds the arrays of fixed length and one of 4 GiB.
 const PLACE_BITS: i32 = 33;
@@ -29,7 +29,7 @@ const FIRST_PLACE: i32 = 5;
 const PLACE_LIMIT: i32 = 10_000;
 
 /// A mapping grows in steps of this many bytes.
-const STEP: i32 = 1 << 16;
+const STEP: i32 = crate::fence::PAGE_BYTES as i32;
 
 impl Runtime<'_> {
     /// The data that says where the arrays are, and how long.
@@ -136,6 +136,9 @@ impl Runtime<'_> {
         x86!(self.asm, Mov_r32_rm32, ECX, Header::Shift.at(header));
         x86!(self.asm, Shl_rm64_CL, reg, CL);
         x86!(self.asm, Add_r64_rm64, reg, Header::Lead.at(header));
+        self.asm.comment(|| "round up, to one step at least".into());
+        x86!(self.asm, Cmp_rm64_imm8, reg, 1);
+        x86!(self.asm, Adc_rm64_imm8, reg, -1);
         x86!(self.asm, Or_rm64_imm32, reg, STEP - 1);
         x86!(self.asm, Inc_rm64, reg);
     }

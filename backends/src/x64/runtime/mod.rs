@@ -6,6 +6,7 @@
 mod arrays;
 mod endings;
 mod exports;
+mod fence;
 mod fmod;
 mod library;
 mod putf;

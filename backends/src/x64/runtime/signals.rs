@@ -7,7 +7,7 @@ use kir_runtime::GRACE_SECONDS;
 use super::system::Call;
 use super::writing::Runtime;
 use crate::x64::assemble::{Memory, When, x86};
-use crate::x64::symbols::{Routine, Variable};
+use crate::x64::symbols::{ACTION_BYTES, Routine, Variable};
 
 const SIGHUP: i32 = 1;
 const SIGINT: i32 = 2;
@@ -18,11 +18,9 @@ const SIGXFSZ: i32 = 25;
 
 const SIG_DFL: i32 = 0;
 const SIG_IGN: i32 = 1;
-const SA_RESTORER_RESTART_NODEFER: i32 = 0x5400_0000;
+const SA_RESTORER_RESTART_NODEFER_SIGINFO: i32 = 0x5400_0004;
 
-/// The kernel's `sigaction` is four words: the handler, flags, where the handler returns to, and a mask.
-const ACTION_BYTES: i32 = 32;
-const MASK_BYTES: i32 = 8;
+pub(super) const MASK_BYTES: i32 = 8;
 
 impl Runtime<'_> {
     pub(super) fn handle_signals(&mut self) {
@@ -32,11 +30,17 @@ impl Runtime<'_> {
             self.call(Routine::SetAction);
         }
         self.replace_actions(EDX, RSI);
+        if self.facts.fence.is_some() {
+            self.save_fault_action();
+        }
     }
 
     /// Code that was compiled into memory is gone once `main` has returned.
     pub(super) fn stop_handling_signals(&mut self) {
         self.replace_actions(ESI, RDX);
+        if self.facts.fence.is_some() {
+            self.restore_fault_action();
+        }
     }
 
     fn replace_actions(&mut self, default: Register, ours: Register) {
@@ -66,7 +70,7 @@ impl Runtime<'_> {
         let resume = self.routine(Routine::Resume);
         self.asm.grow_stack(ACTION_BYTES);
         x86!(self.asm, Mov_rm64_r64, Memory::at(RSP, 0), RSI);
-        x86!(self.asm, Mov_rm64_imm32, Memory::at(RSP, 8), SA_RESTORER_RESTART_NODEFER);
+        x86!(self.asm, Mov_rm64_imm32, Memory::at(RSP, 8), SA_RESTORER_RESTART_NODEFER_SIGINFO);
         x86!(self.asm, Lea_r64_m, RAX, resume);
         x86!(self.asm, Mov_rm64_r64, Memory::at(RSP, 16), RAX);
         x86!(self.asm, Mov_rm64_imm32, Memory::at(RSP, 24), 0);

@@ -73,6 +73,7 @@ impl Runtime<'_> {
             // These do not lie above the stack, which can make do with what they leave.
             self.ready_arrays();
         }
+        self.facts.fence.into_iter().for_each(|fence| self.raise_fence(fence));
         self.switch_stacks(needs);
         self.ready_arrays();
         // A caller leaves room for the arguments of its callee's tail calls.

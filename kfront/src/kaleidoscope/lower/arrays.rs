@@ -35,13 +35,29 @@ fn of_numbers(start: Value, lengths: &[Value]) -> Parts {
 impl Lowering<'_, '_, '_> {
     /// Lowers an array, or an element, whose one part is then its place. A new array gets a mark.
     pub(super) fn array(&mut self, id: ExprId) -> Parts {
+        self.parts(id, false)
+    }
+
+    /// A start or a length, unchanged. The mask shows the optimiser that sums and products of them cannot overflow,
+    /// wherever they are passed.
+    fn within_heap(&mut self, part: Value) -> Value {
+        self.code.binary(Binary::And, part, HEAP_LIMIT - 1).into()
+    }
+
+    fn parts(&mut self, id: ExprId, is_indexed: bool) -> Parts {
         let (ast, Expr { kind, loc }) = (self.ast, self.ast[id]);
         self.deeper(|this| match kind {
             ExprKind::Variable(name) => this.local(name).cloned().unwrap_or_else(|| {
                 let globals = this.global_parts(name, ast.ranks[id]).into_iter();
                 globals.map(|global| this.at(loc).load_global(global).into()).collect()
             }),
-            ExprKind::Index { array, index } => this.index(loc, array, index),
+            ExprKind::Index { array, index } => {
+                let mut parts = this.index(loc, array, index);
+                if ast.ranks[id] > 0 && !is_indexed {
+                    parts[0] = this.within_heap(parts[0]);
+                }
+                parts
+            }
             ExprKind::Zeros(lengths) => this.zeros(loc, &ast[lengths]),
             ExprKind::Elements(_) => this.elements(id),
             ExprKind::Text(text) => {
@@ -100,7 +116,7 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn index(&mut self, loc: Loc, array: ExprId, index: ExprId) -> Parts {
-        let (parts, rank) = (self.array(array), usize::from(self.ast.ranks[array]));
+        let (parts, rank) = (self.parts(array, true), usize::from(self.ast.ranks[array]));
         let (number, length, inner) = (self.lower(index, Dest::Any), parts[1], &parts[2..=rank]);
         let failed = self.failure(loc, "index out of range", |this| {
             vec![("index", number), ("length", this.as_float(loc, length, Dest::Any))]
@@ -155,15 +171,17 @@ impl Lowering<'_, '_, '_> {
             self.require(loc, are_small, failed);
             size = self.code.binary(Binary::Mul, size, length).into();
         }
-        of_numbers(self.allocate(loc, size, failed), &lengths)
+        let start = self.allocate(loc, size, failed);
+        of_numbers(start, &lengths.into_iter().map(|length| self.within_heap(length)).collect::<Vec<_>>())
     }
 
     fn allocate(&mut self, loc: Loc, size: Value, failed: Label) -> Value {
         let start = self.call_runtime(loc, Routine::Allocate, &[size]).expect("it gives the start");
         let has_room = self.code.binary(Binary::Le, 0_i64, start);
         self.require(loc, has_room, failed);
-        self.marks.push(start.into());
-        start.into()
+        let start = self.within_heap(start.into());
+        self.marks.push(start);
+        start
     }
 
     fn allocate_exactly(&mut self, loc: Loc, size: usize) -> Value {

@@ -155,7 +155,7 @@ impl Generator {
                 let array = Array::new(self.new_name("exact"), ty, 4, [self.random.nan(ty)]);
                 let (array, index, other) = (self.module.arrays.push(array), self.masked(1), self.masked(3));
                 match self.random.chance(50) {
-                    true => self.emit(InstKind::Store { array, index, value }),
+                    true => self.emit(InstKind::store(array, index, value)),
                     false => self.fill(array, index, value, other),
                 }
                 self.load_from(array, other)

@@ -79,7 +79,7 @@ impl Generator {
                     this.update(total, if ty.is_int() { Add } else { FAdd }, value);
                 } else {
                     let index = this.binary(Add, first, Operand::int(lane));
-                    this.emit(InstKind::Store { array: out, index, value });
+                    this.emit(InstKind::Store { array: out, index, value, is_proven: false });
                 }
             }
         };

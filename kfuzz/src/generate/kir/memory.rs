@@ -90,7 +90,7 @@ impl Generator {
 
     pub fn load_from(&mut self, array: ArrayId, index: Operand) -> Operand {
         let ty = self.module.arrays[array].element.loaded_type(self.type_of(index));
-        self.compute(ty, |dst| InstKind::Load { dst, array, index })
+        self.compute(ty, |dst| InstKind::load(dst, array, index))
     }
 
     /// A value that differs with `round`, which starts below 4, and that no compiler is likely to know.
@@ -155,7 +155,7 @@ impl Generator {
             _ => self.value(ty, 1),
         };
         let value = self.convert(value, ty);
-        self.emit(InstKind::Store { array, index, value });
+        self.emit(InstKind::store(array, index, value));
     }
 
     pub fn access(&mut self, array: ArrayId, index: Operand) {
@@ -208,10 +208,8 @@ impl Generator {
             None => this.load_global(global),
         };
         let store = |this: &mut Self, value| {
-            this.emit(index.map_or(InstKind::StoreGlobal { global, value }, |index| InstKind::Store {
-                array,
-                index,
-                value,
+            this.emit(index.map_or(InstKind::StoreGlobal { global, value }, |index| {
+                InstKind::store(array, index, value)
             }))
         };
         let first = load(self);

@@ -76,7 +76,7 @@ impl Generator {
         let [at, other, count] = [1, 2, 2].map(|mask| self.masked(mask));
         match self.random.below(5) {
             0 => self.emit(InstKind::StoreGlobal { global, value }),
-            1 => self.emit(InstKind::Store { array, index: other, value }),
+            1 => self.emit(InstKind::store(array, other, value)),
             2 => self.fill(array, at, value, count),
             3 => self.copy_range((array, at), (array, other), count),
             _ => self.grow(array, count),

@@ -30,7 +30,7 @@ impl<'p> Lowering<'_, '_, 'p> {
                 let args = self.cells([select.cond, select.then, select.otherwise]);
                 self.out.emit(action, self.reg(select.dst), &args);
             }
-            InstKind::Load { dst, array, index } => {
+            InstKind::Load { dst, array, index, .. } => {
                 let [_, action] = loads(arrays[array].element, regs[dst].ty);
                 self.access(action, self.reg(dst), array, 0, [index]);
             }
@@ -38,7 +38,7 @@ impl<'p> Lowering<'_, '_, 'p> {
                 let [action, _] = loads(view, regs[dst].ty);
                 self.access(action, self.reg(dst), array, offset, [index]);
             }
-            InstKind::Store { array, index, value } => {
+            InstKind::Store { array, index, value, .. } => {
                 let [_, action] = stores(arrays[array].element);
                 self.access(action, SPARE, array, 0, [index, value]);
             }
