@@ -16,7 +16,7 @@ DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c 
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-example test-elvm
-.PHONY: test-wasm-spec test-wasm-programs
+.PHONY: test-wasm-spec test-wasm-programs wasmtime wasmi
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 
@@ -93,14 +93,19 @@ test-wasm-spec: build tools
 	cargo test $(CARGO_FLAGS) --workspace --test wasm_spec -- --nocapture
 
 # WASM_PROGRAMS_DIR names a folder of modules, which must print on every target what they do under Wasmtime.
-test-wasm-programs: build tools
+test-wasm-programs: build tools wasmtime
+	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --timeout 1800
+
+wasmtime: tools
 	@scripts/need wasmtime
 	[ -x $(BUILD)/wasmtime/bin/python ] || python3 -m venv $(BUILD)/wasmtime
 	$(BUILD)/wasmtime/bin/pip install -q 'wasmtime>=49'
-	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --timeout 1800
 
-# ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
-bench: build tools
+wasmi:
+	[ -x $(BUILD)/wasmi/bin/wasmi ] || cargo install --locked --root $(BUILD)/wasmi wasmi_cli
+
+# WASM_PROGRAMS_DIR adds its modules, ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
+bench: build tools $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi)
 	@scripts/need bench
 	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 

@@ -60,6 +60,7 @@ pub mod host;
 mod hosted;
 #[doc(hidden)]
 pub mod interp;
+mod lanes;
 #[doc(hidden)]
 pub mod layout;
 #[doc(hidden)]

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import elvm
 import maths
+import real
 import scale
 import shapes
 import speed
 from timing import Setup
 
 SUITES = {
+    "real": real.beside_engines,
     "programs": speed.programs,
     "more-programs": speed.more_programs,
     "arrays": speed.arrays,

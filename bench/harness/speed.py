@@ -9,6 +9,7 @@ from timing import PROGRAMS, TWIN_FLAGS, Job, Setup, mean_ratio, ms, race, run, 
 # Each of ours, and the peer that it answers to.
 RIVALS = [
     ("llvm executable", "clang"),
+    ("c executable", "clang"),
     ("c executable", "gcc"),
     ("x64 run", "clang"),
     ("x64 run", "luajit"),
@@ -86,7 +87,7 @@ def beside_twins(setup: Setup, chosen: list[Path], tutorial: str | None) -> None
 
 
 def x64_steps(setup: Setup) -> None:
-    steps = ["tiling", "scheduling", "coalescing"]
+    steps = ["tiling", "coalescing"]
     programs = [
         *sources(),
         *(PROGRAMS.parent / "tests/cases/eir" / name for name in ["queens.eir", "sieve.eir"]),

@@ -12,7 +12,7 @@ use crate::source::Lines;
 const PREFIX: &str = "kir_named_";
 
 /// The C that we compile ourselves under `-g`.
-pub(super) fn write(module: &Module, layout: Option<&Layout>, is_optimized: bool) -> String {
+pub(super) fn write(module: &kir::Program, layout: Option<&Layout>, is_optimized: bool) -> String {
     let style = Style { keeps_lines: true, keeps_functions: is_optimized, prefix: PREFIX };
     marked(&file::write(module, layout, style), module, true)
 }

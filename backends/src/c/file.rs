@@ -1,14 +1,17 @@
 //! The C file: the prelude, the data, the prototypes, the ways in from C, and then the functions. Those
 //! come last because nothing can undo their `#line` marks.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use kir::Program;
 use kir::ir::*;
 
-use super::data;
 use super::spelling::{self, LANGUAGE, result_name, type_name};
+use super::{data, lanes};
 use crate::c_toolchain::c_interface::{self, Prototype};
 use crate::c_toolchain::{Effort, Plan};
+use crate::lanes::with_kernels;
 use crate::layout::{Layout, checks_stack};
 use crate::source::{self, Definition, Lines, Unit, literal};
 
@@ -38,8 +41,10 @@ struct File<'a> {
     local_names: BTreeSet<Name>,
 }
 
-pub(super) fn write(module: &Module, layout: Option<&Layout>, style: Style) -> Lines {
-    let plan = &Plan::of(module, layout, style.keeps_lines);
+pub(super) fn write(program: &Program, layout: Option<&Layout>, style: Style) -> Lines {
+    // The code of an instance finds its arrays by a variable that a kernel lacks.
+    let module = if layout.is_none() { with_kernels(program) } else { Cow::Borrowed(program) };
+    let plan = &Plan::of(&module, layout, style.keeps_lines);
     let mut unit = Unit::new(&LANGUAGE, plan.module, &plan.ranges, style.prefix);
     (unit.keeps_lines, unit.fence) = (style.keeps_lines, plan.fence);
     if layout.is_some() {
@@ -51,7 +56,13 @@ pub(super) fn write(module: &Module, layout: Option<&Layout>, style: Style) -> L
     let mut order = Vec::from_iter(plan.module.functions.indices());
     // A function with no place in the source must come before the first mark.
     order.sort_by_cached_key(|&id| plan.module.functions[id].first_loc().is_known());
-    order.into_iter().for_each(|id| file.function(id));
+    for id in order {
+        if id < program.functions.len() {
+            file.function(id)
+        } else {
+            lanes::kernel(unit, id, &mut file.prototypes, &mut file.definitions)
+        }
+    }
 
     let mut out = Lines::default();
     data::result_structs(unit, &mut out);

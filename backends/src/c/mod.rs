@@ -8,6 +8,7 @@ mod debug;
 mod file;
 #[cfg(unix)]
 mod hosted;
+mod lanes;
 mod spelling;
 mod target;
 

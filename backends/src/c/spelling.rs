@@ -211,16 +211,16 @@ fn action(action: Action) -> String {
             format!("kir_frombits{width}({})", place(bits))
         }
         Action::Store(access) if let Some((bits, width)) = float_bits(access) => {
-            format!("{} = kir_tobits{width}($b)", place(bits))
+            store(bits, &format!("kir_tobits{width}($b)"))
         }
         Action::Load(access) if access.view.is_narrow() => {
             format!("({}){}", type_name(access.index.ty), place(access))
         }
         Action::Load(access) => place(access),
         Action::Store(access) if access.view.is_narrow() => {
-            format!("{} = ({})$b", place(access), type_name(access.view))
+            store(access, &format!("({})$b", type_name(access.view)))
         }
-        Action::Store(access) => format!("{} = $b", place(access)),
+        Action::Store(access) => store(access, "$b"),
         Action::Len(array) => format!("(int64_t){}", length(array)),
         Action::Grow(array) if array.item.can_grow() => format!("kir_grow_{array}($a)"),
         Action::Grow(array) => format!("(int64_t)($a == 0 ? {} : -1)", array.item.len),
@@ -258,10 +258,17 @@ fn float_bits(access: Access) -> Option<(Access, u32)> {
     Some((Access { view: ty.int().into(), ..access }, ty.width()))
 }
 
-/// What a load reads and a store assigns to.
+fn store(access @ Access { array, view, offset, .. }: Access, value: &str) -> String {
+    match access.is_fenced && !access.is_in_range {
+        true => format!("kir_put({view}, {array}, $a, {offset}, {value})"),
+        false => format!("{} = {value}", place(access)),
+    }
+}
+
+/// What a load reads, and what a store assigns to unless it is fenced.
 fn place(Access { array, view, offset, is_in_range, is_fenced, .. }: Access) -> String {
     if is_fenced && !is_in_range {
-        return format!("kir_fenced({view}, {array}, $a, {offset})");
+        return format!("kir_get({view}, {array}, $a, {offset})");
     }
     let is_plain = view == array.item.element && offset == 0;
     let index = match (is_in_range, is_plain) {

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use index_vec::IndexVec;
-use kir::analysis::{CallGraph, Ranges, References};
-use kir::ir::{Const, FuncId, Function, Module, Type};
+use kir::analysis::{ANY_BITS, CallGraph, Ranges, References};
+use kir::ir::{Const, FuncId, Function, Module, Operand, Type};
 use rustc_hash::FxHashMap;
 
 use super::abi::{Abi, Convention};
@@ -67,8 +67,13 @@ impl<'m> Facts<'m> {
         Self { storage: Storage::new(self.module, 0, Some(fence)), fence: Some(fence), ..self }
     }
 
-    pub fn ranges(&self) -> &Ranges {
-        self.ranges.get_or_init(|| Ranges::of(self.module))
+    /// A program with a fence has too few checks left to repay the analysis.
+    pub fn ranges(&self) -> Option<&Ranges> {
+        self.fence.is_none().then(|| self.ranges.get_or_init(|| Ranges::of(self.module)))
+    }
+
+    pub fn bits(&self, function: FuncId, operand: Operand) -> u8 {
+        self.ranges().map_or(ANY_BITS, |ranges| ranges.bits(function, operand))
     }
 
     pub fn references(&self) -> &References {

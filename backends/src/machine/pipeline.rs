@@ -46,9 +46,11 @@ impl<'a, M: Machine> Compiler<'a, M> {
         Self { machine, facts, settings, clobbers, selector, scheduler, allocator, layout }
     }
 
-    /// Hands each function to `emit`, and gives the registers that a call of each may write.
-    pub fn compile(mut self, mut emit: impl FnMut(Compiled<M::Op>)) -> IndexVec<FuncId, RegSet> {
-        for &id in self.facts.calls.components.bottom_up().flatten() {
+    /// Hands each function to `emit`, and gives the registers that a call of each may write. The machine writes
+    /// those from `end` on by itself, and they keep what C's functions do.
+    pub fn compile(mut self, end: FuncId, mut emit: impl FnMut(Compiled<M::Op>)) -> IndexVec<FuncId, RegSet> {
+        self.clobbers.raw[end.index()..].fill(M::ABI.clobbered_by_c);
+        for &id in self.facts.calls.components.bottom_up().flatten().filter(|&&id| id < end) {
             let colours = self.function(id, None);
             emit(Compiled {
                 id,

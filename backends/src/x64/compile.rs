@@ -1,11 +1,13 @@
 //! Puts a module through the machine layer, and writes its functions and their runtime.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail};
 use kir::Program;
 use kir::legalise::{Form, Takes};
 
 use super::assemble::{ARCHITECTURE, Assembler, When};
-use super::emit::{Context, emit};
+use super::emit::{Context, emit, emit_kernel};
 use super::processor::Processor;
 use super::registers::ABI;
 use super::runtime::{Runtime, StackNeeds};
@@ -13,6 +15,7 @@ use super::symbols::Symbols;
 use super::tiles;
 use crate::backend::Options;
 use crate::fence::Fence;
+use crate::lanes::with_kernels;
 use crate::layout::Layout;
 use crate::machine::facts::Facts;
 use crate::machine::object::{self, Debugging, Label, Text, Writer};
@@ -57,12 +60,17 @@ pub fn write(
             kir::abridge(&global.name)
         );
     }
+    let (processor, first_kernel) = (Processor::new(options.cpu), program.functions.next_idx());
+    let program = &*if processor.has_avx { with_kernels(program) } else { Cow::Borrowed(program) };
     let facts = &layout.into_iter().fold(facts_of(program, options), Facts::with_layout);
-    let processor = Processor::new(options.cpu);
     let context = Context { facts, processor, debug: options.debug };
     let mut asm = Assembler::new(writer);
     let (mut symbols, mut needs) = (Symbols::new(facts, &mut asm), StackNeeds::default());
-    let clobbers = compiler(&processor, facts, options)?.compile(|compiled| {
+    for id in program.functions.indices().skip(first_kernel.index()) {
+        needs.add(8, false);
+        emit_kernel(facts, id, &mut asm, &symbols);
+    }
+    let clobbers = compiler(&processor, facts, options)?.compile(first_kernel, |compiled| {
         needs.add(compiled.layout.frame.total_bytes(), facts.calls.is_recursive(compiled.id));
         emit(context, compiled, &mut asm, &mut symbols);
     });

@@ -27,6 +27,8 @@ pub enum Dividend {
     Signed,
     /// Signed, but not negative.
     Natural,
+    /// Natural, and below 2^31.
+    Small,
     Unsigned,
 }
 
@@ -136,7 +138,7 @@ impl Builder<'_, Processor> {
             return self.unsigned_quotient(size, dividend, divisor);
         }
         let rounded_down = self.quotient_rounded_down(kind, size, dividend, divisor);
-        if kind == Dividend::Natural {
+        if kind != Dividend::Signed {
             return rounded_down;
         }
         let is_negative = self.shift(IntOp::Shr, size, dividend, top);
@@ -145,12 +147,12 @@ impl Builder<'_, Processor> {
 
     /// It is one too small for a negative dividend.
     fn quotient_rounded_down(&mut self, kind: Dividend, size: Size, dividend: Arg, divisor: u64) -> Arg {
-        if size == Dword {
+        if size == Dword || kind == Dividend::Small && divisor < 1 << 31 {
             // The whole product fits in one register.
             let shift = 32 + divisor.ilog2();
             let multiplier = self.integer(Qword, (1 << shift) / divisor + 1);
             let wide = match kind {
-                Dividend::Natural => dividend,
+                Dividend::Small => dividend,
                 _ => self.compute(Int, Op::Load(Element::I32, Qword), &[dividend]),
             };
             let product = self.int(IntOp::Mul, Qword, wide, multiplier);

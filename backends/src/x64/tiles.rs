@@ -324,7 +324,8 @@ fn sign(m: &Match) -> Sign {
 fn dividend(m: &Match) -> Dividend {
     match sign(m) {
         Sign::Unsigned => Dividend::Unsigned,
-        Sign::Signed if m.node.is_natural => Dividend::Natural,
+        Sign::Signed if m.node.dividend_bits < 32 => Dividend::Small,
+        Sign::Signed if m.node.dividend_bits < 64 => Dividend::Natural,
         Sign::Signed => Dividend::Signed,
     }
 }

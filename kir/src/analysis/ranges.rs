@@ -81,7 +81,11 @@ impl Ranges {
         let function = &module.functions[id];
         let doubtful = function.insts().filter_map(|inst| match inst.kind {
             InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. } => {
-                index.as_reg().filter(|_| !self.in_bounds(id, array, index))
+                // The index of an indirect call comes from memory, and would only cost the search its time.
+                let is_table = module.arrays[array].element == Element::Func;
+                index
+                    .as_reg()
+                    .filter(|_| !is_table && !inst.kind.is_proven() && !self.in_bounds(id, array, index))
             }
             _ => None,
         });

@@ -48,24 +48,25 @@ impl References {
 
 /// The functions that a constant anywhere in the module refers to, in order.
 pub fn referenced(module: &Module) -> Vec<FuncId> {
-    referenced_among(module.globals.iter(), module.arrays.iter(), |visit| {
-        module
-            .functions
-            .iter()
-            .for_each(|function| function.for_each_operand(|operand| visit(operand.as_const())))
-    })
+    let mut in_code = Vec::new();
+    for function in &module.functions {
+        function.for_each_operand(|operand| {
+            if let Some(id) = operand.as_const().and_then(Const::as_func) {
+                in_code.push(id)
+            }
+        });
+    }
+    referenced_among(module.globals.iter(), module.arrays.iter(), in_code)
 }
 
-/// [`referenced`], for functions in any form: `scan` hands over each operand, if it is a constant.
+/// [`referenced`], for functions in any form: `found` has those that the code refers to.
 pub(crate) fn referenced_among<'m>(
     globals: impl Iterator<Item = &'m Global>,
     arrays: impl Iterator<Item = &'m Array>,
-    scan: impl FnOnce(&mut dyn FnMut(Option<Const>)),
+    mut found: Vec<FuncId>,
 ) -> Vec<FuncId> {
     let tables = arrays.filter(|array| array.element == Element::Func).flat_map(Array::initial_values);
-    let mut found: Vec<_> =
-        globals.map(|global| global.initial).chain(tables).filter_map(Const::as_func).collect();
-    scan(&mut |value| found.extend(value.and_then(Const::as_func)));
+    found.extend(globals.map(|global| global.initial).chain(tables).filter_map(Const::as_func));
     found.sort_unstable();
     found.dedup();
     found

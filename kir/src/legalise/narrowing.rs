@@ -14,11 +14,12 @@ use crate::analysis::Ranges;
 use crate::ir::*;
 use crate::ops::UnaryOp;
 
-/// A shorter array has too little to gain for a program to wait for the analysis.
+/// A shorter array, or one with fewer elements than the module has instructions, has too little to gain for a program to wait for the analysis.
 const MIN_LEN: u64 = 512;
 
 pub(super) fn narrow(job: &mut Job) -> bool {
-    let is_worth_it = |array: &Array| array.element == Element::I64 && array.max_len >= MIN_LEN;
+    let is_worth_it =
+        |array: &Array| array.element == Element::I64 && array.max_len >= MIN_LEN.max(job.survey.size as u64);
     if !std::mem::take(&mut job.stores_narrow) || !job.module.arrays.iter().any(is_worth_it) {
         return false;
     }

@@ -10,6 +10,8 @@ pub(super) struct Survey {
     pub max_results: usize,
     /// The greatest [`size`] of a function.
     pub largest: usize,
+    /// That of all functions.
+    pub size: usize,
 }
 
 impl Survey {
@@ -82,7 +84,7 @@ impl Survey {
             }
             size += terminator_size(&block.terminator);
         }
-        self.largest = self.largest.max(size);
+        (self.largest, self.size) = (self.largest.max(size), self.size + size);
     }
 
     #[inline]

@@ -29,16 +29,18 @@ pub(super) fn run(module: &mut Module) -> bool {
     if kept.iter().all(Vec::is_empty) {
         return false;
     }
-    for body in &mut module.functions {
+    let calls_any =
+        |body: &&mut Function| body.callees().filter_map(Callee::as_func).any(|id| !kept[id].is_empty());
+    for body in module.functions.iter_mut().filter(calls_any) {
         for call in body.blocks.iter_mut().flat_map(Block::calls_mut) {
             if let Some(kept) =
                 call.callee.as_func().map(|callee| &kept[callee]).filter(|kept| !kept.is_empty())
             {
                 let mut kept = kept.iter();
                 call.operands.retain(|_| kept.next() == Some(&true));
-                body.settled = 0;
             }
         }
+        body.unsettle();
     }
     true
 }
@@ -104,6 +106,6 @@ fn drop_params(id: FuncId, body: &mut Function, passed: &[Passed]) -> Vec<bool> 
     substitution.apply(body);
     let mut stays = kept.iter();
     body.blocks[0].params.retain(|_| stays.next() == Some(&true));
-    body.settled = 0;
+    body.unsettle();
     kept
 }

@@ -234,9 +234,11 @@ impl Facts {
             InstKind::Load { array, is_proven, .. } => {
                 Effects::READS | trap_unless(is_proven || self.arrays[array].never_traps)
             }
-            InstKind::Store { array, is_proven, .. } => {
-                Effects::WRITES | trap_unless(is_proven || self.arrays[array].never_traps)
+            InstKind::Store { array, is_proven, .. } if is_proven || self.arrays[array].never_traps => {
+                Effects::WRITES
             }
+            // Its check reads the length, and may become a `len` before a loop.
+            InstKind::Store { .. } => Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN,
             InstKind::LoadBytes { .. } => Effects::READS | Effects::MAY_NOT_RETURN,
             InstKind::StoreBytes(_) | InstKind::Fill(_) => Effects::WRITES | Effects::MAY_NOT_RETURN,
             InstKind::Copy(_) => Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN,

@@ -113,28 +113,26 @@ impl Plan<'_> {
             for (place, inst) in block.insts.iter().enumerate() {
                 let Some((length, index)) = doubtful(function, facts, &inst.kind) else { continue };
                 let excess = Linear::constant(1).plus(1, index).and_then(|sum| sum.plus(-1, length));
-                self.add(
-                    Check::Access(id, place),
-                    [excess, Linear::multiple(-1, index)],
-                    id,
-                    &[Trust::Checks],
-                );
+                let sums = [excess, Linear::multiple(-1, index)];
+                [Trust::Checks, Trust::Nearest]
+                    .into_iter()
+                    .any(|way| self.add(Check::Access(id, place), sums.clone(), id, &[way]));
             }
         }
     }
 
-    /// Takes on a check that passes if none of `sums` is above 0 in `block`.
+    /// Takes on a check that passes if none of `sums` is above 0 in `block`, and gives whether it could.
     fn add(
         &mut self,
         check: Check,
         sums: impl IntoIterator<Item = Option<Linear>>,
         block: BlockId,
         ways: &[Trust],
-    ) {
+    ) -> bool {
         let needed = sums.into_iter().map(|sum| self.clauses_for(&sum?, block.into(), ways));
         let Some(needed) = needed.collect::<Option<Vec<_>>>().filter(|_| self.clauses.len() < MAX_TESTS)
         else {
-            return;
+            return false;
         };
         for clause in needed.concat() {
             let is_alike = |known: &&mut Clause| {
@@ -149,6 +147,7 @@ impl Plan<'_> {
             }
         }
         self.checks.push(check);
+        true
     }
 
     fn clauses_for(&mut self, sum: &Linear, point: Point, ways: &[Trust]) -> Option<Vec<Clause>> {

@@ -9,6 +9,7 @@ use index_vec::index_vec;
 use super::effects::{Effects, Facts, global_bit};
 use crate::analysis::{Flow, LoopId};
 use crate::ir::{BlockId, IndexVec};
+use crate::ops::{BinaryOp, UnaryOp};
 use crate::ssa::{Block, Call, Edge, Function, Inst, InstKind, Terminator};
 
 /// How many loops one run can take an instruction out of, which keeps deep nests linear.
@@ -33,12 +34,17 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     // A block that is in the given loop and no deeper one, to stand for where a hoisted value is.
     let header_of = |id: Option<LoopId>| id.map_or(BlockId::ENTRY, |id| loops.all[id].header);
     let mut written: IndexVec<LoopId, u64> = index_vec![0; loops.all.len()];
+    let mut makes_calls: IndexVec<LoopId, bool> = index_vec![false; loops.all.len()];
     for (id, block) in function.blocks.iter_enumerated() {
         let Some(inner) = loops.innermost(id) else { continue };
         written[inner] |= block.insts.iter().fold(0, |all, inst| all | facts.globals_written(&inst.kind));
+        makes_calls[inner] |= block.calls().next().is_some();
     }
     for (id, found) in loops.all.iter_enumerated() {
-        found.parent.into_iter().for_each(|parent| written[parent] |= written[id]);
+        if let Some(parent) = found.parent {
+            (written[parent], makes_calls[parent]) =
+                (written[parent] | written[id], makes_calls[parent] | makes_calls[id]);
+        }
     }
     let mut homes = function.homes();
     let mut hoisted: IndexVec<LoopId, Vec<Inst>> = index_vec![Vec::new(); loops.all.len()];
@@ -50,7 +56,9 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
                 _ => return true,
             };
             let can_leave = |&around: &LoopId| {
-                let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP && written[around] & read == 0;
+                let mut is_invariant = hoisted[around].len() < MAX_PER_LOOP
+                    && written[around] & read == 0
+                    && !(makes_calls[around] && is_trivial(&inst.kind));
                 inst.kind.for_each_use(|value| is_invariant &= !loops.contains(around, homes[value]));
                 let is_worth_it =
                     |call: &Call| facts.cost(call.callee) <= MAX_CALL_COST && is_in_every_round(id, around);
@@ -66,6 +74,18 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let changed = !hoisted.iter().all(Vec::is_empty);
     put_before_loops(function, &flow, hoisted.into_iter_enumerated().filter(|(_, insts)| !insts.is_empty()));
     changed
+}
+
+/// Whether doing it again costs no more than keeping its result across a call would.
+fn is_trivial(inst: &InstKind) -> bool {
+    use {BinaryOp::*, UnaryOp::*};
+    matches!(
+        inst,
+        InstKind::Binary {
+            op: Add | Sub | And | Or | Xor | Shl | Shr | Sar | Eq | Ne | Lt | Le | ULt | ULe,
+            ..
+        } | InstKind::Unary { op: Wrap | SExt | ZExt | SExt8 | SExt16, .. }
+    )
 }
 
 /// Has each of these loops entered only by one jump, which its instructions come before. Gives whether that took a new block.

@@ -27,11 +27,11 @@ const MAX_TELLING_BOUND: i128 = 1 << 24;
 /// Which comparisons of a value to go by.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
-    /// The nearest, also one that traps if it fails.
+    /// The nearest that traps if it fails, or else the value's range, which may be why there is no such check.
     Checks,
-    /// The nearest that does not.
+    /// The nearest that is no check.
     Nearest,
-    /// The first that does not.
+    /// The first that is none.
     First,
 }
 
@@ -113,7 +113,6 @@ impl<'a> Limits<'a> {
     }
 
     fn search(&mut self, sum: &Linear, goal: Goal) -> Option<Vec<Linear>> {
-        self.steps_left = self.steps_left.checked_sub(1)?;
         let flow = self.function.flow();
         let varying = sum.terms.iter().filter_map(|&(term, factor)| {
             let Term::Value(value) = term else { return None };
@@ -124,6 +123,7 @@ impl<'a> Limits<'a> {
         let Some((value, factor)) = varying.max_by_key(|&(value, _)| self.order[value]) else {
             return Some(vec![sum.clone()]);
         };
+        self.steps_left = self.steps_left.checked_sub(1)?;
         let (rest, sign) = (sum.plus(-factor, Term::Value(value))?, factor.signum());
         // `sign * value` is at most the greatest of `bounds`.
         let go_on = |this: &mut Self, bounds: Vec<Linear>| {
@@ -133,32 +133,34 @@ impl<'a> Limits<'a> {
         let range = self.ranges.at(value.into(), goal.point);
         let fixed = Some(if sign > 0 { range.high } else { -range.low })
             .filter(|bound| bound.abs() <= MAX_TELLING_BOUND);
-        let compared = self.compared(value, sign, goal.point);
-        compared
+        let (fixed, mut bounds) = (fixed.map(|bound| Linear::constant(bound as i64)), Vec::new());
+        if self.trust == Trust::Checks {
+            bounds.extend(self.compared(value, sign, goal.point, true).into_iter().chain(fixed.clone()));
+        }
+        bounds.extend(self.compared(value, sign, goal.point, false));
+        bounds
             .into_iter()
             .find_map(|bound| go_on(self, vec![bound]))
             .or_else(|| self.computed(value, sign, goal).and_then(|bounds| go_on(self, bounds)))
-            .or_else(|| go_on(self, vec![Linear::constant(fixed? as i64)]))
+            .or_else(|| go_on(self, vec![fixed?]))
     }
 
     /// Each is a bound of `sign * value`. The best to try comes first.
-    fn compared(&self, value: Value, sign: i64, point: Point) -> Vec<Linear> {
+    fn compared(&self, value: Value, sign: i64, point: Point, are_checks: bool) -> Vec<Linear> {
         let relations = self.ranges.relations.about(value, point).rev();
-        let bounds = relations
-            .filter(|relation| self.trust == Trust::Checks || !relation.is_check)
-            .filter_map(|relation| {
-                let is_signed = || self.ranges.at(relation.operands[1], point).low >= 0;
-                let gap = match relation.op {
-                    BinaryOp::Lt => 1,
-                    BinaryOp::Le => 0,
-                    BinaryOp::ULt if is_signed() => 1,
-                    BinaryOp::ULe if is_signed() => 0,
-                    _ => return None,
-                };
-                let side = usize::from(sign < 0);
-                (relation.operands[side] == value.into())
-                    .then(|| Linear::constant(-gap).plus(sign, relation.operands[1 - side]))?
-            });
+        let bounds = relations.filter(|relation| relation.is_check == are_checks).filter_map(|relation| {
+            let is_signed = || self.ranges.at(relation.operands[1], point).low >= 0;
+            let gap = match relation.op {
+                BinaryOp::Lt => 1,
+                BinaryOp::Le => 0,
+                BinaryOp::ULt if is_signed() => 1,
+                BinaryOp::ULe if is_signed() => 0,
+                _ => return None,
+            };
+            let side = usize::from(sign < 0);
+            (relation.operands[side] == value.into())
+                .then(|| Linear::constant(-gap).plus(sign, relation.operands[1 - side]))?
+        });
         let mut bounds: Vec<_> = bounds.collect();
         if self.trust == Trust::First {
             bounds.reverse();

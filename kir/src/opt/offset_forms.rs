@@ -69,24 +69,34 @@ pub(super) struct OffsetForms {
 impl OffsetForms {
     pub fn of(function: &Function, module: &Facts) -> Self {
         let mut forms = OffsetForms {
-            facts: function.values.indices().map(|value| Fact::opaque(value, 0)).collect(),
+            facts: function
+                .values
+                .iter_enumerated()
+                .map(|(value, info)| Fact::opaque(value, if info.ty == Type::I64 { 0 } else { ANY_BITS }))
+                .collect(),
             types: function.values.iter().map(|value| value.ty).collect(),
         };
         function.params().iter().for_each(|&param| forms.facts[param].width = function.values[param].bits);
-        let edges: Vec<_> =
-            function.edges().map(|(from, edge)| (edge.target, (from, &edge.args[..]))).collect();
+        let merges = |block: BlockId| {
+            function.blocks[block].params.iter().any(|&param| forms.types[param] == Type::I64)
+        };
+        let edges = function.edges().filter(|(_, edge)| !edge.args.is_empty() && merges(edge.target));
+        let edges: Vec<_> = edges.map(|(from, edge)| (edge.target, (from, &edge.args[..]))).collect();
         let incoming = Lists::group(function.blocks.len(), &edges);
-        let has_cycle = function.has_cycle();
+        let has_cycle = edges.iter().any(|&(target, (from, _))| target <= from);
         for round in 0..=MAX_ROUNDS {
             let mut changed = false;
             for (id, block) in function.blocks.iter_enumerated() {
                 for (index, &param) in block.params.iter().enumerate().filter(|_| id != BlockId::ENTRY) {
+                    if forms.types[param] != Type::I64 {
+                        continue;
+                    }
                     let args = incoming[id].iter().map(|&(from, args)| (args[index], from >= id));
                     let fact = forms.merge(param, args, round);
                     changed |= std::mem::replace(&mut forms.facts[param], fact) != fact;
                 }
                 for inst in &block.insts {
-                    for &dst in inst.kind.dsts() {
+                    for &dst in inst.kind.dsts().iter().filter(|&&dst| forms.types[dst] == Type::I64) {
                         forms.facts[dst] = forms.result(dst, &inst.kind, module);
                     }
                 }

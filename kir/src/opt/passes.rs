@@ -9,7 +9,7 @@ use crate::{ir, ssa};
 pub(super) enum Run {
     /// On each function in SSA form.
     Function(fn(&mut ssa::Function, &Facts) -> bool),
-    /// On the whole module in SSA form. It clears `settled` in each function that it changes.
+    /// On the whole module in SSA form. It unsettles each function that it changes.
     Module(fn(&mut ssa::Module) -> bool),
     /// On each function in register form.
     Registers(fn(&mut ir::Function) -> bool),
@@ -87,11 +87,15 @@ const fn clean_up(level: u8) -> Phase {
 }
 
 pub(super) const PHASES: &[Phase] = &[
-    once(1, &["prune", "simplify", "dce", "cfg", "inline", "prune", "sccp"]),
+    once(1, &["prune"]),
+    once(1, &["simplify", "dce", "cfg"]),
+    once(1, &["inline", "prune"]),
+    once(1, &["sccp"]),
     clean_up(1),
     once(1, &["tail-calls"]),
     // Functions have shrunk, and some are no longer recursive.
-    once(2, &["inline", "prune", "arguments", "sccp"]),
+    once(2, &["inline", "prune", "arguments"]),
+    once(2, &["sccp"]),
     clean_up(2),
     once(3, &["tail-calls", "inline", "prune", "sccp"]),
     clean_up(3),
@@ -101,5 +105,6 @@ pub(super) const PHASES: &[Phase] = &[
     clean_up(2),
     once(2, &["licm", "hoist", "cfg", "if-convert"]),
     clean_up(2),
-    once(1, &["prune", "schedule", "dce", "rotate", "layout"]),
+    once(1, &["schedule", "dce"]),
+    once(1, &["prune", "rotate", "layout"]),
 ];

@@ -13,9 +13,12 @@ use super::self_calls;
 use crate::ir::{self, FuncId};
 use crate::{Program, ssa, text};
 
-/// A phase whose passes all work on one function at a time takes about this many instructions through
-/// all of its rounds before it goes on to the next, so that they stay in the processor's cache.
+/// Phases whose passes all work on one function at a time take about this many instructions through
+/// all of their rounds before they go on to the next, so that they stay in the processor's cache.
 const GROUP_SIZE: usize = 2048;
+/// A function of this size gets no more rounds of a phase once one has taken less than this part of it away.
+const MIN_LARGE_SIZE: usize = 100;
+const MIN_GAIN_DIVISOR: usize = 16;
 
 /// A module on its way through the optimiser.
 pub enum Form {
@@ -134,16 +137,19 @@ impl Pipeline {
         let (form, verify) = (Form::Registers(program.into_module()), self.verify);
         let mut runner = Runner { form, group: None, facts: None, verify, observer };
         runner.step("self-calls", Runner::loop_self_calls);
-        for (passes, max_rounds) in &self.phases {
-            let groups = runner.groups_for(passes);
-            for group in &groups {
-                runner.group.clone_from(group);
-                for _ in 0..*max_rounds {
-                    let passes = passes.iter().take_while(|&&index| wanted(PASSES[index].run));
-                    if passes.filter(|&&index| runner.pass(index)).count() == 0 {
-                        break;
-                    }
+        let is_local = |(passes, _): &(Vec<usize>, u8)| {
+            passes.iter().all(|&index| matches!(PASSES[index].run, Run::Function(_)))
+        };
+        for phases in self.phases.chunk_by(|first, second| is_local(first) && is_local(second)) {
+            for group in if is_local(&phases[0]) { runner.groups() } else { vec![None] } {
+                runner.group = group;
+                for (passes, max_rounds) in phases {
+                    let passes: Vec<_> =
+                        passes.iter().copied().take_while(|&index| wanted(PASSES[index].run)).collect();
+                    runner.rounds(&passes, *max_rounds);
                 }
+                // They are cheap to find while the code is still in the cache.
+                runner.functions().iter().for_each(|function| _ = function.mentions());
             }
             if runner.group.take().is_some() && self.verify {
                 runner.form.verify().unwrap_or_else(|problem| panic!("a pass broke the module: {problem}"));
@@ -209,23 +215,42 @@ impl Runner<'_> {
         true
     }
 
-    /// The runs of functions that go through `passes` one after another. `None` is the whole module.
-    fn groups_for(&mut self, passes: &[usize]) -> Vec<Option<Range<FuncId>>> {
-        let mut groups = Vec::new();
-        if passes.iter().all(|&index| matches!(PASSES[index].run, Run::Function(_))) {
-            self.enter_ssa();
-            if let Form::Ssa(module) = &self.form {
-                let (mut start, mut size) = (FuncId::new(0), 0);
-                for (id, function) in module.functions.iter_enumerated() {
-                    size += function.size();
-                    if size >= GROUP_SIZE || id + 1 == module.functions.len() {
-                        groups.push(Some(start..id + 1));
-                        (start, size) = (id + 1, 0);
-                    }
-                }
+    /// The runs of functions that go through passes one after another. `None` is the whole module.
+    fn groups(&mut self) -> Vec<Option<Range<FuncId>>> {
+        self.enter_ssa();
+        let (functions, mut groups, mut start, mut size) = (self.functions(), Vec::new(), FuncId::new(0), 0);
+        for (end, function) in (1..).zip(&*functions) {
+            size += function.size();
+            if size >= GROUP_SIZE || end == functions.len() {
+                groups.push(Some(start..FuncId::new(end)));
+                (start, size) = (FuncId::new(end), 0);
             }
         }
         if groups.len() > 1 { groups } else { vec![None] }
+    }
+
+    /// Those of the group, if the module is in SSA form.
+    fn functions(&mut self) -> &mut [ssa::Function] {
+        match (&mut self.form, self.group.clone()) {
+            (Form::Ssa(module), Some(group)) => &mut module.functions[group].raw,
+            (Form::Ssa(module), None) => &mut module.functions.raw,
+            (Form::Registers(_), _) => &mut [],
+        }
+    }
+
+    fn rounds(&mut self, passes: &[usize], max_rounds: u8) {
+        for _ in 0..max_rounds {
+            let watched = if max_rounds > 1 { &*self.functions() } else { &[] };
+            let sizes: Vec<_> = watched.iter().map(ssa::Function::size).collect();
+            if passes.iter().filter(|&&index| self.pass(index)).count() == 0 {
+                break;
+            }
+            for (function, before) in self.functions().iter_mut().zip(sizes) {
+                if before >= MIN_LARGE_SIZE && function.size() > before - before / MIN_GAIN_DIVISOR {
+                    passes.iter().for_each(|index| function.settled |= 1 << index);
+                }
+            }
+        }
     }
 
     fn pass(&mut self, index: usize) -> bool {
@@ -241,7 +266,11 @@ impl Runner<'_> {
                 module.functions[group].iter_mut().fold(false, |any, function| {
                     // A pass that found nothing to do will find nothing until the function changes.
                     let changed = function.settled & 1 << index == 0 && run(function, facts);
-                    function.settled = if changed { 0 } else { function.settled | 1 << index };
+                    if changed {
+                        function.unsettle()
+                    } else {
+                        function.settled |= 1 << index
+                    }
                     changed | any
                 })
             }

@@ -63,7 +63,7 @@ fn make_loop(id: FuncId, function: &mut Function) -> bool {
     }
     function.blocks.swap(BlockId::ENTRY, header);
     function.reorder();
-    function.settled = 0;
+    function.unsettle();
     true
 }
 

@@ -14,7 +14,7 @@
 
 use super::effects::Facts;
 use super::integer_forms::{Form, IntegerForms, wants_integers};
-use super::range::on_integers;
+use super::range::{Range, on_integers};
 use super::value_ranges::ValueRanges;
 use crate::ir::{BlockId, Const, IndexVec, Loc, Type};
 use crate::ops::{BinaryOp, UnaryOp};
@@ -47,8 +47,13 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
     let mut plan =
         Plan { forms: IntegerForms::of(function, &ranges), changes: function.value_table(Change::None) };
     plan.choose();
+    // More may be known at a branch than where its condition was worked out.
+    let answer = |(id, block): (BlockId, &Block)| {
+        plan.answer(plan.forms.definitions[block.terminator.tested()?.as_reg()?]?, id)
+    };
+    let answers: Vec<_> = function.blocks.iter_enumerated().map(answer).collect();
     let changes = plan.changes;
-    if changes.iter().all(|change| matches!(change, Change::None)) {
+    if changes.iter().all(|change| matches!(change, Change::None)) && answers.iter().all(Option::is_none) {
         return false;
     }
     let mut twins = function.value_table(None);
@@ -57,8 +62,22 @@ pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {
         (function.values[twin].ty, twins[value]) = (Type::I64, Some(twin));
     }
     let params = function.blocks.iter().map(|block| block.params.clone()).collect();
-    let mut writer = Writer { function, ranges, changes, twins, params, insts: Vec::new(), loc: Loc::NONE };
+    let mut writer = Writer {
+        function,
+        ranges,
+        changes,
+        twins,
+        params,
+        block: BlockId::ENTRY,
+        insts: Vec::new(),
+        loc: Loc::NONE,
+    };
     writer.function.blocks.indices().for_each(|id| writer.block(id));
+    for (block, answer) in function.blocks.iter_mut().zip(answers) {
+        if let (Terminator::Branch { cond, .. }, Some(answer)) = (&mut block.terminator, answer) {
+            *cond = answer.into();
+        }
+    }
     function.reorder();
     true
 }
@@ -73,7 +92,7 @@ impl Plan<'_> {
         let function = self.forms.function;
         for inst in function.insts().map(|inst| &inst.kind) {
             let Some(dst) = inst.sole_dst() else { continue };
-            if let Some(answer) = self.answer(inst, dst) {
+            if let Some(answer) = self.answer(inst, self.forms.homes[dst]) {
                 self.changes[dst] = Change::Constant(answer);
             } else if let Some(form) = wants_integers(inst).then(|| self.forms.instead_of(inst)).flatten() {
                 if function.values[dst].ty.is_int() {
@@ -102,13 +121,16 @@ impl Plan<'_> {
         }
     }
 
-    /// What a comparison always gives.
-    fn answer(&self, inst: &InstKind, dst: Value) -> Option<Const> {
-        let (InstKind::Binary { op, lhs, rhs, .. }, ranges) = (inst, self.forms.ranges) else { return None };
-        if *op == BinaryOp::FEq && lhs == rhs && !ranges.at(*lhs, self.forms.homes[dst]).may_be_nan {
+    /// What a comparison gives, if that is settled wherever `block` is reached.
+    fn answer(&self, inst: &InstKind, block: BlockId) -> Option<Const> {
+        let InstKind::Binary { op, lhs, rhs, .. } = *inst else { return None };
+        let range = |operand| self.forms.ranges.at(operand, block);
+        if op == BinaryOp::FEq && lhs == rhs && !range(lhs).may_be_nan {
             return Some(Const::i64(1));
         }
-        ranges.everywhere(dst).only_value(Type::I64).filter(|_| op.is_comparison())
+        op.is_comparison().then(|| {
+            Range::binary(op, self.forms.function.type_of(lhs), range(lhs), range(rhs)).only_value(Type::I64)
+        })?
     }
 
     fn choose_comparison(&mut self, dst: Value, op: BinaryOp, operands: [Operand; 2]) {
@@ -153,22 +175,24 @@ struct Writer<'a> {
     twins: IndexVec<Value, Option<Value>>,
     /// As they were.
     params: IndexVec<BlockId, Vec<Value>>,
+    block: BlockId,
     insts: Vec<Inst>,
     loc: Loc,
 }
 
 impl Writer<'_> {
     fn block(&mut self, id: BlockId) {
+        self.block = id;
         let block = &mut self.function.blocks[id];
         let (insts, mut terminator) = (std::mem::take(&mut block.insts), block.terminator.clone());
         let terminator_loc = block.terminator_loc;
         self.loc = insts.first().map_or(terminator_loc, |inst| inst.loc);
-        self.params[id].clone().into_iter().for_each(|param| self.define_twin(id, param));
+        self.params[id].clone().into_iter().for_each(|param| self.define_twin(param));
         for Inst { kind, loc } in insts {
             self.loc = loc;
             let new = self.rewritten(&kind);
             self.push(new);
-            kind.dsts().iter().for_each(|&dst| self.define_twin(id, dst));
+            kind.dsts().iter().for_each(|&dst| self.define_twin(dst));
         }
         self.loc = terminator_loc;
         let is_jump = matches!(terminator, Terminator::Jump(_));
@@ -238,19 +262,35 @@ impl Writer<'_> {
         }
     }
 
-    fn define_twin(&mut self, block: BlockId, value: Value) {
+    fn define_twin(&mut self, value: Value) {
         let (Change::Twin(form), Some(twin)) = (self.changes[value], self.twins[value]) else { return };
         match form {
-            Some(Form::Param(_)) => self.function.blocks[block].params.push(twin),
-            Some(form) => self.push(self.computing(twin, form)),
+            Some(Form::Param(_)) => self.function.blocks[self.block].params.push(twin),
+            Some(form) => {
+                let inst = self.computing(twin, form);
+                self.push(inst)
+            }
             None => self.push(InstKind::Unary { op: UnaryOp::FToI, dst: twin, arg: value.into() }),
         }
     }
 
-    fn computing(&self, dst: Value, form: Form) -> InstKind {
+    fn computing(&mut self, dst: Value, form: Form) -> InstKind {
         match form {
             Form::Integer(src) => InstKind::Mov { dst, src },
             Form::Same(float) => InstKind::Mov { dst, src: self.twin(float) },
+            Form::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), dividend, divisor @ Operand::Const(_))
+                if let Range { low: 0.., high: ..0x8000_0000, .. } = self.ranges.at(dividend, self.block) =>
+            {
+                // The mask changes nothing, but shows a backend that one short multiplication will do.
+                let (small, lhs) = (self.function.add_value(Type::I64), self.twin(dividend));
+                self.push(InstKind::Binary {
+                    op: BinaryOp::And,
+                    dst: small,
+                    lhs,
+                    rhs: Operand::int(i32::MAX.into()),
+                });
+                InstKind::Binary { op, dst, lhs: small.into(), rhs: self.twin(divisor) }
+            }
             Form::Binary(op, lhs, rhs) => {
                 InstKind::Binary { op, dst, lhs: self.twin(lhs), rhs: self.twin(rhs) }
             }

@@ -7,7 +7,9 @@ use index_vec::{IndexVec, index_vec};
 
 use super::block::{Block, Call, Edge, Inst, InstKind, Operand, Terminator, Value};
 use crate::analysis::{ANY_BITS, Cfg, Flow, walk};
-use crate::ir::{self, BlockId, Callee, Item, ItemMut, Loc, Mentions, Name, Signature, Type, Types};
+use crate::ir::{
+    self, BlockId, Callee, Const, FuncId, Item, ItemMut, Loc, Mentions, Name, Signature, Type, Types,
+};
 
 #[derive(Clone, Debug)]
 pub struct ValueInfo {
@@ -51,6 +53,19 @@ pub struct Function {
     pub unconverted: Option<Box<ir::Function>>,
     /// Lasts until an edge changes.
     pub(super) flow: OnceCell<Rc<Flow>>,
+    /// Lasts until [`Self::unsettle`].
+    mentioned: OnceCell<Mentioned>,
+}
+
+/// What passes over the whole module ask of a function. Walking all the code for each would miss the cache throughout.
+#[derive(Clone, Default, PartialEq)]
+pub struct Mentioned {
+    /// One for each call.
+    callees: Vec<Callee>,
+    /// The functions that its constants refer to.
+    pub references: Vec<FuncId>,
+    /// Globals and arrays.
+    data: Vec<Item>,
 }
 
 impl Function {
@@ -63,6 +78,7 @@ impl Function {
             settled: 0,
             unconverted: None,
             flow: OnceCell::new(),
+            mentioned: OnceCell::new(),
         }
     }
 
@@ -118,7 +134,43 @@ impl Function {
 
     /// One item a call, also of code that is not converted.
     pub fn callees(&self) -> impl Iterator<Item = Callee> {
-        self.calls().map(|call| call.callee).chain(self.unconverted.iter().flat_map(|code| code.callees()))
+        self.mentions().callees.iter().copied()
+    }
+
+    pub fn mentions(&self) -> &Mentioned {
+        self.mentioned.get_or_init(|| self.fresh_mentions())
+    }
+
+    pub(super) fn fresh_mentions(&self) -> Mentioned {
+        let callees = self
+            .calls()
+            .map(|call| call.callee)
+            .chain(self.unconverted.iter().flat_map(|code| code.callees()));
+        let (mut references, mut data) = (Vec::new(), Vec::new());
+        let mut note_constant = |value: Option<Const>| references.extend(value.and_then(Const::as_func));
+        let mut note_item = |item| {
+            data.extend(
+                (matches!(item, Item::Global(_) | Item::Array(_)) && data.last() != Some(&item))
+                    .then_some(item),
+            )
+        };
+        if let Some(code) = &self.unconverted {
+            code.for_each_operand(|operand| note_constant(operand.as_const()));
+            code.for_each_item(&mut note_item);
+        }
+        for block in &self.blocks {
+            for inst in &block.insts {
+                inst.kind.for_each_operand(|operand| note_constant(operand.as_const()));
+                inst.kind.for_each_item(&mut note_item);
+            }
+            block.terminator.for_each_operand(|operand| note_constant(operand.as_const()));
+        }
+        Mentioned { callees: callees.collect(), references, data }
+    }
+
+    /// Has to follow each change of the code.
+    pub fn unsettle(&mut self) {
+        (self.settled, self.mentioned) = (0, OnceCell::new());
     }
 
     /// The number of instructions, terminators included.
@@ -236,14 +288,13 @@ impl Function {
 
 impl Mentions for Function {
     fn for_each_item(&self, visit: &mut impl FnMut(Item)) {
-        self.unconverted.iter().for_each(|code| code.for_each_item(visit));
-        for block in &self.blocks {
-            block.insts.iter().for_each(|inst| inst.kind.for_each_item(visit));
-            match &block.terminator {
-                Terminator::TailCall(call) => call.for_each_item(visit),
-                other => other.for_each_operand(|operand| operand.for_each_item(visit)),
-            }
-        }
+        let Mentioned { callees, references, data } = self.mentions();
+        let called = callees.iter().filter_map(|&callee| match callee {
+            Callee::Func(id) => Some(Item::Func(id)),
+            Callee::Extern(id) => Some(Item::Extern(id)),
+            Callee::Host(_) | Callee::Indirect => None,
+        });
+        called.chain(references.iter().copied().map(Item::Func)).chain(data.iter().copied()).for_each(visit);
     }
 
     fn for_each_item_mut(&mut self, visit: &mut impl FnMut(ItemMut)) {
@@ -255,5 +306,6 @@ impl Mentions for Function {
                 other => other.for_each_operand_mut(|operand| operand.for_each_item_mut(visit)),
             }
         }
+        self.mentioned = self.fresh_mentions().into();
     }
 }

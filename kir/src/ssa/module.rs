@@ -72,6 +72,7 @@ impl Module {
                     function.values[param].bits = ranges.bits(id, reg.into());
                 }
             }
+            function.mentions();
             function
         };
         let functions = functions.into_iter_enumerated().map(function).collect();
@@ -113,21 +114,9 @@ impl Module {
 
     fn referenced(&self) -> Vec<FuncId> {
         let globals = self.globals.iter().map(|global| &global.declared);
-        referenced_among(globals, self.arrays.iter().map(|array| &array.declared), |visit| {
-            for function in &self.functions {
-                function
-                    .unconverted
-                    .iter()
-                    .for_each(|code| code.for_each_operand(|operand| visit(operand.as_const())));
-                for block in &function.blocks {
-                    block
-                        .insts
-                        .iter()
-                        .for_each(|inst| inst.kind.for_each_operand(|operand| visit(operand.as_const())));
-                    block.terminator.for_each_operand(|operand| visit(operand.as_const()));
-                }
-            }
-        })
+        let in_code =
+            self.functions.iter().flat_map(|function| function.mentions().references.iter().copied());
+        referenced_among(globals, self.arrays.iter().map(|array| &array.declared), in_code.collect())
     }
 }
 

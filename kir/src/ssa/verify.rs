@@ -42,6 +42,10 @@ fn verify_function(function: &Function) -> Result<(), String> {
         cfg.rpo().iter().copied().eq(function.blocks.indices()),
         "the blocks are not in reverse postorder",
     )?;
+    require(
+        *function.mentions() == function.fresh_mentions(),
+        "the code has changed since its mentions were noted",
+    )?;
     require(cfg.preds(BlockId::ENTRY).is_empty(), "an edge leads to the entry")?;
 
     for (_, edge) in function.edges() {

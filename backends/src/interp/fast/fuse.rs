@@ -63,6 +63,12 @@ const WORD_SOURCE: &[Action] = &[Add, Load32, LoadU8];
 const RARER_WORD_WORK: &[Action] = &[Sub, Mul, Shl, Shr, And, Or, Xor];
 const WORD_TEST: &[Action] = &[IfEq, IfNe, IfULt, IfULe, IfLt32, IfLe32];
 
+const LOAD: &[Action] = &[Load32, LoadU8, LoadU16];
+const HALF_LOAD: &[Action] = &[LoadU16, LoadI16To32];
+/// What ends a loop that `whole` has given an integer counter.
+const COUNTER_TEST: &[Action] = &[IfLt64, IfLe64];
+const ELEMENT_TEST: &[Action] = &[IfFULt, IfFLe, IfFEq, IfFUNe, IfFNe, IfFUEq];
+
 const SAVE: &[Action] = &[Save1, Save2, Save3, Save4];
 const RESTORE: &[Action] = &[Restore1, Restore2, Restore3, Restore4];
 
@@ -88,7 +94,34 @@ const PATTERNS: &[&[Choice]] = &[
     &[(FLOAT_TEST, ANY), (FLOAT_WORK, FRESH)],
     &[(FLOAT_TEST, ANY), (&[IfFULt, IfFLe], FRESH)],
     &[(FLOAT_TEST, ANY), (FLOAT_FINISH, ANY)],
+    // Arrays of floats, whose index is a sum.
+    &[(&[Add], ANY), (&[GetFloat, SetFloat], ANY)],
+    &[(&[GetFloat, SetFloat], ANY), (&[Add, GetFloat, SetFloat], FRESH)],
+    &[(&[GetFloat], ANY), (ARITHMETIC, ANY)],
+    &[(&[GetFloat], ANY), (ELEMENT_TEST, FED)],
+    &[(&[GetFloat, FAdd, FSub, FMul], ANY), (&[SetFloat], FED)],
+    &[(ARITHMETIC, ANY), (&[Add], FRESH)],
+    &[(&[Add], FRESH_OR_FED), (&[GetFloat], FED), (ARITHMETIC, ANY)],
+    &[(&[Add], FRESH_OR_FED), (&[GetFloat], FED), (ELEMENT_TEST, FED)],
+    &[(&[Add], FRESH_OR_FED), (&[GetFloat, SetFloat], FED), (&[Add, SetFloat], FRESH_OR_FED)],
+    &[(&[GetFloat], ANY), (&[Add], FRESH), (&[GetFloat], FED)],
+    &[(ARITHMETIC, FRESH_OR_FED), (&[FAdd, FSub], FED), (&[SetFloat], &[Input::B])],
+    &[(&[Add], ANY), (COUNTER_TEST, ANY)],
+    &[(&[Add, SetFloat], ANY), (&[Add], FRESH), (&[IfLt64, IfLe64, IfWithin], FED)],
+    &[(&[IfWithin, IfULt], ANY), (&[Add], FRESH_OR_FED), (&[GetFloat], FED)],
+    &[(&[F64ToI64], ANY), (&[IfWithin, IfULt, IfULe], FED)],
     // Words.
+    &[(&[Add, Load32], ANY), (HALF_LOAD, ANY)],
+    &[(HALF_LOAD, ANY), (&[Add, Sub, Mul, Store16], FED)],
+    &[(&[Store16, Store8, Store64, LoadU16], ANY), (&[Add], FRESH)],
+    &[(&[Load64], ANY), (&[Store64], FED)],
+    &[(&[And, Shr, Mul], ANY), (&[Shl, Shr], FED)],
+    &[(&[ULt, Lt32, Eq], ANY), (&[SelectWord], FED)],
+    &[(&[Add, Shl], ANY), (&[Add], FED), (LOAD, FED)],
+    &[(&[Add], ANY), (LOAD, FED), (&[Add], ANY)],
+    &[(LOAD, ANY), (&[Add], FED), (&[Store32, Add, Shl, Switch, IfWithin], FED)],
+    &[(&[Load32], ANY), (LOAD, ANY), (&[Load32, IfWithin], ANY)],
+    &[(&[CopyWord], FRESH), (&[CopyWord], FRESH), (&[CopyWord, Jump], FRESH)],
     &[(MEMORY_WORK, ANY), (MEMORY_WORK, ANY)],
     &[(&[Add, CopyWord], ANY), (ARRAY_WORK, ANY)],
     &[(ARRAY_WORK, ANY), (&[Add, CopyWord, Get64, Set64], ANY)],
@@ -97,7 +130,9 @@ const PATTERNS: &[&[Choice]] = &[
     // Words, and where they lead.
     &[(MEMORY_WORK, ANY), (&[IfWithin, Jump], ANY)],
     &[(ARRAY_WORK, ANY), (&[IfWithin, Jump], ANY)],
-    &[(&[Add, Load32], ANY), (WORD_TEST, FED)],
+    &[(&[Add, Load32, LoadU8, LoadU16], ANY), (WORD_TEST, FED)],
+    &[(&[LoadU16], ANY), (&[IfWithin], FED)],
+    &[(&[Add, LoadU8], ANY), (&[Add], FRESH), (&[IfEq, IfNe], FED)],
     &[(WORD_SOURCE, ANY), (&[Switch], FED)],
     &[(&[IfWithin], ANY), (&[Add, CopyWord, Load32, LoadU8, IfWithin, Jump], FRESH)],
     // Calls.

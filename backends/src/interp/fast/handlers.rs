@@ -30,7 +30,7 @@ const RUNNERS: &[Option<Runner>] = numbered!(runner_if_any; 0 1 2 3 4 5 6 7);
 
 /// By the index of the sequence, likewise.
 static HANDLERS: &[Option<Handler>] =
-    numbered!(handler_if_any; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18);
+    numbered!(handler_if_any; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24);
 
 const _: () = assert!(Step::COUNT <= RUNNERS.len(), "add a hundred to `RUNNERS`");
 const _: () = assert!(SEQUENCES.len() <= HANDLERS.len(), "add a hundred to `HANDLERS`");

@@ -36,13 +36,15 @@ impl Access {
     }
 
     pub fn is_always_in_range(&self, facts: &Facts, function: FuncId) -> bool {
-        facts.ranges().reaches_within(function, self.array, self.index, self.extent)
+        facts
+            .ranges()
+            .is_some_and(|ranges| ranges.reaches_within(function, self.array, self.index, self.extent))
     }
 
     /// Whether `index + extent` may not fit in 64 bits.
     fn can_wrap(&self, facts: &Facts, function: FuncId) -> bool {
         facts.module.functions[function].type_of(self.index) == Type::I64
-            && facts.ranges().bits(function, self.index) == ANY_BITS
+            && facts.bits(function, self.index) == ANY_BITS
     }
 }
 
@@ -66,7 +68,10 @@ impl Checked {
     ) -> bool {
         let is_safe = |access: Access| match kind {
             InstKind::Load { .. } | InstKind::Store { .. } => {
-                kind.is_proven() || facts.ranges().in_bounds(function, access.array, access.index)
+                kind.is_proven()
+                    || facts
+                        .ranges()
+                        .is_some_and(|ranges| ranges.in_bounds(function, access.array, access.index))
             }
             _ => access.is_always_in_range(facts, function),
         };

@@ -73,8 +73,8 @@ impl<M: Machine> Forest<M> {
         self.add(Operator::Binary(op), self[lhs].result(), Leaf::None, &[lhs, rhs])
     }
 
-    pub fn mark_natural(&mut self, division: NodeId) {
-        self.nodes[division].0.is_natural = true;
+    pub fn bound_dividend(&mut self, division: NodeId, bits: u8) {
+        self.nodes[division].0.dividend_bits = bits;
     }
 
     /// An unsigned integer of either width, plus `offset`, as an `i64`.

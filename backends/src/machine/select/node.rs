@@ -73,8 +73,8 @@ pub struct Node {
     /// Of an op's operands. For any other node, of the value that it gives or stores.
     pub ty: Type,
     pub leaf: Leaf,
-    /// Whether a signed division is known to have a dividend that is not negative.
-    pub is_natural: bool,
+    /// What range analysis knows of the dividend of a signed division.
+    pub dividend_bits: u8,
     children: [NodeId; 3],
     child_count: u8,
 }
@@ -84,7 +84,14 @@ impl Node {
     pub fn new(operator: Operator, ty: Type, leaf: Leaf, given: &[NodeId]) -> Self {
         let children = std::array::from_fn(|place| given.get(place).copied().unwrap_or(NodeId::new(0)));
         let ty = if ty == Type::Func { Type::I64 } else { ty };
-        Self { operator, ty, leaf, is_natural: false, children, child_count: given.len() as u8 }
+        Self {
+            operator,
+            ty,
+            leaf,
+            dividend_bits: kir::analysis::ANY_BITS,
+            children,
+            child_count: given.len() as u8,
+        }
     }
 
     pub fn children(&self) -> &[NodeId] {

@@ -240,10 +240,8 @@ impl<'a, M: Machine> Trees<'a, M> {
             InstKind::Binary { op, lhs, rhs, .. } => {
                 let operands = (self.subtree(lhs), self.subtree(rhs));
                 let tree = self.forest.binary(op, operands.0, operands.1);
-                let is_natural =
-                    || u32::from(self.facts.ranges().bits(self.id, lhs)) < function.type_of(lhs).width();
-                if matches!(op, BinaryOp::Div | BinaryOp::Rem) && is_natural() {
-                    self.forest.mark_natural(tree);
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem) && rhs.as_const().is_some() {
+                    self.forest.bound_dividend(tree, self.facts.bits(self.id, lhs));
                 }
                 tree
             }

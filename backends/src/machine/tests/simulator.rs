@@ -43,10 +43,14 @@ pub fn run(items: &str, regs: u8, disabled: &[&str], argument: i64) -> Result<i6
     let program = parse(items);
     let facts = &Facts::new(&program, &Toy::ABI);
     let mut code: IndexVec<FuncId, _> = program.functions.iter().map(|_| None).collect();
-    Compiler::new(&Toy, Grammar::new(TILES), facts, settings(&program, regs, disabled)).compile(|made| {
-        let (function, colours, layout) = (made.function.clone(), made.colours.clone(), made.layout.clone());
-        code[made.id] = Some(Code { function, colours, layout });
-    });
+    Compiler::new(&Toy, Grammar::new(TILES), facts, settings(&program, regs, disabled)).compile(
+        program.functions.next_idx(),
+        |made| {
+            let (function, colours, layout) =
+                (made.function.clone(), made.colours.clone(), made.layout.clone());
+            code[made.id] = Some(Code { function, colours, layout });
+        },
+    );
     let (registers, stack, stack_pointer) =
         ([RUBBISH; Phys::COUNT], vec![RUBBISH; STACK_WORDS], 8 * STACK_WORDS as i32);
     let mut simulator =

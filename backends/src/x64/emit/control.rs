@@ -22,7 +22,7 @@ use crate::x64::registers::{SCRATCH, SPARES};
 use crate::x64::symbols::{Routine, Symbols, Variable, is_foreign, trap_line};
 
 const PAGE_SIZE: i32 = 4096;
-const LOOP_ALIGNMENT: u8 = 32;
+pub(super) const LOOP_ALIGNMENT: u8 = 32;
 
 pub fn emit(context: Context, compiled: Compiled<Op>, asm: &mut Assembler, symbols: &mut Symbols) {
     let (Compiled { id, function, colours, layout }, module) = (compiled, context.facts.module);

@@ -8,6 +8,7 @@ mod arrays;
 mod blocks;
 mod definitions;
 mod expressions;
+mod indexing;
 mod printing;
 mod state;
 
@@ -43,7 +44,10 @@ pub fn kaleidoscope(seed: u64) -> Generated {
         taken: Vec::new(),
         random,
     };
+    let has_indexing = is_extended && generator.random.chance(50);
+    has_indexing.then(|| generator.define_indexing());
     generator.program();
+    has_indexing.then(|| generator.call_indexing());
     let has_numbers = generator.text.contains("readd") && generator.random.chance(80);
     let input = if has_numbers { generator.numbers_as_text() } else { generator.random.input() };
     Generated { text: generator.text, input }
