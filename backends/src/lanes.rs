@@ -23,6 +23,8 @@ use kir::ops::BinaryOp::{self, *};
 use rustc_hash::FxHashMap;
 
 pub const LANES: i64 = 4;
+/// How many of a kernel's rounds a target should write one after another. So short a loop is otherwise held up by its branch.
+pub const UNROLLED: i64 = 4;
 /// A shorter loop would not repay the call.
 const MIN_ROUNDS: i64 = 3 * LANES;
 const MAX_INSTS: usize = 40;

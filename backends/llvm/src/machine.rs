@@ -46,13 +46,16 @@ fn second_half(level: u8) -> String {
     )
 }
 
+/// LLVM would vectorise a strided loop with gathers and scatters, which is slower than leaving it alone.
+const TUNING: &str = if cfg!(target_arch = "x86_64") { ",+prefer-no-gather,+prefer-no-scatter" } else { "" };
+
 impl Machine {
     pub(crate) fn new(options: &Options) -> Result<Self> {
         Target::initialize_native(&InitializationConfig::default()).map_err(failure)?;
         let (cpu, features) = match options.cpu {
             Cpu::Native => (
                 TargetMachine::get_host_cpu_name().to_string(),
-                TargetMachine::get_host_cpu_features().to_string(),
+                format!("{}{TUNING}", TargetMachine::get_host_cpu_features().to_string_lossy()),
             ),
             Cpu::Baseline => Default::default(),
         };

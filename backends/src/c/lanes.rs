@@ -4,7 +4,7 @@ use kir::ir::*;
 use kir::ops::BinaryOp;
 
 use super::spelling::type_name;
-use crate::lanes::LANES;
+use crate::lanes::{LANES, UNROLLED};
 use crate::source::{Lines, Unit};
 
 pub(super) fn kernel(unit: &Unit, id: FuncId, prototypes: &mut Lines, out: &mut Lines) {
@@ -23,6 +23,7 @@ pub(super) fn kernel(unit: &Unit, id: FuncId, prototypes: &mut Lines, out: &mut 
     for reg in function.params().filter(|&reg| function.regs[reg].ty == Type::F64).map(Reg::index) {
         out.add(format!("  kir_lanes v{reg} = {{{}}};", vec![format!("p{reg}"); LANES as usize].join(", ")));
     }
+    out.add(format!("#pragma GCC unroll {UNROLLED}"));
     out.add("  do {");
     let number =
         |operand: Operand| operand.as_reg().expect("a kernel gets its constants as parameters").index();
