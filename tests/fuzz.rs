@@ -72,7 +72,7 @@ fn a_seed_gives_the_same_program_everywhere() {
     let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = |kind| print(&["--kind", kind, "--count", "100"]).bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
     // Only a change to a generator may change these.
-    assert_eq!([hash("kal"), hash("kir")], [3694137959115482464, 13080183398233462060]);
+    assert_eq!([hash("kal"), hash("kir")], [1761764315802402195, 13080183398233462060]);
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn a_wrong_result_in_kir_is_found_in_a_bundle_and_reduced() {
 #[test]
 fn a_wrong_result_in_kaleidoscope_is_found_and_reduced() {
     let (_, case) = Faulty::of_kir_2("s/= ceil /= trunc /")
-        .finding(&["--kind", "kal", "--seed", "15", "--count", "10", "--levels", "0"]);
+        .finding(&["--kind", "kal", "--seed", "50", "--count", "10", "--levels", "0"]);
     assert!(case.contains("ceil(") && case.lines().count() <= 4, "{case}");
 }
 

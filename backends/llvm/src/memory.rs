@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use inkwell::IntPredicate::{EQ, ULE, ULT};
+use inkwell::attributes::AttributeLoc;
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{BasicValue, InstructionValue, IntValue, MetadataValue, PointerValue};
 use kir::ir::*;
@@ -167,6 +168,22 @@ impl<'c> Body<'_, 'c> {
         self.tag(access, self.unit.arrays[array].tag)
     }
 
+    /// Uses a loaded value in an empty statement of assembly. LLVM may otherwise make even a volatile load part of a
+    /// conditional move, and that a branch which skips it.
+    fn insist_on(&self, value: Value<'c>) -> Result<()> {
+        // How LLVM encodes `memory(inaccessiblemem: readwrite)`, which leaves it free to move other accesses.
+        const TOUCHES_NOTHING_OF_OURS: u64 = 0b1100;
+        let unit = self.unit;
+        let ty = unit.context.void_type().fn_type(&[value.get_type().into()], false);
+        let statement =
+            unit.context.create_inline_asm(ty, String::new(), "X".into(), true, false, None, false);
+        let call = unit.builder.build_indirect_call(ty, statement, &[value.into()], "")?;
+        for (name, value) in [("memory", TOUCHES_NOTHING_OF_OURS), ("nounwind", 0), ("willreturn", 0)] {
+            call.add_attribute(AttributeLoc::Function, unit.attribute(name, value));
+        }
+        Ok(())
+    }
+
     /// `view` is given for an access of several bytes.
     pub(crate) fn load(
         &mut self,
@@ -180,6 +197,9 @@ impl<'c> Body<'_, 'c> {
         let place = self.address(array, index, offset, view.map_or(1, |view| view.size() as u64), safety)?;
         let value = unit.builder.build_load(unit.element_type(element), place, "")?;
         self.describe(value.as_instruction_value().expect("a load is an instruction"), array, view, safety)?;
+        if safety == Safety::Fence {
+            self.insist_on(value)?;
+        }
         if !matches!(element, Element::I8 | Element::I16) {
             return Ok(value);
         }

@@ -430,3 +430,65 @@ fn simplify_heeds_the_width() {
     // The reciprocal of the least `f32` is no `f32`.
     leaves("simplify", &narrow("%a = fdiv %s, 1e-45:f32; %1 = tobits %a"));
 }
+
+#[test]
+fn licm_hoists_the_load_of_a_global_that_the_loop_leaves_alone() {
+    check(
+        "licm,cfg",
+        "store @g, %i; jump loop; loop:; %1 = load @g; putc %1; jump loop",
+        "store @g, %i; %1 = load @g; jump loop; loop:; putc %1; jump loop",
+    );
+    leaves(
+        "licm",
+        "store @g, %i; jump loop; loop:; %1 = load @g; putc %1; %2 = call @foreign(%x); jump loop",
+    );
+}
+
+/// Prints a float counter as an integer.
+fn counting(start: &str, end: &str, step: &str) -> String {
+    format!(
+        "%k = mov {start}; jump loop; loop:; %1 = flt %k, {end}; branch %1, body, done
+        body:; %2 = ftoi %k; putc %2; %k = fadd %k, {step}; jump loop; done:; return"
+    )
+}
+
+#[test]
+fn whole_counts_with_integers_where_they_are_exact() {
+    check(
+        "whole,simplify,dce",
+        &counting("0.0", "100.0", "1.0"),
+        "%k = mov 0; jump loop; loop:; %1 = lt %k, 100; branch %1, body, done
+        body:; putc %k; %k = add %k, 1; jump loop; done:; return",
+    );
+    for (start, end, step) in
+        [("0.5", "100.0", "1.0"), ("0.0", "100.0", "0.5"), ("0.0", "1e16", "1.0"), ("0.0", "%x", "1.0")]
+    {
+        assert!(
+            body_after("whole,dce", &counting(start, end, step)).contains("ftoi"),
+            "{start} {end} {step}"
+        );
+    }
+}
+
+#[test]
+fn speculate_keeps_the_loop_as_it_was_for_other_inputs() {
+    let text = body_after("speculate,whole,simplify,dce", &counting("%x", "%y", "1.0"));
+    assert!(text.contains("= add") && text.contains("= fadd") && text.contains("rare"), "{text}");
+    assert!(!body_after("speculate", &counting("%x", "%y", "0.5")).contains("rare"));
+}
+
+#[test]
+fn hoist_proves_an_index_that_a_test_before_the_loop_can_bound() {
+    let proofs = |index: &str| {
+        let text = format!(
+            "kir 2\narray @a: [i64; 4..100]\nfunc @f(%n: i64) export f {{\n%i = mov 0\njump loop\nloop:\n%1 = lt %i, %n\nbranch %1, body, done
+            body:\n%j = {index}\nstore @a[%j], 1\n%i = add %i, 1\njump loop\ndone:\nreturn\n}}"
+        );
+        let program = Pipeline::of(["hoist"]).unwrap().run(crate::parse(&text).unwrap(), None);
+        assert_eq!(crate::proofs::of(&crate::parse(&program.to_string()).unwrap()).count(), 0);
+        (crate::proofs::of(&program).count(), program.to_string().matches("store").count())
+    };
+    assert_eq!(proofs("mov %i"), (1, 2));
+    assert_eq!(proofs("getc"), (0, 1));
+    assert_eq!(proofs("sub %i, 1"), (0, 1));
+}

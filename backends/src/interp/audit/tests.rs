@@ -87,3 +87,21 @@ fn a_changed_result_is_noticed() {
     assert_notices(|claims| claims.module.functions[1].blocks[0].insts.clear(), "prints something else");
     assert_notices(|claims| claims.module.functions[2].blocks[0].insts.clear(), "ends in another way");
 }
+
+#[test]
+fn a_false_range_is_noticed() {
+    let [i, j] = [1, 2].map(Reg::new);
+    let borrowed =
+        |claims: &mut Claims| claims.functions[MAIN].regs[j].range = claims.functions[MAIN].regs[i].range;
+    assert_notices(borrowed, "the range of a value");
+}
+
+/// `hoist` makes a `len` of the check, and the facts of the callers are not worked out again.
+#[test]
+fn a_store_that_may_trap_counts_as_reading_the_length() {
+    let text = "kir 2\nentry @main\narray @a: [i64; 4..100]
+        func @main() {\n%n = getc\ncall @mark(%n)\nreturn\n}
+        func @mark(%n: i64) {\n%i = mov 0\njump test\ntest:\n%more = lt %i, %n\nbranch %more, step, done
+        step:\nstore @a[%i], 1\n%i = add %i, 1\njump test\ndone:\nreturn\n}";
+    check(&kir::parse(text).unwrap(), Pipeline::of(["hoist"]).unwrap(), &[3]).unwrap();
+}
