@@ -72,7 +72,7 @@ fn a_seed_gives_the_same_program_everywhere() {
     let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = |kind| print(&["--kind", kind, "--count", "100"]).bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
     // Only a change to a generator may change these.
-    assert_eq!([hash("kal"), hash("kir")], [1761764315802402195, 13080183398233462060]);
+    assert_eq!([hash("kal"), hash("kir")], [1761764315802402195, 7284907199728159807]);
 }
 
 #[test]

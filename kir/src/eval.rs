@@ -59,6 +59,8 @@ pub fn unary(op: UnaryOp, arg: Const) -> Const {
         UnaryOp::IToF32 => Const::f32(arg.int() as f32),
         UnaryOp::UToF32 => Const::f32(bits as f32),
         UnaryOp::FToI => Const::i64(arg.float() as i64),
+        UnaryOp::ToIndex if arg.float().abs() < -(i64::MIN as f64) => Const::i64(arg.float() as i64),
+        UnaryOp::ToIndex => Const::i64(i64::MIN),
         UnaryOp::FToU => Const::i64(arg.float() as u64 as i64),
         UnaryOp::FToI32 => Const::i32(arg.float() as i32),
         UnaryOp::FToU32 => Const::i32(arg.float() as u32 as i32),

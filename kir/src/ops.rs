@@ -115,6 +115,7 @@ op_table!(UnaryOp, Unary {
     Promote  "promote"  F32   -> F64,   2;
     ToBits   "tobits"   Float -> Int,   2;
     FromBits "frombits" Int   -> Float, 2;
+    ToIndex  "toindex"  F64   -> I64,   2;
 });
 
 op_table!(BinaryOp, Binary {

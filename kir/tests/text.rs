@@ -4,10 +4,11 @@ use kir::ir::HostCall;
 use kir::ops::{BinaryOp, UnaryOp};
 
 /// A sample of each released format version, as that release printed it. These files never change.
-const FROZEN: [&str; 4] = [
+const FROZEN: [&str; 5] = [
     include_str!("formats/v1.kir"),
     include_str!("formats/v2_trap_values.kir"),
     include_str!("formats/v2.kir"),
+    include_str!("formats/v2_toindex.kir"),
     include_str!("formats/v2_instances.kir"),
 ];
 

@@ -75,6 +75,8 @@ static inline int64_t kir_ftoi(double x) {
   return x > 0 ? INT64_MAX : x < 0 ? INT64_MIN : 0;
 }
 
+static inline int64_t kir_toindex(double x) { return __builtin_fabs(x) < 0x1p63 ? (int64_t)x : INT64_MIN; }
+
 static inline int64_t kir_ftou(double x) { return x >= 0x1p64 ? -1 : x > 0 ? (int64_t)(uint64_t)x : 0; }
 
 static inline uint32_t kir_ftoi32(double x) {

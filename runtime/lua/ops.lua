@@ -18,6 +18,9 @@ local function ftoi(x)
   return x > -0x1p63 and -(-x // 1.0 | 0) or x < 0.0 and math.mininteger or 0
 end
 
+---@type fun(x: number): integer
+local function toindex(x) return x < 0x1p63 and ftoi(x) or math.mininteger end
+
 ---@type fun(value: integer): integer
 local function to_i8(value) return (value & 0xff ~ 0x80) - 0x80 end
 

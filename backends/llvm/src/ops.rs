@@ -105,6 +105,21 @@ impl<'c> Body<'_, 'c> {
             IToF | IToF32 => cast(Opcode::SIToFP, arg),
             UToF | UToF32 => cast(Opcode::UIToFP, arg),
             FToI | FToI32 => saturate("llvm.fptosi.sat"),
+            ToIndex => {
+                let size = self.intrinsic("llvm.fabs", &[arg])?.into_float_value();
+                let fits = builder.build_float_compare(
+                    FloatPredicate::OLT,
+                    size,
+                    size.get_type().const_float(-(i64::MIN as f64)),
+                    "",
+                )?;
+                Ok(builder.build_select(
+                    fits,
+                    cast(Opcode::FPToSI, arg)?,
+                    unit.int(i64::MIN as u64).into(),
+                    "",
+                )?)
+            }
             FToU | FToU32 => saturate("llvm.fptoui.sat"),
             Wrap => cast(Opcode::Trunc, arg),
             SExt => cast(Opcode::SExt, arg),

@@ -143,7 +143,7 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         Wrap | ZExt | Demote | Promote => format!("({result})$a"),
         SExt8 => format!("({result})(int8_t)$a"),
         SExt16 => format!("({result})(int16_t)$a"),
-        FToI | FToU | FToI32 | FToU32 => format!("kir_{}($a)", op.name()),
+        FToI | FToU | FToI32 | FToU32 | ToIndex => format!("kir_{}($a)", op.name()),
         Clz | Ctz | Popcnt | ToBits | FromBits => format!("kir_{}{}($a)", op.name(), a.ty.width()),
     })
 }

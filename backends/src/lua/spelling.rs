@@ -71,6 +71,7 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (Trunc, _) => "$a < 0.0 and -($a // -1.0) or $a // 1.0",
         (IToF, Type::I64) | (UToF, Type::I32) => "$a + 0.0",
         (FToI, _) => "$a >= 0.0 and $a < 9e18 and $a // 1.0 | 0 or ftoi($a)",
+        (ToIndex, _) => "$a >= 0.0 and $a < 9e18 and $a // 1.0 | 0 or toindex($a)",
         (Wrap, _) => "$a & 0xffffffff",
         (SExt, _) => "($a ~ 0x80000000) - 0x80000000",
         (ZExt, _) => "$a",

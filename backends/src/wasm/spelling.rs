@@ -54,7 +54,7 @@ pub fn unary(op: UnaryOp, ty: Type) -> Option<Instruction<'static>> {
         Ceil => (F64Ceil, F32Ceil),
         Trunc => (F64Trunc, F32Trunc),
         Nearest => (F64Nearest, F32Nearest),
-        Round => return None,
+        Round | ToIndex => return None,
         Clz => (I64Clz, I32Clz),
         Ctz => (I64Ctz, I32Ctz),
         Popcnt => (I64Popcnt, I32Popcnt),

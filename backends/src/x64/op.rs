@@ -70,10 +70,11 @@ pub enum Op {
         from: Size,
         to: Size,
     },
-    /// Saturates, as in KIR.
+    /// What does not fit gives the least integer, unless it `saturates` as `ftoi` does.
     FloatToInt {
         from: Size,
         to: Size,
+        saturates: bool,
     },
     /// From the other float type to the one of this size.
     Resize(Size),
@@ -292,6 +293,7 @@ impl fmt::Display for Op {
             Op::Sqrt(size) => sized("sqrt", size),
             Op::Round(rounding, size) => format!("{}.{}", sized("round", size), lower(rounding)),
             Op::IntToFloat { to, .. } => sized("itof", to),
+            Op::FloatToInt { saturates: false, .. } => "toindex".into(),
             Op::FloatToInt { to, .. } => sized("ftoi", to),
             Op::Resize(size) => if size == Size::Dword { "demote" } else { "promote" }.into(),
             Op::MoveBits(size) => sized("bits", size),

@@ -91,7 +91,9 @@ const BASIC: &[Tile] = tiles! {
     "cvtsi2sd|cvtsi2ss" Reg <- unary(UToF | UToF32; As(Reg)) for I32, 6,
         |b, m| unary(b, m, Op::IntToFloat { from: Qword, to: result_size(m) });
     "cvttsd2si" Reg <- unary(FToI | FToI32; As(Reg)), 8,
-        |b, m| unary(b, m, Op::FloatToInt { from: size(m), to: result_size(m) });
+        |b, m| unary(b, m, Op::FloatToInt { from: size(m), to: result_size(m), saturates: true });
+    "cvttsd2si" Reg <- unary(ToIndex; As(Reg)), 6,
+        |b, m| unary(b, m, Op::FloatToInt { from: Qword, to: Qword, saturates: false });
     "cvtsd2ss|cvtss2sd" Reg <- unary(Demote | Promote; As(Reg)), 6, |b, m| unary(b, m, Op::Resize(result_size(m)));
     "movq" Reg <- unary(ToBits | FromBits; As(Reg)), 3, |b, m| unary(b, m, Op::MoveBits(size(m)));
     "ucomisd" Flags <- binary(FNe | FUEq | FULt | FULe; As(Reg), As(RegOrMem)), 4, |_, m| compare_floats(m);

@@ -40,7 +40,7 @@ fn is_lowered_here(feature: Feature) -> bool {
         Feature::Form(form) => matches!(form, Form::Select | Form::PutF),
         Feature::Unary(op, Type::I64 | Type::F64) => match op {
             FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | Round | Nearest => true,
-            Clz | Ctz | Popcnt | SExt8 | SExt16 | IToF | UToF | FToI | FToU => true,
+            Clz | Ctz | Popcnt | SExt8 | SExt16 | IToF | UToF | FToI | FToU | ToIndex => true,
             ToBits | FromBits => false,
             IToF32 | UToF32 | FToI32 | FToU32 | Wrap | SExt | ZExt | Demote | Promote => false,
         },

@@ -215,7 +215,7 @@ impl Widener<'_, '_> {
         let is_i64 = self.before.type_of(arg) == Type::I64;
         let arg = self.wide(arg);
         match op {
-            FNeg | FAbs | Floor | Ceil | Trunc | Round | Nearest | Popcnt | FToI | FToU => {
+            FNeg | FAbs | Floor | Ceil | Trunc | Round | Nearest | Popcnt | FToI | FToU | ToIndex => {
                 Exact(self.writer.unary(op, arg))
             }
             Sqrt | SExt8 | SExt16 => Rough(self.writer.unary(op, arg)),

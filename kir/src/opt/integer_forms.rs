@@ -28,7 +28,11 @@ pub(super) struct IntegerForms<'a> {
 
 /// Whether integers would do this much faster than floats do.
 pub(super) fn wants_integers(inst: &InstKind) -> bool {
-    matches!(inst, InstKind::Unary { op: UnaryOp::FToI, .. } | InstKind::Binary { op: BinaryOp::FMod, .. })
+    matches!(
+        inst,
+        InstKind::Unary { op: UnaryOp::FToI | UnaryOp::ToIndex, .. }
+            | InstKind::Binary { op: BinaryOp::FMod, .. }
+    )
 }
 
 impl<'a> IntegerForms<'a> {

@@ -124,6 +124,7 @@ impl Range {
             (ZExt, _) => Self::whole(0, u32::MAX.into()),
             (FToI, Type::F64) if arg.may_be_nan => arg.between(Type::I64, low.min(0), high.max(0)),
             (FToI, Type::F64) => arg.between(Type::I64, low, high),
+            (ToIndex, _) if arg.is_bounded() => arg.between(Type::I64, low, high),
             (FNeg, Type::F64) => Self { may_be_minus_zero: true, ..arg }.float_between(-high, -low),
             (FAbs, Type::F64) => Self { may_be_minus_zero: false, ..arg }.float_between(0, high.max(-low)),
             (Sqrt, Type::F64) if low >= 0 => Self { is_whole: false, ..arg }.float_between(0, high),
@@ -206,11 +207,15 @@ impl Range {
         known.within(ty, narrowed)
     }
 
-    /// The float, given that `ftoi` of it is in `truncated`.
+    /// The float, given that `toindex` of it is in `truncated`.
     pub(super) fn truncating_to(self, truncated: Self) -> Self {
+        if truncated.low == i64::MIN.into() {
+            return self;
+        }
         let (slack, wide) =
             (i128::from(!self.is_whole), Self::ANY_FLOAT.float_between(truncated.low, truncated.high));
-        self.within(Type::F64, self.interval().meet(Interval::between(wide.low - slack, wide.high + slack)))
+        let narrowed = self.interval().meet(Interval::between(wide.low - slack, wide.high + slack));
+        Self { may_be_nan: false, ..self }.within(Type::F64, narrowed)
     }
 
     /// Where no number fits, nothing but a NaN gets, and the old bounds are as true as any.
@@ -250,7 +255,7 @@ mod tests {
                 for &op in UnaryOp::ALL.iter().filter(|op| op.operand_types().contains(&ty)) {
                     let result = eval::unary(op, value);
                     assert!(Range::unary(op, ty, arg).holds_of(result), "{op:?} {value:?} {arg:?}");
-                    if op == UnaryOp::FToI {
+                    if op == UnaryOp::ToIndex {
                         assert!(
                             arg.truncating_to(Range::of_constant(result)).holds_of(value),
                             "{value:?} {arg:?}"

@@ -38,7 +38,7 @@ pub(super) struct Relation {
 
 pub(super) struct Relations {
     flow: Rc<Flow>,
-    /// The float that each result of `ftoi` came from. A test of the one tells of the other too.
+    /// The float that each result of `toindex` came from. A test of the one tells of the other too.
     pub truncated: IndexVec<Value, Option<Value>>,
     /// In the order of the blocks.
     of_values: Lists<Value, Relation>,
@@ -49,9 +49,7 @@ impl Relations {
     pub fn of(function: &Function) -> Self {
         let (flow, definitions) = (function.flow(), function.definitions());
         let source = |inst: &Option<&InstKind>| match **inst.as_ref()? {
-            InstKind::Unary { op: UnaryOp::FToI, arg, .. } if function.type_of(arg) == Type::F64 => {
-                arg.as_reg()
-            }
+            InstKind::Unary { op: UnaryOp::ToIndex, arg, .. } => arg.as_reg(),
             _ => None,
         };
         let truncated: IndexVec<Value, _> = definitions.iter().map(source).collect();

@@ -266,12 +266,12 @@ impl Known<'_> {
         let Unary(inner, x) = self.expr(arg) else { return None };
         match (op, inner) {
             (FNeg, FNeg) | (Wrap, SExt | ZExt) | (ToBits, FromBits) | (FromBits, ToBits) => Some(Just(x)),
-            (FAbs, FNeg | FAbs) | (FToI, Trunc) => Some(Unary(op, x)),
+            (FAbs, FNeg | FAbs) | (FToI | ToIndex, Trunc) => Some(Unary(op, x)),
             (Floor | Ceil | Trunc | Round | Nearest, Floor | Ceil | Trunc | Round | Nearest | IToF) => {
                 Some(Just(arg))
             }
             (SExt | ZExt, Wrap) if self.bits(x) < 32 => Some(Just(x)),
-            (FToI, IToF)
+            (FToI | ToIndex, IToF)
                 if self.type_of(x) == Type::I64 && u32::from(self.bits(x)) <= f64::MANTISSA_DIGITS =>
             {
                 Some(Just(x))

@@ -7,7 +7,7 @@
 //! loop(%i: f64):                      loop(%i: i64):
 //!   %more = fult %i, 100.0              %more = lt %i, 100
 //!   ...                         =>      ...
-//!   %1 = ftoi %i
+//!   %1 = toindex %i
 //!   %x = load @a[%1]                    %x = load @a[%i]
 //!   %next = fadd %i, 1.0                %next = add %i, 1
 //! ```
@@ -125,9 +125,7 @@ impl Plan<'_> {
     fn answer(&self, inst: &InstKind, block: BlockId) -> Option<Const> {
         let InstKind::Binary { op, lhs, rhs, .. } = *inst else { return None };
         let range = |operand| self.forms.ranges.at(operand, block);
-        if op == BinaryOp::FEq && lhs == rhs && !range(lhs).may_be_nan {
-            return Some(Const::i64(1));
-        }
+
         op.is_comparison().then(|| {
             Range::binary(op, self.forms.function.type_of(lhs), range(lhs), range(rhs)).only_value(Type::I64)
         })?

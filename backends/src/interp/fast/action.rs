@@ -148,6 +148,12 @@ actions! {
     Shr32 = Binary(Shr, I32) [A];
     Sar32 = Binary(Sar, I32) [A];
     RotL32 = Binary(RotL, I32) [A];
+    Clz64 = Unary(Clz, I64) [];
+    Clz32 = Unary(Clz, I32) [];
+    Ctz64 = Unary(Ctz, I64) [];
+    Ctz32 = Unary(Ctz, I32) [];
+    Popcnt64 = Unary(Popcnt, I64) [];
+    Popcnt32 = Unary(Popcnt, I32) [];
     SExt8 = Unary(SExt8, I32) [A];
     SExt16 = Unary(SExt16, I32) [A];
     SExt32 = Unary(SExt, I32) [A];
@@ -168,6 +174,7 @@ actions! {
     FMod = Binary(FMod, F64) [A B];
     FMin = Binary(FMin, F64) [A];
     FMax = Binary(FMax, F64) [A];
+    CopySign = Binary(CopySign, F64) [];
     FNeg = Unary(FNeg, F64) [A];
     FAbs = Unary(FAbs, F64) [A];
     Sqrt = Unary(Sqrt, F64) [A];
@@ -201,9 +208,14 @@ actions! {
 
     I64ToF64 = Unary(IToF, I64) [A];
     I32ToF64 = Unary(IToF, I32) [A];
+    U64ToF64 = Unary(UToF, I64) [];
+    U32ToF64 = Unary(UToF, I32) [A];
+    U32ToF32 = Unary(UToF32, I32) [];
     I32ToF32 = Unary(IToF32, I32) [];
     F64ToI64 = Unary(FToI, F64) [A];
+    F64ToIndex = Unary(ToIndex, F64) [A];
     F64ToI32 = Unary(FToI32, F64) [A];
+    F64ToU32 = Unary(FToU32, F64) [];
     F32ToI32 = Unary(FToI32, F32) [];
     Demote = Unary(Demote, F64) [];
     Promote = Unary(Promote, F32) [];

@@ -109,7 +109,7 @@ const PATTERNS: &[&[Choice]] = &[
     &[(&[Add], ANY), (COUNTER_TEST, ANY)],
     &[(&[Add, SetFloat], ANY), (&[Add], FRESH), (&[IfLt64, IfLe64, IfWithin], FED)],
     &[(&[IfWithin, IfULt], ANY), (&[Add], FRESH_OR_FED), (&[GetFloat], FED)],
-    &[(&[F64ToI64], ANY), (&[IfWithin, IfULt, IfULe], FED)],
+    &[(&[F64ToIndex], ANY), (&[IfWithin, IfULt, IfULe], FED)],
     // Words.
     &[(&[Add, Load32], ANY), (HALF_LOAD, ANY)],
     &[(HALF_LOAD, ANY), (&[Add, Sub, Mul, Store16], FED)],

@@ -26,7 +26,7 @@ macro_rules! numbered {
 }
 
 /// By the index of the step. A place that stays empty is not compiled.
-const RUNNERS: &[Option<Runner>] = numbered!(runner_if_any; 0 1 2 3 4 5 6 7);
+const RUNNERS: &[Option<Runner>] = numbered!(runner_if_any; 0 1 2 3 4 5 6 7 8);
 
 /// By the index of the sequence, likewise.
 static HANDLERS: &[Option<Handler>] =

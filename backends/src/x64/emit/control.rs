@@ -173,7 +173,7 @@ impl Emitter<'_> {
             Op::Sqrt(size) => self.sqrt(size, inst),
             Op::Round(rounding, size) => self.round(rounding, size, inst),
             Op::IntToFloat { from, to } => self.int_to_float(from, to, inst),
-            Op::FloatToInt { from, to } => self.float_to_int(from, to, inst),
+            Op::FloatToInt { from, to, saturates } => self.float_to_int(from, to, saturates, inst),
             Op::Resize(to) => self.resize(to, inst),
             Op::MoveBits(size) => self.move_bits(size, self.dst(inst), self.register(inst.args[0])),
         }

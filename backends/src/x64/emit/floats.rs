@@ -147,7 +147,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn float_to_int(&mut self, from: Size, to: Size, inst: &Inst) {
+    pub(super) fn float_to_int(&mut self, from: Size, to: Size, saturates: bool, inst: &Inst) {
         let codes = match to {
             Size::Dword => [
                 Cvttss2si_r32_xmmm32,
@@ -164,6 +164,9 @@ impl Emitter<'_> {
         };
         let (dst, src) = (self.dst(inst), self.register(inst.args[0]));
         x86!(self.asm, self.scalar(from, codes), sized(to, dst), src);
+        if !saturates {
+            return;
+        }
         // What does not fit gives the least integer, and only from that does subtracting 1 overflow.
         x86!(self.asm, [Cmp_rm32_imm8, Cmp_rm64_imm8][to as usize], sized(to, dst), 1);
         let resume = self.rarely(When::O, move |this, resume| {

@@ -1,9 +1,9 @@
 //! Arrays: making them, and finding their rows and elements. Each index is checked against its own bound.
 //!
 //! ```text
-//! a[i]        %1 = ftoi %i
+//! a[i]        %1 = toindex %i
 //!             %2 = ult %1, %a.len
-//!             branch %2, checked, failed         and then the same for NaN, which `ftoi` makes 0
+//!             branch %2, checked, failed
 //!   checked:  %3 = add %a, %1
 //!             %4 = load @kal.heap[%3]
 //!   failed:   %5 = itof %a.len
@@ -124,14 +124,11 @@ impl Lowering<'_, '_, '_> {
         // No literal is NaN.
         let whole = match number.as_float() {
             Some(literal) => Value::i64(literal as i64),
-            None => self.code.unary(Unary::FToI, number).into(),
+            None => self.code.unary(Unary::ToIndex, number).into(),
         };
         let fits = self.code.binary(Binary::ULt, whole, length);
         self.require(loc, fits, failed);
-        if number.as_register().is_some() {
-            let is_number = self.code.binary(Binary::FEq, number, number);
-            self.require(loc, is_number, failed);
-        }
+
         let offset =
             inner.iter().fold(whole, |offset, &length| self.code.binary(Binary::Mul, offset, length).into());
         of_numbers(self.code.binary(Binary::Add, parts[0], offset).into(), inner)

@@ -56,7 +56,8 @@ impl Translator<'_, '_> {
             Binary::FMul | Binary::FDiv => &[1.0, -1.0],
             _ => &[],
         };
-        if [lhs, rhs].iter().any(|value| value.as_float().is_some_and(|number| neutral.contains(&number))) {
+        let is_neutral = |value: Value| value.as_float().is_some_and(|number| neutral.contains(&number));
+        if is_neutral(rhs) || is_neutral(lhs) && op != Binary::FDiv {
             let result = self.body.binary(op, lhs, rhs);
             return self.push_quiet(result.into());
         }
