@@ -35,14 +35,16 @@ enum Check {
     Access(BlockId, usize),
 }
 
-/// The array and the index of a load or a store that may trap.
-fn doubtful(function: &Function, facts: &Facts, inst: &InstKind) -> Option<(Term, Operand)> {
+/// The length and the index of a load or a store that may trap.
+fn doubtful(function: &Function, facts: &Facts, inst: &InstKind) -> Option<(Linear, Operand)> {
     let (InstKind::Load { array, index, .. } | InstKind::Store { array, index, .. }) = *inst else {
         return None;
     };
     let is_doubtful =
         function.type_of(index) == Type::I64 && facts.effects(inst).has_any(Effects::MAY_NOT_RETURN);
-    is_doubtful.then_some((Term::Length(array), index))
+    let length =
+        || facts.fixed_len(array).map_or(Term::Length(array).into(), |len| Linear::constant(len as i64));
+    is_doubtful.then(|| (length(), index))
 }
 
 pub(super) fn run(function: &mut Function, facts: &Facts) -> bool {

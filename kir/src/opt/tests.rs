@@ -492,3 +492,19 @@ fn hoist_proves_an_index_that_a_test_before_the_loop_can_bound() {
     assert_eq!(proofs("getc"), (0, 1));
     assert_eq!(proofs("sub %i, 1"), (0, 1));
 }
+
+#[test]
+fn hoist_makes_no_version_that_has_no_way_in() {
+    let after_hoist = |entry: &str, index: &str| {
+        after(
+            "hoist",
+            &format!(
+                "array @a: [i64;8]; func @f(%n: i64) export f {{; %i = mov 0; {entry}
+                loop:; %j = {index}; store @a[%j], 1; %i = add %i, 1; %1 = lt %i, %n; branch %1, loop, done; done:; return; }}"
+            ),
+        )
+    };
+    assert!(after_hoist("jump loop", "mov %i").contains("rare"));
+    assert!(!after_hoist("jump loop", "and %i, 255").contains("rare"));
+    assert!(!after_hoist("switch %n, loop []", "mov %i").contains("rare"));
+}

@@ -75,12 +75,8 @@ impl Region {
         let size: usize = blocks.iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
         let [before, back, ..] = *flow.cfg.preds(header) else { return None };
         let fits = size <= MAX_LOOP_SIZE && function.size() + size <= MAX_FUNCTION_SIZE;
-        (fits && holds[back] && flow.cfg.succs(before).len() == 1).then_some(Self {
-            header,
-            before,
-            blocks,
-            holds,
-        })
+        (fits && holds[back] && matches!(function.blocks[before].terminator, Terminator::Jump(_)))
+            .then_some(Self { header, before, blocks, holds })
     }
 
     pub fn holds(&self, block: BlockId) -> bool {

@@ -8,10 +8,6 @@
 //! pair in every way. Other arithmetic, and every triple, is fused only where a value flows from one step to
 //! the next, which is to say along an edge of an expression's tree.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 use super::action::Action::{self, *};
 use super::action::{Input, Step};
 
@@ -28,6 +24,12 @@ impl Sequence {
 
     pub const fn steps(&self) -> &[Step] {
         self.steps.split_at(self.len as usize).0
+    }
+
+    const fn first_slot(&self) -> usize {
+        let [first, second, third] = self.steps;
+        let key = (first.index() << 20 | second.index() << 10 | third.index()) as u32;
+        (key.wrapping_mul(0x9e37_79b9) >> (u32::BITS - SLOTS.ilog2())) as usize
     }
 
     const fn and(mut self, step: Step) -> Self {
@@ -176,11 +178,31 @@ const fn spell_out(start: Sequence, rest: &[Choice], all: &mut [Sequence], mut c
     count
 }
 
+const SLOTS: usize = 1 << 13;
+const VACANT: u16 = u16::MAX;
+
+/// A hash table of the indices of the sequences. The compiler fills it, so that a small run need not.
+static INDICES: [u16; SLOTS] = {
+    let (mut indices, mut index) = ([VACANT; SLOTS], 0);
+    while index < SEQUENCES.len() {
+        let mut slot = SEQUENCES[index].first_slot();
+        while indices[slot] != VACANT {
+            slot = (slot + 1) % SLOTS;
+        }
+        indices[slot] = index as u16;
+        index += 1;
+    }
+    indices
+};
+
+fn index_of(sequence: Sequence) -> Option<u16> {
+    let indices = (sequence.first_slot()..).map(|slot| INDICES[slot % SLOTS]);
+    indices.take_while(|&index| index != VACANT).find(|&index| SEQUENCES[usize::from(index)] == sequence)
+}
+
 /// For each op, the index of the sequence that starts there and leaves the fewest dispatches before
 /// the next op that always jumps.
 pub fn choose_sequences(steps: &[Step]) -> Vec<u16> {
-    static INDICES: LazyLock<FxHashMap<Sequence, u16>> =
-        LazyLock::new(|| SEQUENCES.iter().copied().zip(0..).collect());
     let mut chosen = vec![0; steps.len()];
     let mut dispatches = vec![0u32; steps.len() + 1];
     for start in (0..steps.len()).rev() {
@@ -188,7 +210,7 @@ pub fn choose_sequences(steps: &[Step]) -> Vec<u16> {
         let candidates = steps[start..].iter().take(MAX_STEPS).zip(start + 1..).filter_map(|(&step, end)| {
             sequence = sequence.and(step);
             let after = if step.action().work().falls_through() { dispatches[end] } else { 0 };
-            Some((1 + after, *INDICES.get(&sequence)?))
+            Some((1 + after, index_of(sequence)?))
         });
         // Of two that are as good, the longer gains also if a branch leaves early.
         let best = candidates.reduce(|best, longer| if longer.0 <= best.0 { longer } else { best });
