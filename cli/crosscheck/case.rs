@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kir_backends::Target;
 use kir_backends::host::Cost;
-use kir_backends::registry::{self, REFERENCE};
+use kir_backends::registry::{self, AUDIT, REFERENCE};
 
 use super::process::observe_by;
 use super::{Author, End, Outcome};
@@ -174,6 +174,8 @@ impl Case {
 
     /// Runs `kir run` on it, with the checkers of the optimiser and the allocator switched on.
     pub fn run(&self, setting: &Setting, machine: &Machine, timeout: Duration) -> Result<Outcome> {
+        // The audit runs the program slowly, and again after each pass.
+        let timeout = timeout.saturating_mul(if setting.target == AUDIT { 10 } else { 1 });
         let mut command = own_command()?;
         command.args(setting.arguments("run", &self.path, machine)).args(&self.grants).env("KIR_VERIFY", "1");
         Ok(self.observe(&mut command, timeout)?.0)
