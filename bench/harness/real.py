@@ -1,6 +1,6 @@
 """Real programs as WebAssembly, beside Wasmtime, wasm2c and wasmi.
 
-WASM_PROGRAMS_DIR has each as NAME.wasm, with its arguments on the lines of NAME.args and its input in NAME.in.
+WASM_PROGRAMS_DIR has each as NAME.wasm, with its arguments in NAME.args and its input in NAME.in.
 """
 
 import os
