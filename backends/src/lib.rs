@@ -44,6 +44,7 @@ mod backend;
 mod c;
 #[doc(hidden)]
 pub mod c_toolchain;
+mod es_module;
 mod expressions;
 #[cfg(unix)]
 #[doc(hidden)]
@@ -60,6 +61,9 @@ pub mod host;
 mod hosted;
 #[doc(hidden)]
 pub mod interp;
+mod go;
+mod java;
+mod js;
 mod lanes;
 #[doc(hidden)]
 pub mod layout;
@@ -70,6 +74,7 @@ mod lua;
 mod machine;
 #[doc(hidden)]
 pub mod registry;
+mod python;
 mod source;
 mod storage;
 mod structure;

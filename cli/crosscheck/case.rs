@@ -18,11 +18,13 @@ use crate::exit::Usage;
 use crate::grants::parse_variable;
 use crate::source;
 
-/// The targets of `--targets`, or all that can run programs. A missing tool is an error, so that a
+/// The targets of `--targets`, or the usual ones that can run programs. A missing tool is an error, so that a
 /// check cannot pass by doing less than it says.
 pub fn select_targets(asked: &[String]) -> Result<Vec<Target>> {
     let mut targets: Vec<Target> = Vec::new();
-    for name in if asked.is_empty() { registry::names() } else { asked.to_vec() } {
+    let is_all = |name: &String| name.trim() == "all";
+let named = asked.iter().flat_map(|name| if is_all(name) { registry::names() } else { vec![name.clone()] });
+for name in if asked.is_empty() { registry::usual_names() } else { named.collect() } {
         let found = registry::find(name.trim()).and_then(|target| target.check_tools().map(|()| target));
         let target = found.map_err(|error| match error.is::<Usage>() {
             true => error,
@@ -33,7 +35,7 @@ pub fn select_targets(asked: &[String]) -> Result<Vec<Target>> {
             Usage("the reference is what the targets are checked against; name one of them".into())
         );
         ensure!(
-            target.description.run || asked.is_empty(),
+            target.description.run || !asked.contains(&name),
             Usage(format!("the {name} target cannot run programs"))
         );
         if target.description.run && targets.iter().all(|chosen| chosen.name != target.name) {

@@ -7,10 +7,14 @@ mod buffering;
 mod descriptors;
 mod ending;
 pub mod foreign;
+pub mod go;
 pub mod host;
 mod io;
+pub mod java;
+pub mod js;
 pub mod lua;
 pub mod preludes;
+pub mod python;
 #[cfg(unix)]
 mod stdout;
 pub mod wasm;

@@ -5,18 +5,11 @@ pub const LIBRARY: &str = concat!(include_str!("../wasm/library.kir"), include_s
 pub const ENDING: &str = include_str!("../wasm/ending.kir");
 pub const THROWING: &str = include_str!("../wasm/throwing.kir");
 
-/// Makes a script for Node an executable. To JavaScript its second line is a string and a comment. The shell
-/// finds the signals that are ignored, since it cannot trap those, and gives their names to the script.
-pub const LAUNCHER: &str = concat!(
-    "#!/bin/sh\n\":\" //; all=; for s in INT TERM HUP; do ignored=SIG$s; trap ignored= $s; kill -$s $$; ",
-    "trap '' $s; trap - $s; all=$all$ignored; done; KIR_IGNORED=$all exec node -- \"$0\" \"$@\"\n"
-);
-
 /// Runs a module. Node's script, the page's and an ES module all start with it.
-pub const HOST_JS: &str = concat!(include_str!("../wasm/host.js"), "\n", include_str!("../wasm/system.js"));
-pub const FILES_JS: &str = include_str!("../wasm/files.js");
-pub const NODE_JS: &str = include_str!("../wasm/node.js");
-pub const LIBRARY_JS: &str = include_str!("../wasm/library.js");
+pub const HOST_JS: &str = concat!(include_str!("../wasm/host.js"), "\n", include_str!("../js/system.js"));
+pub const FILES_JS: &str = include_str!("../js/files.js");
+pub const NODE_JS: &str = concat!(include_str!("../js/node.js"), "\n", include_str!("../wasm/node.js"));
+pub const LIBRARY_JS: &str = concat!(include_str!("../js/hosting.js"), "\n", include_str!("../wasm/library.js"));
 pub const PAGE_JS: &str = include_str!("../wasm/page.js");
 
 /// Has the placeholders `{{title}}` and `{{script}}`.

@@ -4,38 +4,6 @@
  */
 
 /**
- * The streams of a library that is given none: those of Node's process, or else the console and no input.
- * @param {typeof import("node:fs") | undefined} fs It is there if the module reads, and Node runs it.
- * @returns {Streams}
- */
-function usualStreams(fs) {
-  const process = globalThis.process;
-  return {
-    read: (bytes) => (fs ? orErrno(() => fs.readSync(0, bytes)) : 0),
-    write(fd, bytes) {
-      if (process?.stdout) process[fd === 1 ? "stdout" : "stderr"].write(bytes.slice());
-      else console[fd === 1 ? "log" : "error"](new TextDecoder().decode(bytes).replace(/\n$/, ""));
-      return bytes.length;
-    },
-    sleep(milliseconds) {
-      if (process) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
-      // A page's own thread may not wait in any other way.
-      else for (const end = performance.now() + milliseconds; performance.now() < end; );
-    },
-    isTerminal: () => false,
-  };
-}
-
-/**
- * It is made out here so that it keeps nothing else of its instance alive.
- * @param {Set<{ fd: number }>} files
- * @param {typeof import("node:fs") | undefined} fs
- */
-function closerOf(files, fs) {
-  return () => files.forEach((file) => files.delete(file) && fs?.closeSync(file.fd));
-}
-
-/**
  * Gives the function that makes an instance.
  * @param {string} base64 The WebAssembly module.
  * @param {Shape} shape
@@ -45,25 +13,12 @@ function library(base64, shape, fs) {
   const module = new WebAssembly.Module(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
 
   /**
-   * A name may be `constructor`, and must not find what every object inherits.
-   * @type {(object: any, name: string) => any}
-   */
-  const own = (object, name) => (object?.[name] === /** @type {any} */ ({})[name] ? undefined : object?.[name]);
-
-  /** Closes the files of an instance that is gone. */
-  const janitor = new FinalizationRegistry((/** @type {() => void} */ closeAll) => closeAll());
-
-  /**
    * @param {Record<string, Record<string, Function>>} [imports]
    * @param {Partial<Streams>} [streams]
    */
   return function instantiate(imports = {}, streams = {}) {
     const supplied = shape.imports.map(([from, name]) => {
-      const found = own(own(imports, from), name);
-      const [quotedName, quotedFrom] = [name, from].map((text) => JSON.stringify(text));
-      if (typeof found !== "function") {
-        throw new WebAssembly.LinkError(`nothing supplies the import ${quotedName} of ${quotedFrom}`);
-      }
+      const found = findImport(imports, from, name, WebAssembly.LinkError);
       return (/** @type {unknown[]} */ ...args) => (flush(), found(...args));
     });
     /** @type {Set<{ fd: number }>} */

@@ -32,7 +32,7 @@ pub(super) const LANGUAGE: Language = Language {
         keeps_apart: misleads_gcc,
     },
     is_reserved,
-    escape: c_interface::escape,
+    string: c_interface::string,
     constant,
     unary,
     binary,
@@ -197,15 +197,15 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
     })
 }
 
-fn action(action: Action) -> String {
+fn action(action: Action, operands: &[Known]) -> String {
     let span = |array, index, count| format!("{array} + kir_span({index}, {count}, {})", length(array));
     match action {
         Action::Number(Type::F64) => "kir_truth($a)".into(),
         Action::Number(ty) => format!("({})$a", type_name(ty)),
-        Action::Select([b, c]) if b.ty == Type::I64 && b.constant.and(c.constant).is_some() => {
+        Action::Select if let [_, b, c] = operands && b.ty == Type::I64 && b.constant.and(c.constant).is_some() => {
             "(int64_t)($a ? $b : $c)".into()
         }
-        Action::Select(_) => "$a ? $b : $c".into(),
+        Action::Select => "$a ? $b : $c".into(),
         // gcc makes a signalling NaN quiet when it converts a constant to a float type of another alignment.
         Action::Load(access) if let Some((bits, width)) = float_bits(access) => {
             format!("kir_frombits{width}({})", place(bits))
@@ -243,8 +243,8 @@ fn action(action: Action) -> String {
                 variables.iter().enumerate().map(|(index, name)| format!("{name} = kir_all.r{index}; "));
             format!("{{ {} kir_all = $a; {}}}", result_name(types), moves.collect::<String>())
         }
-        Action::Switch(Known { ty: Type::I64, constant: Some(_), .. }) => "switch ((int64_t)$a) {".into(),
-        Action::Switch(_) => "switch ($a) {".into(),
+        Action::Switch if let [Known { ty: Type::I64, constant: Some(_), .. }] = operands => "switch ((int64_t)$a) {".into(),
+        Action::Switch => "switch ($a) {".into(),
     }
 }
 

@@ -13,6 +13,6 @@ pub use cleanup::{Role, survive_interrupts, was_interrupted};
 pub use orphans::own_all_children;
 pub use process::{c_compiler, run_attached};
 pub use process::{find_tool, run_tool_within};
-pub(crate) use process::{run_tool, write_script};
+pub(crate) use process::{run_tool, write_executable};
 pub use scratch::{Scratch, cannot_write};
 pub use stream::Blocking;

@@ -37,10 +37,10 @@ pub fn c_compiler(scratch: &Scratch) -> Result<Command> {
     Ok(command)
 }
 
-/// Writes a file that starts with `#!`, and lets it be run.
-pub fn write_script(path: &Path, text: &str) -> Result<()> {
+/// Writes a file, and lets it be run.
+pub fn write_executable(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let file = File::options().write(true).create(true).truncate(true).mode(0o777).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).with_context(|| cannot_write(path))
+    file.and_then(|mut file| file.write_all(contents.as_ref())).with_context(|| cannot_write(path))
 }
 
 /// Runs a tool that needs no input, and gives its stdout. If it fails, the error quotes its stderr.

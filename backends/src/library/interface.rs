@@ -7,6 +7,8 @@ use crate::c_toolchain::c_interface::{parameter_list, string, type_name};
 /// Marks a header as ours to replace.
 pub const FIRST_LINE: &str = "/* Written by `kir build --lib`. Link with the object and -lm. */\n";
 
+pub const FIRST_LINE_OF_TYPES: &str = "// Written by `kir build --lib`.\n";
+
 /// Something of the module's, with its name in C.
 pub struct Named<Id> {
     pub id: Id,

@@ -10,6 +10,6 @@ mod interface;
 #[cfg(unix)]
 mod object;
 
-pub use interface::{FIRST_LINE, header, identifier};
+pub use interface::{FIRST_LINE, FIRST_LINE_OF_TYPES, header, identifier};
 #[cfg(unix)]
 pub use object::object;

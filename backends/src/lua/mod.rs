@@ -2,40 +2,49 @@
 
 mod spelling;
 
+use anyhow::Result;
+use kir::host::Platform;
 use kir::ir::*;
 use kir::legalise::Form::*;
 use kir::legalise::Limits;
 use kir_runtime::lua::{LAUNCHER, LIBRARY_ENDS, LIBRARY_START};
 
-use crate::source::literal::{list, string};
-use crate::source::{self, Definition, Lines, Members, Script, Unit};
+use crate::Options;
+use crate::source::literal::{hex_string, list, rows};
+use crate::source::{self, Definition, Lines, Maker, Members, Script, Unit};
 
 /// A function has 255 registers, which must also hold a call's results and arguments, and nested routines.
 const MAX_LOCALS: usize = 116;
 
+/// Lua sees 32,767 labels or pending gotos at once, and a block adds at most one of each.
+const LIMITS: Limits = Limits { params: 50, results: 20, size: 30_000, ..Limits::NONE };
+
 pub const LUA: Script = Script {
     summary: "Lua 5.4",
     kind: "lua",
-    tool: ["lua5.4", "lua5.4"],
-    launcher: LAUNCHER,
-    language: &spelling::LANGUAGE,
-    forms: &[Select, PutF, I32, F32, Func, TailCall, Results, Narrow, Bytes, Copy, Fill, Grow, Irreducible],
-    // Lua sees 32,767 labels or pending gotos at once, and a block adds at most one of each.
-    limits: Limits { params: 50, results: 20, size: 30_000, ..Limits::NONE },
-    write: file,
+    tools: &[["lua5.4", "lua5.4"]],
+maker: Maker::Launcher(LAUNCHER),
+language: &spelling::LANGUAGE,
+takes: |usual| usual.with([Select, PutF, Func, TailCall, Irreducible]).with_limits(LIMITS),
+platform: Platform::Prelude,
+write: file,
+declare: None,
 };
+
+const GIVING: &str = "function($a) local $c = $b return $d end";
 
 /// To a library's user an `i32` has a sign, and any number will do for a float.
 const MEMBERS: Members = Members {
-    from_user: |ty| ["$a | 0", "to_f64($a)", "$a & 0xffffffff", "to_f32($a)"][ty as usize],
+    quote: |text| hex_string(text.as_bytes()),
+from_user: |ty| ["$a | 0", "to_f64($a)", "$a & 0xffffffff", "to_f32($a)"][ty as usize],
     to_user: |ty| if ty == Type::I32 { "($a ~ 0x80000000) - 0x80000000" } else { "$a" },
-    functions: ["function($a) $b end", "function($a) local $c = $b return $d end"],
+    functions: ["function($a) $b end", GIVING, GIVING],
     import: "do local supplied = find_import(_imports, $c, $d) $a = $b end",
     function: "_exports[$a] = $b",
     bytes: "_exports[$a] = exported_bytes($b)",
 };
 
-fn file(unit: &Unit) -> Lines {
+fn file(unit: &mut Unit, _: &Options) -> Result<Lines> {
     let (mut file, program) = (Lines::default(), program(unit));
     let counts = source::word_counts(program.texts());
     let prelude = unit.prelude.needed_by(&counts);
@@ -48,7 +57,7 @@ fn file(unit: &Unit) -> Lines {
     file.add("-- The program.\n\nlocal _ENV = {}");
     items.iter().for_each(|name| file.add(format!("local {name}")));
     file.append(program);
-    file
+Ok(file)
 }
 
 fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
@@ -76,8 +85,7 @@ fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {
 
 fn array(unit: &Unit, item @ Array { len, max_len, .. }: &Array, name: &str) -> String {
     if item.element == Element::U8 {
-        let rows = (0u64..).step_by(64).zip(item.initial.chunks(64)).filter(|(_, row)| row != &[0; 64]);
-        let rows = rows.map(|(at, row)| format!("[{at}] = {}", string(row, unit.language.escape)));
+        let rows = rows(&item.initial, 64).map(|(at, row)| format!("[{at}] = {}", hex_string(row)));
         return format!("{name} = new_bytes({len}, {max_len}, {{{}}})", list(rows));
     }
     let values = list(item.initial_values().map(|value| unit.constant(value)));

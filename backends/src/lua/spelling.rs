@@ -4,7 +4,7 @@
 use kir::ir::{Const, Element, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
-use crate::source::{self, Access, Action, Folding, Known, Language, NamedArray, Prelude, Syntax};
+use crate::source::{self, Access, Action, Folding, Known, Language, NamedArray, Prelude, Syntax, literal};
 use crate::structure::{self, Jumps};
 
 const KEYWORDS: &str = "and break do else elseif end false for function goto if in local nil not or repeat return then true until while";
@@ -37,8 +37,8 @@ pub const LANGUAGE: Language = Language {
     },
     prelude: |is_library| Prelude::new(&kir_runtime::lua::prelude(is_library), declared),
     folding: Folding { has_typed_variables: false, ..Folding::ORDERED },
-    is_reserved: |name| KEYWORDS.split(' ').any(|keyword| keyword == name),
-    escape: |byte| format!("\\{byte:03}"),
+    is_reserved: |name| source::has_word(KEYWORDS, name),
+    string: literal::hex_string,
     constant,
     unary,
     binary,
@@ -137,11 +137,11 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
     })
 }
 
-fn action(action: Action) -> String {
+fn action(action: Action, _: &[Known]) -> String {
     let kind = |array: NamedArray| if array.item.element == Element::U8 { "bytes" } else { "elements" };
     match action {
         Action::Number(ty) => if ty.is_float() { "$a and 1.0 or 0.0" } else { "$a and 1 or 0" }.into(),
-        Action::Select(_) => "$a and $b or $c".into(),
+        Action::Select => "$a and $b or $c".into(),
         Action::Load(access) => load(access),
         Action::Store(access @ Access { array, view, .. }) => match (array.item.element, view) {
             (Element::U8, Element::I32) => format!("{array}[{} / 4] = $b", address(access)),
@@ -160,7 +160,7 @@ fn action(action: Action) -> String {
         Action::Callee(table) => format!("{}[$a]", table.name),
         Action::Return(_) => "return $a".into(),
         Action::Receive(_, variables) => format!("{} = $a", variables.join(", ")),
-        Action::Switch(_) => unreachable!("the legaliser turns switches into branches"),
+        Action::Switch => unreachable!("the legaliser turns switches into branches"),
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Variable {
     pub ty: Type,
     /// Whether it is read for the zero that a call starts with.
     pub needs_zero: bool,
+pub is_read: bool,
 }
 
 /// Prints the expressions of one function.
@@ -90,7 +91,9 @@ impl Expressions<'_> {
             }
             _ => self.value(arg),
         };
-        let args: Vec<_> = args.iter().enumerate().map(argument).map(|arg| arg.text).collect();
+        let is_system = matches!(call.callee, Callee::Extern(id) if unit.module.externs[id].is_from_backend());
+let first = unit.language.syntax.first_argument.filter(|_| !is_system).map(String::from);
+let args: Vec<_> = first.into_iter().chain(args.iter().enumerate().map(argument).map(|arg| arg.text)).collect();
         Expr::call(format!("{callee}({})", args.join(", ")))
     }
 

@@ -8,12 +8,12 @@ use super::expression::{Expressions, Variable};
 use super::language::{Action, Syntax};
 use super::layout::{Part, lay_out, spell};
 use super::lines::Lines;
-use super::literal;
+
 use super::spelling::Speller;
 use super::template::Expr;
 use super::unit::Unit;
 use crate::expressions::{Body, NodeId, Slot, Tree};
-use crate::structure::{self, Jump, Step, Test};
+use crate::structure::{self, Flag, FlagTest, Jump, Step, Test};
 
 /// A function that is ready to be printed.
 pub struct Definition<'a> {
@@ -21,6 +21,8 @@ pub struct Definition<'a> {
     pub variables: IndexVec<Slot, Variable>,
     /// For the blocks that a jump names.
     pub labels: FxHashMap<BlockId, Name>,
+/// For the loops that a jump names.
+loop_names: FxHashMap<BlockId, Name>,
     speller: Speller<'a>,
     body: Body<'a>,
     steps: Vec<Step>,
@@ -34,25 +36,26 @@ impl<'a> Definition<'a> {
         let steps = structure::steps(function, &body.cfg, &body.dominators, &body.loops, &language.control);
 
         let (mut uniquer, mut variables, mut temporaries) = (Uniquer::new('_'), IndexVec::new(), 0);
-        for slot in &body.slots.all {
+        for (slot, is_read) in body.slots.all.iter().zip(body.read_slots()) {
             let own = slot.owner.map(|reg| function.regs[reg].name.clone()).filter(|name| !name.is_empty());
             temporaries += usize::from(own.is_none());
             let wanted = own.unwrap_or_else(|| format!("t{temporaries}").into());
             let name = unit.names.local(&mut uniquer, &wanted, language.is_reserved);
-            variables.push(Variable { name, ty: slot.ty, needs_zero: slot.needs_zero });
+            variables.push(Variable { name, ty: slot.ty, needs_zero: slot.needs_zero, is_read });
         }
 
-        let (mut uniquer, mut labels) = (Uniquer::new('_'), FxHashMap::default());
-        for step in &steps {
-            if let Step::Label(block) | Step::Block(block) | Step::Jump(Jump::Restart(block)) = *step {
-                let wanted = function.blocks[block].label.as_str();
-                let wanted = if wanted.is_empty() { "block" } else { wanted };
-                labels
-                    .entry(block)
-                    .or_insert_with(|| unit.names.local(&mut uniquer, wanted, language.is_reserved));
-            }
-        }
-        Self { variables, labels, speller, body, steps }
+        let (mut uniquer, mut labels, mut loop_names) = (Uniquer::new('_'), FxHashMap::default(), FxHashMap::default());
+for step in &steps {
+let (names, block, suffix) = match *step {
+Step::Label(block) | Step::Block(block) => (&mut labels, block, ""),
+Step::Jump(Jump::Restart(block)) => (&mut loop_names, block, "_loop"),
+_ => continue,
+};
+let label = function.blocks[block].label.as_str();
+let wanted = [if label.is_empty() { "block" } else { label }, suffix].concat();
+names.entry(block).or_insert_with(|| unit.names.local(&mut uniquer, &wanted, language.is_reserved));
+}
+Self { variables, labels, loop_names, speller, body, steps }
     }
 
     /// The parameters, and the other variables.
@@ -60,7 +63,12 @@ impl<'a> Definition<'a> {
         self.variables.raw.split_at(self.speller.function.param_count)
     }
 
-    /// Whether it has a `return` that can be reached.
+    /// The parameters as `declare` spells them.
+pub fn params(&self, declare: impl Fn(&Variable) -> String) -> Vec<String> {
+self.params_and_locals().0.iter().map(declare).collect()
+}
+
+/// Whether it has a `return` that can be reached.
     pub fn returns(&self) -> bool {
         let returns =
             |&id: &BlockId| matches!(self.body.function.blocks[id].terminator, Terminator::Return(_));
@@ -76,6 +84,7 @@ impl<'a> Definition<'a> {
             expressions,
             syntax,
             labels: &self.labels,
+loop_names: &self.loop_names,
             parts: Vec::new(),
             open: Vec::new(),
             jump_loc: Loc::NONE,
@@ -85,11 +94,14 @@ impl<'a> Definition<'a> {
         self.steps.iter().for_each(|step| writer.step(step));
         writer.parts.pop_if(|(last, _)| *last == Part::Return(format!("return{}", syntax.statement_end)));
         writer.parts.extend(after.iter().map(extra));
+if writer.parts.is_empty() {
+writer.parts.extend(syntax.nothing.map(|nothing| extra(&nothing.into())));
+}
 
-        let mut write = |depth, text: &str, loc| out.add_from(Some(id), depth, text, loc);
+        let mut write = |depth, text: &str, loc| out.add_from(Some(id), &syntax.indent.repeat(depth), text, loc);
         write(0, head, function.first_loc());
         lay_out(&writer.parts, syntax, unit.keeps_lines, &mut write);
-        write(0, syntax.end, Loc::NONE);
+        (!syntax.end.is_empty()).then(|| write(0, syntax.end, Loc::NONE));
     }
 }
 
@@ -98,6 +110,7 @@ struct Writer<'a> {
     expressions: Expressions<'a>,
     syntax: &'a Syntax,
     labels: &'a FxHashMap<BlockId, Name>,
+loop_names: &'a FxHashMap<BlockId, Name>,
     parts: Vec<(Part, Loc)>,
     /// The first steps of the constructs that are open.
     open: Vec<&'a Step>,
@@ -125,7 +138,7 @@ impl<'a> Writer<'a> {
             }
             Step::Switch(block) => {
                 let known = self.expressions.speller.known(function.blocks[block].terminator.operands()[0]);
-                let template = self.expressions.speller.action(Action::Switch(known));
+                let template = (unit.language.action)(Action::Switch, &[known]);
                 (Part::Open(self.expressions.fill(&template, self.operands(block)).text), last_loc(block))
             }
             Step::Case(ref keys) => {
@@ -133,14 +146,20 @@ impl<'a> Writer<'a> {
                     unreachable!("a case is in a switch")
                 };
                 let ty = function.type_of(function.blocks[block].terminator.operands()[0]);
-                let case = |&key: &i64| spell(syntax.case, &[&unit.constant(Const::int_of(ty, key))]);
-                let rows = keys.chunks(8).map(|row| row.iter().map(case).collect::<Vec<_>>().join(" "));
-                (Part::Label(rows.collect::<Vec<_>>().join("\n")), last_loc(block))
+                let keys: Vec<_> = keys.iter().map(|&key| unit.constant(Const::int_of(ty, key))).collect();
+(Part::Label((syntax.cases)(&keys)), last_loc(block))
             }
             Step::Default => (Part::Label(syntax.default.into()), Loc::NONE),
             Step::Block(block) => (Part::Open(self.naming("$a: {", block)), Loc::NONE),
             Step::Flat => (Part::Open(syntax.flat[0].into()), Loc::NONE),
-            Step::End if self.open.last() == Some(&&Step::Flat) => {
+            Step::Set(flag, number) => {
+let name = if flag == Flag::Leaving { "_leaving" } else { "_stretch" };
+(self.statement(format!("{name} = {number}")), Loc::NONE)
+}
+Step::IfFlag(FlagTest::LeavingAtAll) => (Part::If("_leaving".into()), Loc::NONE),
+Step::IfFlag(FlagTest::LeavingBy(number)) => (Part::If(format!("_leaving == {number}")), Loc::NONE),
+Step::IfFlag(FlagTest::StretchBelow(number)) => (Part::If(format!("_stretch < {number}")), Loc::NONE),
+Step::End if self.open.last() == Some(&&Step::Flat) => {
                 (Part::Close(syntax.flat[1].into()), Loc::NONE)
             }
             Step::End => (Part::Close(syntax.end.into()), Loc::NONE),
@@ -171,11 +190,7 @@ impl<'a> Writer<'a> {
 
     /// In a language without `goto`, a loop that a jump names has that name before it.
     fn loop_start(&self, start: &str, header: BlockId) -> String {
-        let has_goto = self.expressions.speller.unit.language.control.jumps == structure::Jumps::Goto;
-        self.labels
-            .get(&header)
-            .filter(|_| !has_goto)
-            .map_or(start.into(), |name| format!("{name}_loop: {start}"))
+        self.loop_names.get(&header).map_or(start.into(), |name| format!("{name}: {start}"))
     }
 
     fn jump(&self, jump: Jump) -> String {
@@ -184,7 +199,7 @@ impl<'a> Writer<'a> {
             Jump::Break => "break".into(),
             Jump::Continue => "continue".into(),
             Jump::Leave(block) => self.naming("break $a", block),
-            Jump::Restart(block) => self.naming("continue $a_loop", block),
+            Jump::Restart(block) => format!("continue {}", self.loop_names[&block]),
         }
     }
 
@@ -202,20 +217,20 @@ impl<'a> Writer<'a> {
         for run in body.blocks[block].statements.chunk_by(are_one_text) {
             let part = match *run {
                 [node] => self.instruction(node),
-                _ => Some(
-                    self.with_text("puts", &run.iter().filter_map(|&node| byte(node)).collect::<Vec<_>>()),
-                ),
+                _ => {
+let text: Vec<_> = run.iter().filter_map(|&node| byte(node)).collect();
+Some(self.statement(self.with_text("puts", &text)))
+}
             };
             self.parts.extend(part.map(|part| (part, loc(run[0]))));
         }
         self.jump_loc = body.function.blocks[block].terminator_loc;
     }
 
-    fn with_text(&self, routine: &str, text: &[u8]) -> Part {
-        let speller = self.expressions.speller;
-        let text = literal::string(text, speller.unit.language.escape);
-        self.statement(format!("{}({text})", speller.routine(routine)))
-    }
+    fn with_text(&self, routine: &str, text: &[u8]) -> String {
+let speller = self.expressions.speller;
+format!("{}({})", speller.routine(routine), speller.unit.string(text))
+}
 
     /// None for a move from a variable to itself.
     fn instruction(&self, node: NodeId) -> Option<Part> {
@@ -253,9 +268,12 @@ impl<'a> Writer<'a> {
                 format!("return {}", expressions.call(call, operands, true).text)
             }
             (Terminator::Exit(_), _) => {
-                return self.statement(expressions.fill(&speller.routine("exit($a)"), operands).text);
+                let call = expressions.fill(&speller.routine_of_integer("exit"), operands);
+return self.statement(spell(self.syntax.ending, &[&call.text]));
             }
-            (Terminator::Trap(trap), _) => return self.with_text("trap", trap.reason.as_bytes()),
+            (Terminator::Trap(trap), _) => {
+return self.statement(spell(self.syntax.ending, &[&self.with_text("trap", trap.reason.as_bytes())]));
+}
             (Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch(_), _) => {
                 unreachable!("the structurer finishes only blocks that have no successor")
             }

@@ -12,14 +12,12 @@ pub struct Lines {
 impl Lines {
     /// Adds text that is part of no function. It may have several lines.
     pub fn add(&mut self, text: impl AsRef<str>) {
-        self.add_from(None, 0, text.as_ref(), Loc::NONE);
+        self.add_from(None, "", text.as_ref(), Loc::NONE);
     }
 
-    pub(super) fn add_from(&mut self, function: Option<FuncId>, depth: usize, text: &str, loc: Loc) {
+    pub(super) fn add_from(&mut self, function: Option<FuncId>, margin: &str, text: &str, loc: Loc) {
         for line in text.split('\n') {
-            let mut text = String::with_capacity(2 * depth + line.len());
-            text.extend(std::iter::repeat_n("  ", depth).chain([line]));
-            self.all.push(ListedLine { text, loc, function });
+            self.all.push(ListedLine { text: [margin, line].concat(), loc, function });
         }
     }
 
@@ -35,7 +33,12 @@ impl Lines {
         self.all.extend(others.all);
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn indented(mut self, margin: &str) -> Self {
+self.all.iter_mut().filter(|line| !line.text.is_empty()).for_each(|line| line.text.insert_str(0, margin));
+self
+}
+
+pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.all.iter().map(|line| line.text.as_str())
     }
 

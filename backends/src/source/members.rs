@@ -4,17 +4,18 @@ use kir::ir::*;
 
 use super::layout::spell;
 use super::lines::Lines;
-use super::literal::{list, string};
+use super::literal::list;
 use super::unit::Unit;
 
 /// How a language joins a library to its user. The user's names come as quoted strings.
 pub struct Members {
-    /// Convert the value `$a` of a type.
+    pub quote: fn(&str) -> String,
+/// Convert the value `$a` of a type.
     pub from_user: fn(Type) -> &'static str,
     pub to_user: fn(Type) -> &'static str,
-    /// A function with the parameters `$a` that makes the call `$b`. The second keeps the results in the variables
-    /// `$c`, and returns `$d`.
-    pub functions: [&'static str; 2],
+    /// A function with the parameters `$a` that makes the call `$b`, which has no result, one or several. It keeps
+/// those in the variables `$c`, and returns `$d`.
+pub functions: [&'static str; 3],
     /// Makes `$a` the function `$b`, which calls `supplied`: the import `$d` of the module `$c`.
     pub import: &'static str,
     /// Make the function or the array `$b` the member `$a`.
@@ -22,34 +23,32 @@ pub struct Members {
     pub bytes: &'static str,
 }
 
-fn quoted(unit: &Unit, text: &str) -> String {
-    string(text.as_bytes(), unit.language.escape)
-}
+
 
 impl Members {
     /// A function that converts its arguments by the first of `ways`, and the results of `callee` by the second.
-    fn converting(&self, callee: &str, signature: &Signature, ways: [fn(Type) -> &'static str; 2]) -> String {
+    pub fn converting(&self, callee: &str, signature: &Signature, ways: [fn(Type) -> &'static str; 2]) -> String {
         let sides = [('a', &signature.params, ways[0]), ('r', &signature.results, ways[1])];
         let [(params, args), (results, given)] = sides.map(|(letter, types, way)| {
             let names: Vec<_> = (0..types.len()).map(|index| format!("{letter}{index}")).collect();
             (list(&names), list(names.iter().zip(types).map(|(name, &ty)| spell(way(ty), &[name]))))
         });
         spell(
-            self.functions[usize::from(!results.is_empty())],
+            self.functions[signature.results.len().min(2)],
             &[&params, &format!("{callee}({args})"), &results, &given],
         )
     }
 
     /// The imports, and the exported arrays.
-    pub fn of_data(&self, unit @ Unit { module, names, .. }: &Unit, out: &mut Lines) {
+    pub fn of_data(&self, Unit { module, names, .. }: &Unit, out: &mut Lines) {
         for (id, import) in module.imports() {
             let function =
                 self.converting("supplied", &module.externs[id].signature(), [self.to_user, self.from_user]);
-            let [from, name] = [&import.module, &import.name].map(|text| quoted(unit, text));
+            let [from, name] = [&import.module, &import.name].map(|text| (self.quote)(text));
             out.add(spell(self.import, &[&names.externs[id], &function, &from, &name]));
         }
         for (array, name) in module.arrays.iter().zip(&names.arrays) {
-            array.export.iter().for_each(|export| out.add(spell(self.bytes, &[&quoted(unit, export), name])));
+            array.export.iter().for_each(|export| out.add(spell(self.bytes, &[&(self.quote)(export), name])));
         }
     }
 
@@ -62,7 +61,7 @@ impl Members {
                 &function.signature(),
                 [self.from_user, self.to_user],
             );
-            out.add(spell(self.function, &[&quoted(unit, name), &value]));
+            out.add(spell(self.function, &[&(self.quote)(name), &value]));
         }
     }
 }

@@ -11,9 +11,11 @@
 //! then writes only the file around the bodies: its [`Prelude`], the data, and each function's head.
 
 mod expression;
+mod floats;
 mod function;
 #[cfg(unix)]
 mod hosted;
+pub mod interface;
 mod language;
 mod layout;
 mod lines;
@@ -22,17 +24,20 @@ mod members;
 mod names;
 mod prelude;
 mod script;
+mod signs;
 mod spelling;
 mod template;
 #[cfg(test)]
 mod tests;
 mod unit;
 
+pub use expression::Variable;
 pub use function::Definition;
 pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax};
 pub use lines::Lines;
 pub use members::Members;
 pub use names::PREFIX;
-pub use prelude::{Prelude, word_counts, words};
-pub use script::Script;
+pub use prelude::{Prelude, has_word, imports, word_counts, words};
+pub use script::{Maker, Script};
+pub use signs::{sign, unordered};
 pub use unit::Unit;

@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 /// What goes before the name of a function, a global or an array, and before any other that is reserved.
 pub const PREFIX: &str = "k_";
 
+/// Java limits the length of a name.
+const MAX_CHARACTERS: usize = 1000;
+
 pub struct Names {
     pub functions: IndexVec<FuncId, Name>,
     pub externs: IndexVec<ExternId, Name>,
@@ -17,8 +20,12 @@ pub struct Names {
     at_file_scope: FxHashSet<Name>,
 }
 
+fn plain(name: &str) -> String {
+name[..name.len().min(MAX_CHARACTERS)].replace('.', "_")
+}
+
 impl Names {
-    pub(super) fn of<'p>(module: &Module, prefix: &str, prelude: impl Iterator<Item = &'p str>) -> Self {
+    pub(super) fn of<'p>(module: &Module, owner: &str, prefix: &str, prelude: impl Iterator<Item = &'p str>) -> Self {
         let mut uniquer = Uniquer::new('_');
         // In C, a static function would take the calls of an extern or an export that has its symbol.
         let exports = module.functions.iter().filter_map(Function::c_symbol);
@@ -27,7 +34,7 @@ impl Names {
         }
         let mut at_file_scope: FxHashSet<_> = prelude.map(Name::new).collect();
         let mut claim = |prefix: &str, name: &str| {
-            let name = uniquer.claim(&format!("{prefix}{}", name.replace('.', "_")));
+            let name = uniquer.claim(&format!("{owner}{prefix}{}", plain(name)));
             at_file_scope.insert(name.clone());
             name
         };
@@ -45,9 +52,18 @@ impl Names {
         self.arrays.iter().chain(&self.globals).chain(&self.externs).chain(&self.functions)
     }
 
-    /// A name for a variable or a label, which hides none that a function's body needs.
+    pub fn of_mut(&mut self, item: Item) -> &mut Name {
+match item {
+Item::Func(id) => &mut self.functions[id],
+Item::Extern(id) => &mut self.externs[id],
+Item::Global(id) => &mut self.globals[id],
+Item::Array(id) => &mut self.arrays[id],
+}
+}
+
+/// A name for a variable or a label, which hides none that a function's body needs.
     pub(super) fn local(&self, uniquer: &mut Uniquer, wanted: &str, is_reserved: fn(&str) -> bool) -> Name {
-        let mut wanted = wanted.replace('.', "_");
+        let mut wanted = plain(wanted);
         if is_reserved(&wanted) || wanted.starts_with('_') || wanted.starts_with("kir_") {
             wanted.insert_str(0, PREFIX);
         }

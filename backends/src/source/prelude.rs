@@ -1,8 +1,10 @@
 //! Picks the paragraphs of a prelude that a program needs.
 //!
-//! A paragraph starts in the first column, after an empty line. It stays if the program or a later paragraph
+//! A paragraph starts after an empty line, as far in as the first does. It stays if the program or a later paragraph
 //! that stays has one of its names as a word, or if it defines no name. The first of each file says what the
 //! file is for, and never stays.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,13 +51,31 @@ impl Prelude {
 }
 
 fn paragraphs(file: &str) -> Vec<&str> {
-    let starts = file.match_indices("\n\n").map(|(at, _)| at + 2).filter(|&at| !file[at..].starts_with(' '));
-    let bounds: Vec<_> = starts.chain([file.len()]).collect();
-    bounds.windows(2).map(|pair| file[pair[0]..pair[1]].trim_end()).collect()
+let is_start = |&at: &usize| file[..at].ends_with("\n\n") && !file[at..].starts_with('\n');
+let starts: Vec<_> = file.match_indices('\n').map(|(at, _)| at + 1).filter(is_start).collect();
+let margin = |at: usize| file[at..].len() - file[at..].trim_start().len();
+let bounds: Vec<_> = starts.iter().copied().filter(|&at| margin(at) == margin(starts[0])).chain([file.len()]).collect();
+bounds.windows(2).map(|pair| file[pair[0]..pair[1]].trim_end()).collect()
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The lines of `files` that import what `code` uses, sorted. `bound` gives the names of a line that imports any.
+pub fn imports<'c>(
+files: &[&'static str],
+code: impl Iterator<Item = &'c str>,
+bound: fn(&str) -> Option<&str>,
+) -> BTreeSet<&'static str> {
+let used = word_counts(code.filter(|line| !line.trim_start().starts_with(['/', '#'])));
+let is_used = |line: &&str| bound(line).is_some_and(|names| words(names).any(|name| used.contains_key(name)));
+files.iter().flat_map(|file| file.lines()).filter(is_used).collect()
+}
+
+/// Whether `word` is one of `list`, which has spaces between them.
+pub fn has_word(list: &str, word: &str) -> bool {
+list.split_whitespace().any(|listed| listed == word)
 }
 
 /// How often each word comes that could be a name.

@@ -2,6 +2,7 @@
 
 use kir::ir::*;
 use kir::ops::BinaryOp;
+use smallvec::SmallVec;
 
 use super::language::{Access, Action, Known};
 use super::template;
@@ -22,11 +23,11 @@ impl Speller<'_> {
     pub(super) fn known(&self, operand: Operand) -> Known {
         let ty = self.function.type_of(operand);
         let bits = u32::from(self.unit.ranges.bits(self.id, operand)).min(ty.width());
-        Known { ty, constant: operand.as_const(), bits }
+        Known { ty, constant: operand.as_const(), bits, is_from_arithmetic: self.unit.floats.is_from_arithmetic(self.id, operand) }
     }
 
     pub(super) fn action(&self, action: Action) -> String {
-        (self.unit.language.action)(action)
+        (self.unit.language.action)(action, &[])
     }
 
     /// None if the language leaves the op to the legaliser.
@@ -38,14 +39,18 @@ impl Speller<'_> {
         [self.unit.language.syntax.routine_prefix, call].concat()
     }
 
-    /// Of any instruction but a call, which may have more operands than a template has holes.
+    pub(super) fn routine_of_integer(&self, name: &str) -> String {
+self.routine(&format!("{name}({})", self.unit.language.syntax.widened))
+}
+
+/// Of any instruction but a call, which may have more operands than a template has holes.
     pub(super) fn template(&self, inst: &InstKind) -> String {
         let unit = self.unit;
         let own = |array, index| Access {
             is_in_range: inst.is_proven() || unit.ranges.in_bounds(self.id, array, index),
             ..self.access(inst, array, unit.module.arrays[array].element, index, 0)
         };
-        self.action(match *inst {
+        let action = match *inst {
             InstKind::Mov { .. } => return "$a".into(),
             InstKind::Unary { op, arg, .. } => {
                 return (unit.language.unary)(op, self.known(arg)).expect(LEGALISED);
@@ -54,12 +59,10 @@ impl Speller<'_> {
             InstKind::LoadGlobal { global, .. } => return unit.names.globals[global].to_string(),
             InstKind::StoreGlobal { global, .. } => return format!("{} = $a", unit.names.globals[global]),
             InstKind::GetC { .. } => return self.routine("getc()"),
-            InstKind::PutC { .. } => return self.routine("putc($a)"),
+            InstKind::PutC { .. } => return self.routine_of_integer("putc"),
             InstKind::PutF { .. } => return self.routine("putf($a)"),
             InstKind::Call(_) => unreachable!("a call has no template"),
-            InstKind::Select(ref select) => {
-                Action::Select([self.known(select.then), self.known(select.otherwise)])
-            }
+            InstKind::Select(_) => Action::Select,
             InstKind::Load { array, index, .. } => Action::Load(own(array, index)),
             InstKind::Store { array, index, .. } => Action::Store(own(array, index)),
             InstKind::LoadBytes { view, array, index, offset, .. } => {
@@ -72,7 +75,10 @@ impl Speller<'_> {
             InstKind::Grow { array, .. } => Action::Grow(unit.array(array)),
             InstKind::Copy(ref copy) => Action::Copy { to: unit.array(copy.to), from: unit.array(copy.from) },
             InstKind::Fill(ref fill) => Action::Fill(unit.array(fill.array)),
-        })
+};
+let mut operands = SmallVec::<[Known; 3]>::new();
+inst.for_each_operand(|&operand| operands.push(self.known(operand)));
+(unit.language.action)(action, &operands)
     }
 
     fn access(
@@ -93,7 +99,8 @@ impl Speller<'_> {
             offset,
             is_in_range,
             is_fenced,
-        }
+is_for_arithmetic: inst.sole_dst().is_some_and(|dst| self.unit.floats.is_for_arithmetic(self.id, dst)),
+}
     }
 }
 
@@ -105,7 +112,7 @@ impl Rules for Speller<'_> {
         let line = block.insts.get(candidate.reader).map_or(block.terminator_loc, |inst| inst.loc).line;
         if (folding.keeps_variables && !result.name.is_empty())
             || (self.unit.keeps_lines && source.loc.line != line)
-            || (result.ty.is_int() && is_constant(&source.kind))
+            || is_constant(&source.kind)
         {
             return None;
         }
@@ -142,7 +149,7 @@ impl Rules for Speller<'_> {
     }
 }
 
-/// Languages give an expression of integer constants a type and rules of its own, so it gets a variable.
+/// Languages give an expression of constants a type and rules of its own, so it gets a variable.
 fn is_constant(inst: &InstKind) -> bool {
     let mut reads_register = false;
     inst.for_each_use(|_| reads_register = true);

@@ -102,11 +102,11 @@ fn labelled(max_depth: usize) -> Lines {
         prelude: |_| Prelude::new(&[], |_| Vec::new()),
         folding: Folding::ORDERED,
         is_reserved: |_| false,
-        escape: |byte| format!("\\x{byte:02x}"),
+        string: literal::hex_string,
         constant: |value| value.int().to_string(),
         unary: |_, _| None,
         binary: |op, _, _| (op.name() == "eq").then(|| "$a === $b".into()),
-        action: |_| "switch ($a) {".into(),
+        action: |_, _| "switch ($a) {".into(),
     };
     let program = kir::parse(NEST).unwrap();
     let (ranges, mut lines) = (Ranges::of(&program), Lines::default());

@@ -15,11 +15,12 @@
 //! The tree is a flat list of [`Step`]s in the order of writing, so nothing recurses on its depth. Each
 //! reachable block comes once, no jump enters a construct, and the time taken is linear.
 
+mod flags;
 mod places;
 mod step;
 #[cfg(test)]
 mod tests;
 mod walk;
 
-pub use step::{Jump, Jumps, Language, Step, Test};
+pub use step::{Flag, FlagTest, Jump, Jumps, Language, Step, Test};
 pub use walk::steps;

@@ -5,6 +5,7 @@ use kir::analysis::{Cfg, Dominators, Loops};
 use kir::ir::{BlockId, Function, Switch, Terminator};
 use rustc_hash::FxHashMap;
 
+use super::flags::with_flags;
 use super::places::Places;
 use super::step::{Jump, Jumps, Language, Step, Test};
 
@@ -25,7 +26,9 @@ struct Context {
     break_to: Option<BlockId>,
     continue_to: Option<BlockId>,
     depth: usize,
-    is_flat: bool,
+/// How many of the constructs that are open are loops or blocks.
+loops: usize,
+ is_flat: bool,
 }
 
 impl Context {
@@ -106,7 +109,7 @@ pub fn steps(
         Step::Block(block) => walk.arrivals[block].by_leave,
         _ => true,
     });
-    walk.steps
+    if let Jumps::Flagged { .. } = language.jumps { with_flags(walk.steps) } else { walk.steps }
 }
 
 impl Walk<'_> {
@@ -146,14 +149,16 @@ impl Walk<'_> {
 
     fn tree(&mut self, block: BlockId, mut context: Context) {
         let (after_loop, after_code) = (&self.places.after_loop[block], &self.places.after_code[block]);
-        let (is_header, is_labelled) = (self.loops.is_header(block), self.language.jumps == Jumps::Labelled);
+        let (is_header, is_labelled) = (self.loops.is_header(block), self.language.jumps != Jumps::Goto);
         let opened =
             usize::from(is_header) + if is_labelled { after_loop.len() + after_code.len() } else { 0 };
-        if !context.is_flat && context.depth + opened + TERMINATOR_DEPTH > self.language.max_depth {
+        let is_too_deep = context.depth + opened + TERMINATOR_DEPTH > self.language.max_depth
+|| matches!(self.language.jumps, Jumps::Flagged { max_loops } if context.loops + opened >= max_loops);
+if !context.is_flat && is_too_deep {
             context.is_flat = true;
             if is_labelled {
                 self.open(Step::Flat);
-                context = Context { break_to: None, continue_to: None, ..context.inside(context.follow) };
+                context = Context { break_to: None, continue_to: None, ..context.inside(None) };
             }
         }
         self.arrivals[block] =
@@ -166,7 +171,8 @@ impl Walk<'_> {
             context = Context {
                 break_to: context.follow.filter(|_| self.language.has_break),
                 continue_to: Some(block).filter(|_| self.language.has_continue),
-                ..context.inside(Some(block))
+                loops: context.loops + 1,
+..context.inside(Some(block))
             };
         }
         context = self.put_before(after_code, context);
@@ -185,10 +191,10 @@ impl Walk<'_> {
             self.tasks.push(Task::Tree(follower, context));
             self.arrivals[follower].is_flat = context.is_flat;
             context.follow = Some(follower);
-            if self.language.jumps == Jumps::Labelled && !context.is_flat {
+            if self.language.jumps != Jumps::Goto && !context.is_flat {
                 self.steps.push(Step::Block(follower));
                 self.tasks.push(Task::EndBlock(follower));
-                context.depth += 1;
+                (context.depth, context.loops) = (context.depth + 1, context.loops + 1);
             }
         }
         context

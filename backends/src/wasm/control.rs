@@ -89,7 +89,7 @@ impl Writer<'_> {
             Step::End if nest.repeats.pop() == Some(true) => _ = self.sink().br(0).end(),
             Step::End => _ = self.sink().end(),
             Step::Switch(block) => return self.switch(block, &steps[1..], nest) + 1,
-            Step::Case(_) | Step::Default | Step::Label(_) | Step::Flat => {
+            Step::Case(_) | Step::Default | Step::Label(_) | Step::Flat | Step::Set(..) | Step::IfFlag(_) => {
                 unreachable!("a switch takes its cases along, and nothing lies too deep")
             }
         }

@@ -6,12 +6,13 @@ use std::process::Command;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::Program;
-use kir_runtime::wasm::{FILES_JS, HOST_JS, LAUNCHER, NODE_JS};
+use kir_runtime::js::LAUNCHER;
+use kir_runtime::wasm::{FILES_JS, HOST_JS, NODE_JS};
 
 use super::encode::{Host, encode};
-use super::{Wasm, scripts};
+use super::Wasm;
 use crate::host::{self, Scratch};
-use crate::{Hosted, Options};
+use crate::{Hosted, Options, es_module};
 
 impl Hosted for Wasm {
     fn check_tools(&self) -> Result<()> {
@@ -20,10 +21,10 @@ impl Hosted for Wasm {
 
     fn build(&self, program: &Program, options: &Options, out: &Path) -> Result<()> {
         let module = BASE64_STANDARD.encode(encode(program, Host::Node)?.bytes);
-        let grants = scripts::grants(&options.grants);
-        host::write_script(
+        let grants = es_module::grants(&options.grants);
+        host::write_executable(
             out,
-            &format!("{LAUNCHER}{HOST_JS}\n{FILES_JS}\n{NODE_JS}\nrunInNode(\"{module}\", {grants});\n"),
+            format!("{LAUNCHER}{HOST_JS}\n{FILES_JS}\n{NODE_JS}\nrunInNode(\"{module}\", {grants});\n"),
         )
     }
 

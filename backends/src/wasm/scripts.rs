@@ -7,9 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::ir::*;
 use kir::{Grants, Program};
 use kir_runtime::wasm::{FILES_JS, HOST_JS, LIBRARY_JS, PAGE_HTML, PAGE_JS};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::encode::{Host, encode};
+use crate::es_module;
 
 pub fn page(program: &Program, module: &[u8]) -> String {
     let name = program.main_source().and_then(|path| Path::new(path).file_name()?.to_str());
@@ -18,11 +19,6 @@ pub fn page(program: &Program, module: &[u8]) -> String {
     PAGE_HTML
         .replace("{{script}}", &script)
         .replace("{{title}}", &html_escape::encode_text(name.unwrap_or("KIR program")))
-}
-
-pub fn grants(Grants { env, dirs, .. }: &Grants) -> Value {
-    let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
-    json!({"env": env, "dirs": dirs})
 }
 
 /// An ES module that has the WebAssembly inside it. That knows its imports and exports by number, so no name of
@@ -51,30 +47,9 @@ pub fn library(program: &Program, given: &Grants) -> Result<String> {
         *import = Import { module: "caller".into(), name: (imports.len() - 1).to_string().into() };
     }
     let code = BASE64_STANDARD.encode(encode(&module, Host::Library)?.bytes);
-    let shape = json!({"functions": functions, "bytes": bytes, "imports": imports, "grants": grants(given)});
+    let shape = json!({"functions": functions, "bytes": bytes, "imports": imports, "grants": es_module::grants(given)});
 
-    // A bundler for browsers complains of the mere mention of Node's files.
-    let reads = module
-        .functions
-        .iter()
-        .flat_map(Function::insts)
-        .any(|inst| matches!(inst.kind, InstKind::GetC { .. }));
-    let files = match reads || !given.dirs.is_empty() {
-        true => format!("{FILES_JS}\nconst fs = globalThis.process && (await import(\"node:fs\"));"),
-        false => "const fs = undefined;".into(),
-    };
-    let mut text = format!(
-        "{HOST_JS}\n{LIBRARY_JS}\n{files}\nconst instantiate = library(\"{code}\", {shape}, fs);\nexport default instantiate;\n"
-    );
-    if imports.is_empty() {
-        text += "const shared = instantiate();\n";
-        // With an export called `then`, `import()` would take the module for a promise.
-        let names =
-            functions.iter().chain(&bytes).filter(|name| !["default", "then"].contains(&name.as_str()));
-        for (index, name) in names.map(|name| json!(name)).enumerate() {
-            text +=
-                &format!("const member{index} = shared[{name}];\nexport {{ member{index} as {name} }};\n");
-        }
-    }
-    Ok(text)
+    let (files, from_node) = (if es_module::reads(&module, given) { FILES_JS } else { "" }, es_module::from_node(&module, given));
+let members = es_module::members(functions.iter().chain(&bytes).map(String::as_str).filter(|_| imports.is_empty()));
+Ok(format!("{HOST_JS}\n{LIBRARY_JS}\n{files}\n{from_node}\nconst instantiate = library(\"{code}\", {shape}, fs);\nexport default instantiate;\n{members}"))
 }

@@ -1,4 +1,4 @@
-//! Proves indices in range from the branches that lead to their loads and stores.
+//! Bounds integers by the branches that lead to their uses, which proves indices in range.
 //!
 //! Intervals flow forwards through one function, and each edge of a branch narrows what was compared. At
 //! the head of a loop, a bound that keeps moving jumps to the next value that its register is compared with.
@@ -25,11 +25,13 @@ use smallvec::SmallVec;
 use super::cfg::Cfg;
 use super::interval::Interval;
 use super::lists::Lists;
+use super::liveness::Liveness;
 use crate::ir::*;
 use crate::ops::BinaryOp;
 
-const MAX_ROUNDS: usize = 16;
-const MAX_FACTS: usize = 16;
+/// The most rounds, and the most facts at once, for indices and for all integers.
+const QUICK: usize = 16;
+const THOROUGH: usize = 64;
 const MAX_LANDMARKS: usize = 4;
 
 /// What is known at one place, with the latest last. Of any other register, only its bits are.
@@ -45,8 +47,8 @@ pub(super) fn prove(
 ) -> FxHashMap<(ArrayId, Reg), bool> {
     let (cfg, mut verdicts) = (Cfg::of(function), FxHashMap::default());
     let is_followed = sources_of(function, doubtful);
-    let mut walk = Walk { module, function, bits, is_followed, landmarks: FxHashMap::default() };
-    let Some(on_entry) = walk.settle(&cfg) else { return verdicts };
+    let mut walk = Walk { module, function, bits, is_followed, effort: QUICK, landmarks: FxHashMap::default() };
+ let Some(on_entry) = walk.settle(&cfg, |_, _| true) else { return verdicts };
     for (block, facts) in function.blocks.iter().zip(on_entry) {
         let Some(mut facts) = facts else { continue };
         for inst in &block.insts {
@@ -62,6 +64,36 @@ pub(super) fn prove(
         }
     }
     verdicts
+}
+
+/// What is known of the `i64` that an instruction or a terminator reads and writes.
+pub(crate) type Bounds = SmallVec<[Interval; 2]>;
+
+/// For each instruction and terminator in turn, the bounds of its operands and then of its results. What is no `i64`
+/// has those of any.
+pub(super) fn of_every_step(module: &Module, function: &Function, bits: &[u8]) -> Vec<Bounds> {
+    let cfg = Cfg::of(function);
+    let liveness = Liveness::of(function, &cfg);
+    let is_followed = function.regs.iter().map(|reg| reg.ty == Type::I64).collect();
+    let mut walk = Walk { module, function, bits, is_followed, effort: THOROUGH, landmarks: FxHashMap::default() };
+    let mut on_entry = walk.settle(&cfg, |block, reg| liveness.is_live_in(block, reg));
+    let bounds = |facts: &Facts, operand: Operand| match function.type_of(operand) {
+        Type::I64 => walk.interval(facts, operand),
+        _ => Interval::any(Type::I64),
+    };
+    let mut steps = Vec::new();
+    for (id, block) in function.blocks.iter_enumerated() {
+        let mut facts = on_entry.as_mut().and_then(|all| all[id].take()).unwrap_or_default();
+        for inst in &block.insts {
+            let mut step = Bounds::new();
+            inst.kind.for_each_operand(|&operand| step.push(bounds(&facts, operand)));
+            walk.step(&mut facts, &inst.kind);
+            step.extend(inst.kind.dsts().iter().map(|&dst| bounds(&facts, dst.into())));
+            steps.push(step);
+        }
+        steps.push(block.terminator.operands().iter().map(|&operand| bounds(&facts, operand)).collect());
+    }
+    steps
 }
 
 /// The registers that `pending` are computed from or compared with, directly or not.
@@ -112,18 +144,19 @@ struct Walk<'m> {
     function: &'m Function,
     bits: &'m [u8],
     is_followed: IndexVec<Reg, bool>,
-    /// The bounds of what each register has been compared with.
+ effort: usize,
+ /// The bounds of what each register has been compared with.
     landmarks: FxHashMap<Reg, SmallVec<[i128; MAX_LANDMARKS]>>,
 }
 
 impl Walk<'_> {
     /// The facts at the start of each block that can be reached, unless they are still changing at the end.
-    fn settle(&mut self, cfg: &Cfg) -> Option<IndexVec<BlockId, Option<Facts>>> {
+    fn settle(&mut self, cfg: &Cfg, is_wanted: impl Fn(BlockId, Reg) -> bool) -> Option<IndexVec<BlockId, Option<Facts>>> {
         let blocks = &self.function.blocks;
         let mut on_entry: IndexVec<BlockId, Option<Facts>> = index_vec![None; blocks.len()];
         let mut is_stale: IndexVec<BlockId, bool> = index_vec![false; blocks.len()];
         (on_entry[BlockId::ENTRY], is_stale[BlockId::ENTRY]) = (Some(Facts::new()), true);
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..self.effort {
             for &id in cfg.rpo() {
                 if !std::mem::take(&mut is_stale[id]) {
                     continue;
@@ -136,7 +169,8 @@ impl Walk<'_> {
                     if let Some(test) = test {
                         self.assume(&mut facts, test, side == 0);
                     }
-                    is_stale[next] |= self.merge(&mut on_entry[next], facts, cfg.is_retreating(id, next));
+                    facts.retain(|fact| is_wanted(next, fact.0));
+ is_stale[next] |= self.merge(&mut on_entry[next], facts, cfg.is_retreating(id, next));
                 }
             }
             if !is_stale.contains(&true) {
@@ -165,7 +199,7 @@ impl Walk<'_> {
         if let Some(interval) =
             interval.map(|new| new.meet(everywhere)).filter(|&new| new != everywhere && !new.is_empty())
         {
-            if facts.len() == MAX_FACTS {
+            if facts.len() == self.effort {
                 // A temporary is the least likely to be wanted again.
                 facts.remove(
                     facts.iter().position(|fact| self.function.regs[fact.0].name.is_empty()).unwrap_or(0),

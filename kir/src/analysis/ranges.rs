@@ -16,7 +16,7 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashSet;
 
 use super::bits::{ANY_BITS, binary_bits, const_bits, element_bits, unary_bits};
-use super::bounds;
+use super::bounds::{self, Bounds};
 use super::lists::Lists;
 use super::references::referenced;
 use crate::ir::*;
@@ -103,7 +103,16 @@ impl Ranges {
         self.bits_of(self.operand(function, operand))
     }
 
-    pub fn global_bits(&self, global: GlobalId) -> u8 {
+    /// See [`bounds::of_every_step`].
+pub(crate) fn of_every_step(&self, module: &Module, id: FuncId) -> Vec<Bounds> {
+bounds::of_every_step(module, &module.functions[id], &self.bits.raw[self.first_regs[id].index()..])
+}
+
+pub(crate) fn result_bits(&self, module: &Module, function: FuncId) -> impl Iterator<Item = u8> {
+self.results(module, function).map(|cell| self.bits[cell])
+}
+
+pub fn global_bits(&self, global: GlobalId) -> u8 {
         self.bits[global.index()]
     }
 

@@ -10,6 +10,7 @@ mod cycles;
 mod draft;
 mod features;
 mod growth;
+mod halves;
 mod job;
 mod lists;
 mod narrowing;
@@ -67,7 +68,12 @@ pub fn legalise(program: Program, takes: &Takes) -> Result<Program, Refusal> {
         assert!(changes < MAX_CHANGES, "the legaliser's rewrites come to an end");
         job.survey = Survey::of(&job.module);
     }
-    let left = job.survey.uses.beyond(&job.taken);
+    // This comes last, since the other rewrites write `i64`.
+if takes.wants_halves {
+halves::halve(&mut job);
+job.survey = Survey::of(&job.module);
+}
+let left = job.survey.uses.beyond(&job.taken);
     assert!(left.is_empty(), "no rewrite removes {:?}", left.iter().next());
     job.module.finish().map_err(|violations| match violations[0].place {
         Place::Array(_) if violations[0].message.starts_with("array size limit") => Refusal::NoRoom,

@@ -1,3 +1,5 @@
+// Node's files. The js and wasm targets share this file.
+
 /**
  * WASI's number for an error of Node's files. Any other error is thrown on.
  * @param {unknown} error

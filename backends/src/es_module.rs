@@ -1,0 +1,38 @@
+//! What the libraries of the `js` and `wasm` targets have in common.
+
+use kir::Grants;
+use kir::ir::{Function, InstKind, Module};
+use serde_json::{Value, json};
+
+pub fn grants(Grants { env, dirs, .. }: &Grants) -> Value {
+    let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
+    json!({"env": env, "dirs": dirs})
+}
+
+/// Whether it needs Node's files, of whose mere mention a bundler for browsers complains.
+pub fn reads(module: &Module, grants: &Grants) -> bool {
+    let mut insts = module.functions.iter().flat_map(Function::insts);
+    !grants.dirs.is_empty() || insts.any(|inst| matches!(inst.kind, InstKind::GetC { .. }))
+}
+
+/// Declares `fs`, and `crypto` if that is needed, since Node 18 has no such global.
+pub fn from_node(module: &Module, grants: &Grants) -> String {
+    let fs = if reads(module, grants) { "globalThis.process && (await import(\"node:fs\"))" } else { "undefined" };
+    let crypto = match module.externs.iter().any(|item| item.name == "wasi.random_get") {
+        true => "\nconst crypto = globalThis.crypto ?? (await import(\"node:crypto\")).webcrypto;",
+        false => "",
+    };
+    format!("const fs = {fs};{crypto}")
+}
+
+/// With an export called `then`, `import()` would take the module for a promise.
+pub fn can_be_exported(name: &str) -> bool {
+    !["default", "then"].contains(&name)
+}
+
+/// Exports these members of one instance, if there are any.
+pub fn members<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let export = |(index, name)| format!("const member{index} = shared[{name}];\nexport {{ member{index} as {name} }};\n");
+    let exports: String = names.filter(|name| can_be_exported(name)).map(|name| json!(name)).enumerate().map(export).collect();
+    if exports.is_empty() { exports } else { format!("const shared = instantiate();\n{exports}") }
+}

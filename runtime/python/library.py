@@ -1,0 +1,72 @@
+# The ways into an instance of a library, and out of it to its imports.
+import operator
+import os
+import sys
+from typing import Any, Callable
+
+from .prelude import FAULTS, ending, flush, pending, streams
+from .system import opened
+
+
+index = operator.index
+
+
+def connect(*given: Any) -> None:
+    """Each of stdin, stdout and stderr is a binary file, or None for whatever `sys` has at the time."""
+
+    def read() -> Any:
+        return (given[0] or sys.stdin.buffer).read(1)
+
+    def write(descriptor: int, data: bytes) -> int:
+        usual = sys.stdout if descriptor == 1 else sys.stderr
+        stream = given[descriptor] or getattr(usual, "buffer", None)
+        try:
+            if not given[descriptor]:
+                usual.flush()
+            # A notebook's stream takes only text.
+            stream.write(data) if stream else usual.write(data.decode(errors="replace"))
+            (stream or usual).flush()
+        except Exception:
+            pending.clear()
+            raise
+        return len(data)
+
+    streams.read, streams.write = read, write
+
+
+class Foreign(Exception):
+    """Carries an error that is no trap, although it is one of FAULTS."""
+
+
+def find_import(imports: Any, module: str, name: str) -> Callable[..., Any]:
+    found = (imports or {}).get(module, {}).get(name)
+    if not callable(found):
+        raise ImportError(f"nothing supplies the import {name!r} of {module!r}")
+
+    def call(*args: object) -> Any:
+        flush()
+        try:
+            return found(*args)
+        except FAULTS as error:
+            raise Foreign(error) from None
+
+    return call
+
+
+def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: object) -> Any:
+        try:
+            return function(*args)
+        except Foreign as carrier:
+            raise carrier.args[0] from None
+        except FAULTS as fault:
+            raise ending(fault) from None
+        finally:
+            flush()
+
+    return call
+
+
+def close_files() -> None:
+    while opened:
+        os.close(opened.pop())
