@@ -17,7 +17,8 @@ pub fn reads(module: &Module, grants: &Grants) -> bool {
 
 /// Declares `fs`, and `crypto` if that is needed, since Node 18 has no such global.
 pub fn from_node(module: &Module, grants: &Grants) -> String {
-    let fs = if reads(module, grants) { "globalThis.process && (await import(\"node:fs\"))" } else { "undefined" };
+    let fs =
+        if reads(module, grants) { "globalThis.process && (await import(\"node:fs\"))" } else { "undefined" };
     let crypto = match module.externs.iter().any(|item| item.name == "wasi.random_get") {
         true => "\nconst crypto = globalThis.crypto ?? (await import(\"node:crypto\")).webcrypto;",
         false => "",
@@ -32,7 +33,10 @@ pub fn can_be_exported(name: &str) -> bool {
 
 /// Exports these members of one instance, if there are any.
 pub fn members<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    let export = |(index, name)| format!("const member{index} = shared[{name}];\nexport {{ member{index} as {name} }};\n");
-    let exports: String = names.filter(|name| can_be_exported(name)).map(|name| json!(name)).enumerate().map(export).collect();
+    let export = |(index, name)| {
+        format!("const member{index} = shared[{name}];\nexport {{ member{index} as {name} }};\n")
+    };
+    let exports: String =
+        names.filter(|name| can_be_exported(name)).map(|name| json!(name)).enumerate().map(export).collect();
     if exports.is_empty() { exports } else { format!("const shared = instantiate();\n{exports}") }
 }

@@ -56,10 +56,10 @@ impl External {
     }
 
     pub fn is_installed(name: &str) -> bool {
-locate(name).is_some()
-}
+        locate(name).is_some()
+    }
 
-/// The names of the external backends on this machine.
+    /// The names of the external backends on this machine.
     pub fn installed() -> BTreeSet<String> {
         let entries =
             folders().into_iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();

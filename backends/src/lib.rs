@@ -52,6 +52,7 @@ pub mod external;
 mod facade;
 #[doc(hidden)]
 pub mod fence;
+mod go;
 #[cfg(unix)]
 mod greeting;
 #[cfg(unix)]
@@ -61,7 +62,6 @@ pub mod host;
 mod hosted;
 #[doc(hidden)]
 pub mod interp;
-mod go;
 mod java;
 mod js;
 mod lanes;
@@ -72,9 +72,9 @@ pub mod library;
 mod listing;
 mod lua;
 mod machine;
+mod python;
 #[doc(hidden)]
 pub mod registry;
-mod python;
 mod source;
 mod storage;
 mod structure;

@@ -22,10 +22,10 @@ const BUILT_IN: &[(&str, Constructor)] = &[
 
 /// These are checked and compared only when asked for, since their tools are many and slow to start.
 const FURTHER: &[(&str, Constructor)] = &[
-("js", || Box::new(crate::js::JS)),
-("python", || Box::new(crate::python::PYTHON)),
-("go", || Box::new(crate::go::GO)),
-("java", || Box::new(crate::java::JAVA)),
+    ("js", || Box::new(crate::js::JS)),
+    ("python", || Box::new(crate::python::PYTHON)),
+    ("go", || Box::new(crate::go::GO)),
+    ("java", || Box::new(crate::java::JAVA)),
 ];
 
 /// These are found by name but not listed.
@@ -48,47 +48,52 @@ pub const DEFAULT_FOR_RUN: &str = if crate::x64::IS_HOST { "x64" } else { "inter
 pub const DEFAULT_FOR_BUILD: &str = "c";
 
 pub fn names() -> Vec<String> {
-let built_in = BUILT_IN.iter().chain(FURTHER).map(|(name, _)| name.to_string());
-#[cfg(unix)]
-return built_in.chain(External::installed().into_iter().filter(|name| ours(name).is_none())).collect();
-#[cfg(not(unix))]
-built_in.collect()
+    let built_in = BUILT_IN.iter().chain(FURTHER).map(|(name, _)| name.to_string());
+    #[cfg(unix)]
+    return built_in.chain(External::installed().into_iter().filter(|name| ours(name).is_none())).collect();
+    #[cfg(not(unix))]
+    built_in.collect()
 }
 
 /// Those that are checked and compared unless the user names others.
 pub fn usual_names() -> Vec<String> {
-let mut names = names();
-names.retain(|name| is_replaced(name) || FURTHER.iter().all(|(further, _)| further != name));
-names
+    let mut names = names();
+    names.retain(|name| is_replaced(name) || FURTHER.iter().all(|(further, _)| further != name));
+    names
 }
 
 fn is_listed(name: &str) -> bool {
-BUILT_IN.iter().chain(FURTHER).any(|(known, _)| *known == name)
+    BUILT_IN.iter().chain(FURTHER).any(|(known, _)| *known == name)
 }
 
 pub fn is_built_in(name: &str) -> bool {
-is_listed(name) && !is_replaced(name)
+    is_listed(name) && !is_replaced(name)
 }
 
 /// Whether an installed `kbackend-NAME` takes the place of our target of that name. Our `llvm` is one itself.
 pub fn is_replaced(name: &str) -> bool {
-#[cfg(unix)]
-let is_installed = || External::is_installed(name);
-#[cfg(not(unix))]
-let is_installed = || false;
-is_listed(name) && name != "llvm" && is_installed()
+    #[cfg(unix)]
+    let is_installed = || External::is_installed(name);
+    #[cfg(not(unix))]
+    let is_installed = || false;
+    is_listed(name) && name != "llvm" && is_installed()
 }
 
 fn ours(name: &str) -> Option<Constructor> {
-BUILT_IN.iter().chain(FURTHER).chain(UNLISTED).find(|(known, _)| *known == name).map(|&(_, construct)| construct)
+    BUILT_IN
+        .iter()
+        .chain(FURTHER)
+        .chain(UNLISTED)
+        .find(|(known, _)| *known == name)
+        .map(|&(_, construct)| construct)
 }
 
 /// A name that no target has is a [`Usage`].
 pub fn find(name: &str) -> Result<Target> {
-match ours(name).filter(|_| !is_replaced(name)) {
-Some(construct) => Target::new(name, construct()),
-#[cfg(unix)]
-None if External::installed().contains(name) => Target::new(name, Box::new(External::named(name))),
+    match ours(name).filter(|_| !is_replaced(name)) {
+        Some(construct) => Target::new(name, construct()),
+        #[cfg(unix)]
+        None if External::installed().contains(name) => Target::new(name, Box::new(External::named(name))),
         None => {
             let names = names();
             let meant = kir::closest_name(name, names.iter().map(String::as_str));

@@ -36,6 +36,7 @@ impl Target {
         // target's own optimiser, which keeps such records, still runs at the level asked for.
         let mut pipeline = Pipeline::at_level(if options.debug { 0 } else { options.level });
         pipeline.verify |= options.verify;
+        pipeline.max_size = self.takes(options)?.max_inlined();
         self.legalise(pipeline.run(self.with_maths(program)?, None), options)
     }
 

@@ -90,13 +90,18 @@ pub fn execute(args: Args) -> Result<u8> {
     if args.lib {
         let stem = args.output.file_stem().unwrap_or_default().to_string_lossy();
         let is_module = target.description.module_kind.is_some();
-let prefix = args.prefix.as_deref().filter(|_| !is_module);
-let name = library::identifier(prefix.map_or(&stem, |prefix| prefix.trim_end_matches('_')));
-ensure!(
-target.description.module_kind != Some("java") || name == stem,
-Usage(format!("a Java class has the name of its file, which must be an identifier; try {name}.java"))
-);
-let options = Options { library: (is_module || target.description.heeds("--library")).then_some(name), ..options };
+        let prefix = args.prefix.as_deref().filter(|_| !is_module);
+        let name = library::identifier(prefix.map_or(&stem, |prefix| prefix.trim_end_matches('_')));
+        ensure!(
+            target.description.module_kind != Some("java") || name == stem,
+            Usage(format!(
+                "a Java class has the name of its file, which must be an identifier; try {name}.java"
+            ))
+        );
+        let options = Options {
+            library: (is_module || target.description.heeds("--library")).then_some(name),
+            ..options
+        };
         let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
         ensure!(program.has_exports(), "{} has no function to export", source.name);
         toolchain::check_externs_to_emit(&source, &program, &options)?;
@@ -112,37 +117,49 @@ let options = Options { library: (is_module || target.description.heeds("--libra
 }
 
 fn build_library(program: Program, target: &Target, options: &Options, out: &Path) -> Result<()> {
-let Some(kind) = target.description.module_kind else {
-let header = (out.with_extension("h"), library::header(&program, options.library.as_deref()).into());
-ensure!(header.0 != out, Usage("OUT names the object, and the header goes beside it; try NAME.o".into()));
-return write_with(out, || target.emit(program, options, "obj"), header, library::FIRST_LINE);
-};
-let hint = format!(
-"the {} target makes a library as one .{kind} file; `kbackend` writes its other kinds",
-target.name
-);
-ensure!(out.extension().is_none_or(|suffix| suffix != "wasm" && suffix != "o"), Usage(hint));
-let (program, suffix) = (target.prepare(program, options)?, out.extension().and_then(OsStr::to_str));
-let code = || target.emit_prepared(&program, options, kind);
-// TypeScript looks for the types under these names.
-match suffix.filter(|suffix| ["js", "mjs"].contains(suffix) && target.kind(Some("types")).is_ok()) {
-Some(suffix) => {
-let path = out.with_extension(format!("d.{}", suffix.replace('j', "t")));
-write_with(out, code, (path, target.emit_prepared(&program, options, "types")?), library::FIRST_LINE_OF_TYPES)
-}
-None => output::write(Some(out), code()?),
-}
+    let Some(kind) = target.description.module_kind else {
+        let header = (out.with_extension("h"), library::header(&program, options.library.as_deref()).into());
+        ensure!(
+            header.0 != out,
+            Usage("OUT names the object, and the header goes beside it; try NAME.o".into())
+        );
+        return write_with(out, || target.emit(program, options, "obj"), header, library::FIRST_LINE);
+    };
+    let hint = format!(
+        "the {} target makes a library as one .{kind} file; `kbackend` writes its other kinds",
+        target.name
+    );
+    ensure!(out.extension().is_none_or(|suffix| suffix != "wasm" && suffix != "o"), Usage(hint));
+    let (program, suffix) = (target.prepare(program, options)?, out.extension().and_then(OsStr::to_str));
+    let code = || target.emit_prepared(&program, options, kind);
+    // TypeScript looks for the types under these names.
+    match suffix.filter(|suffix| ["js", "mjs"].contains(suffix) && target.kind(Some("types")).is_ok()) {
+        Some(suffix) => {
+            let path = out.with_extension(format!("d.{}", suffix.replace('j', "t")));
+            write_with(
+                out,
+                code,
+                (path, target.emit_prepared(&program, options, "types")?),
+                library::FIRST_LINE_OF_TYPES,
+            )
+        }
+        None => output::write(Some(out), code()?),
+    }
 }
 
 /// Writes the code and the file that declares it, which replaces only one that has the same first line.
 fn write_with(
-out: &Path,
-code: impl FnOnce() -> Result<Vec<u8>>,
-(path, declarations): (PathBuf, Vec<u8>),
-first_line: &str,
+    out: &Path,
+    code: impl FnOnce() -> Result<Vec<u8>>,
+    (path, declarations): (PathBuf, Vec<u8>),
+    first_line: &str,
 ) -> Result<()> {
-let is_users_own = std::fs::read(&path).is_ok_and(|old| !old.starts_with(first_line.as_bytes()));
-ensure!(!is_users_own, "{} exists and was not written by `kir build`; move it or choose another OUT", path.display());
-let staged = [Staged::holding(out, &code()?)?, Staged::holding(&path, &declarations)?];
-staged.into_iter().try_for_each(Staged::commit)
+    let is_users_own = std::fs::read(&path).is_ok_and(|old| !old.starts_with(first_line.as_bytes()));
+    ensure!(
+        !is_users_own,
+        "{} exists and was not written by `kir build`; move it or choose another OUT",
+        path.display()
+    );
+    let staged = [Staged::holding(out, &code()?)?, Staged::holding(&path, &declarations)?];
+    staged.into_iter().try_for_each(Staged::commit)
 }

@@ -104,8 +104,9 @@ fn list_targets() -> Result<u8> {
             Ok(description) => format!("{} (--emit {})", description.summary, description.emit.join("|")),
             Err(error) => format!("unavailable: {}", error.to_string().lines().next().unwrap_or_default()),
         };
-        let replaced = registry::is_replaced(&name).then(|| format!("; this is kbackend-{name}, in place of the built-in target"));
-listing += &format!("{name:8} {about}{}\n", replaced.unwrap_or_default());
+        let replaced = registry::is_replaced(&name)
+            .then(|| format!("; this is kbackend-{name}, in place of the built-in target"));
+        listing += &format!("{name:8} {about}{}\n", replaced.unwrap_or_default());
     }
     output::write(None, listing)?;
     Ok(0)

@@ -23,8 +23,9 @@ use crate::source;
 pub fn select_targets(asked: &[String]) -> Result<Vec<Target>> {
     let mut targets: Vec<Target> = Vec::new();
     let is_all = |name: &String| name.trim() == "all";
-let named = asked.iter().flat_map(|name| if is_all(name) { registry::names() } else { vec![name.clone()] });
-for name in if asked.is_empty() { registry::usual_names() } else { named.collect() } {
+    let named =
+        asked.iter().flat_map(|name| if is_all(name) { registry::names() } else { vec![name.clone()] });
+    for name in if asked.is_empty() { registry::usual_names() } else { named.collect() } {
         let found = registry::find(name.trim()).and_then(|target| target.check_tools().map(|()| target));
         let target = found.map_err(|error| match error.is::<Usage>() {
             true => error,

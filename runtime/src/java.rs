@@ -2,7 +2,13 @@
 
 /// Its files, in order.
 pub fn prelude(is_library: bool) -> [&'static str; 5] {
-[include_str!("../java/Prelude.java"),include_str!("../java/Ops.java"),include_str!("../java/Storage.java"),include_str!("../java/Host.java"),if is_library { include_str!("../java/Instance.java") } else { include_str!("../java/Code.java") },]
+    [
+        include_str!("../java/Prelude.java"),
+        include_str!("../java/Ops.java"),
+        include_str!("../java/Storage.java"),
+        include_str!("../java/Host.java"),
+        if is_library { include_str!("../java/Instance.java") } else { include_str!("../java/Code.java") },
+    ]
 }
 
 /// It stands beside the class that has the code.

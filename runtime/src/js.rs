@@ -2,7 +2,17 @@
 
 /// Its files, in order.
 pub fn prelude(is_library: bool) -> [&'static str; 9] {
-[include_str!("../js/system.js"),include_str!("../js/files.js"),include_str!("../js/node.js"),include_str!("../js/hosting.js"),include_str!("../js/prelude.js"),include_str!("../js/ops.js"),include_str!("../js/arrays.js"),include_str!("../js/wasi.js"),if is_library { include_str!("../js/library.js") } else { include_str!("../js/program.js") },]
+    [
+        include_str!("../js/system.js"),
+        include_str!("../js/files.js"),
+        include_str!("../js/node.js"),
+        include_str!("../js/hosting.js"),
+        include_str!("../js/prelude.js"),
+        include_str!("../js/ops.js"),
+        include_str!("../js/arrays.js"),
+        include_str!("../js/wasi.js"),
+        if is_library { include_str!("../js/library.js") } else { include_str!("../js/program.js") },
+    ]
 }
 
 /// Makes a script for Node an executable. To JavaScript its second line is a string and a comment. The shell
@@ -11,4 +21,3 @@ pub const LAUNCHER: &str = concat!(
     "#!/bin/sh\n\":\" //; all=; for s in INT TERM HUP; do ignored=SIG$s; trap ignored= $s; kill -$s $$; ",
     "trap '' $s; trap - $s; all=$all$ignored; done; KIR_IGNORED=$all exec node -- \"$0\" \"$@\"\n"
 );
-

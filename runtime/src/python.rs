@@ -2,7 +2,13 @@
 
 /// Its files, in order.
 pub fn prelude(is_library: bool) -> [&'static str; 5] {
-[include_str!("../python/prelude.py"),include_str!("../python/ops.py"),include_str!("../python/arrays.py"),include_str!("../python/system.py"),if is_library { include_str!("../python/library.py") } else { include_str!("../python/program.py") },]
+    [
+        include_str!("../python/prelude.py"),
+        include_str!("../python/ops.py"),
+        include_str!("../python/arrays.py"),
+        include_str!("../python/system.py"),
+        if is_library { include_str!("../python/library.py") } else { include_str!("../python/program.py") },
+    ]
 }
 
 /// It stands outside the function that makes an instance.

@@ -9,7 +9,8 @@ pub const THROWING: &str = include_str!("../wasm/throwing.kir");
 pub const HOST_JS: &str = concat!(include_str!("../wasm/host.js"), "\n", include_str!("../js/system.js"));
 pub const FILES_JS: &str = include_str!("../js/files.js");
 pub const NODE_JS: &str = concat!(include_str!("../js/node.js"), "\n", include_str!("../wasm/node.js"));
-pub const LIBRARY_JS: &str = concat!(include_str!("../js/hosting.js"), "\n", include_str!("../wasm/library.js"));
+pub const LIBRARY_JS: &str =
+    concat!(include_str!("../js/hosting.js"), "\n", include_str!("../wasm/library.js"));
 pub const PAGE_JS: &str = include_str!("../wasm/page.js");
 
 /// Has the placeholders `{{title}}` and `{{script}}`.

@@ -29,7 +29,7 @@ fn random_takes(random: &mut Random) -> Takes {
         max_spread: random.pick(&[1, 10, u64::MAX]),
         max_entries: random.pick(&[4, u64::MAX]),
         max_repeats: random.pick(&[0, 2, usize::MAX]),
-max_key: random.pick(&[5, u64::MAX]),
+        max_key: random.pick(&[5, u64::MAX]),
     };
     let takes = Takes::core()
         .with_unary(|op, ty| ops.contains(&Feature::Unary(op, ty)))

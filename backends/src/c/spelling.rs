@@ -202,7 +202,11 @@ fn action(action: Action, operands: &[Known]) -> String {
     match action {
         Action::Number(Type::F64) => "kir_truth($a)".into(),
         Action::Number(ty) => format!("({})$a", type_name(ty)),
-        Action::Select if let [_, b, c] = operands && b.ty == Type::I64 && b.constant.and(c.constant).is_some() => {
+        Action::Select
+            if let [_, b, c] = operands
+                && b.ty == Type::I64
+                && b.constant.and(c.constant).is_some() =>
+        {
             "(int64_t)($a ? $b : $c)".into()
         }
         Action::Select => "$a ? $b : $c".into(),
@@ -243,7 +247,9 @@ fn action(action: Action, operands: &[Known]) -> String {
                 variables.iter().enumerate().map(|(index, name)| format!("{name} = kir_all.r{index}; "));
             format!("{{ {} kir_all = $a; {}}}", result_name(types), moves.collect::<String>())
         }
-        Action::Switch if let [Known { ty: Type::I64, constant: Some(_), .. }] = operands => "switch ((int64_t)$a) {".into(),
+        Action::Switch if let [Known { ty: Type::I64, constant: Some(_), .. }] = operands => {
+            "switch ((int64_t)$a) {".into()
+        }
         Action::Switch => "switch ($a) {".into(),
     }
 }

@@ -53,26 +53,29 @@ impl<'f> Body<'f> {
     }
 
     /// Whether anything reads each slot. A move from a slot to itself does not count.
-pub fn read_slots(&self) -> IndexVec<Slot, bool> {
-let mut is_read = index_vec![false; self.slots.all.len()];
-let mut read = |reg| is_read[self.slots.of(reg)] = true;
-for block in &self.blocks {
-let statements = block.statements.iter().filter(|&&node| !self.is_idle_move(node));
-let operands = block.operands.iter().filter_map(|operand| operand.as_reg());
-statements.map(|&node| Value::Node(node)).chain(operands).for_each(|value| value.for_each_read(&self.nodes, &mut read));
-}
-is_read
-}
+    pub fn read_slots(&self) -> IndexVec<Slot, bool> {
+        let mut is_read = index_vec![false; self.slots.all.len()];
+        let mut read = |reg| is_read[self.slots.of(reg)] = true;
+        for block in &self.blocks {
+            let statements = block.statements.iter().filter(|&&node| !self.is_idle_move(node));
+            let operands = block.operands.iter().filter_map(|operand| operand.as_reg());
+            statements
+                .map(|&node| Value::Node(node))
+                .chain(operands)
+                .for_each(|value| value.for_each_read(&self.nodes, &mut read));
+        }
+        is_read
+    }
 
-fn is_idle_move(&self, node: NodeId) -> bool {
-let mut source = Operand::Reg(Value::Node(node));
-while let Some(&InstKind::Mov { src, .. }) = self.top(source) {
-source = src;
-}
-matches!((source, self.dst(node)), (Operand::Reg(Value::Reg(from)), Some(to)) if self.slots.of(from) == self.slots.of(to))
-}
+    fn is_idle_move(&self, node: NodeId) -> bool {
+        let mut source = Operand::Reg(Value::Node(node));
+        while let Some(&InstKind::Mov { src, .. }) = self.top(source) {
+            source = src;
+        }
+        matches!((source, self.dst(node)), (Operand::Reg(Value::Reg(from)), Some(to)) if self.slots.of(from) == self.slots.of(to))
+    }
 
-/// The register that an instruction writes, or would write if it had not moved, unless it has several.
+    /// The register that an instruction writes, or would write if it had not moved, unless it has several.
     pub fn dst(&self, node: NodeId) -> Option<Reg> {
         self.nodes[node].sole_dst().map(Value::written)
     }

@@ -48,29 +48,50 @@ fn after_comma(list: String) -> String {
 }
 
 pub(super) fn write(unit: &Unit, out: &mut Lines) {
-    let Interface { imports, functions, bytes } = Interface::of(unit, |text| capitalised(&camel_case(text)), |name| source::has_word(TAKEN, name));
+    let Interface { imports, functions, bytes } =
+        Interface::of(unit, |text| capitalised(&camel_case(text)), |name| source::has_word(TAKEN, name));
     out.add("// Imports are what the caller supplies. An error of one ends the call into the instance.\ntype Imports struct {");
-    imports.iter().for_each(|it| out.add(format!("\t{} func({}) ({}err error)", it.identifier, params(it), results(it)[0])));
+    imports.iter().for_each(|it| {
+        out.add(format!("\t{} func({}) ({}err error)", it.identifier, params(it), results(it)[0]))
+    });
     out.add(INSTANCE);
     for Member { identifier, text, .. } in &imports {
-        out.add(format!("\tif imports.{identifier} == nil {{\n\t\treturn nil, missingImport({})\n\t}}", hex_string(text.as_bytes())));
+        out.add(format!(
+            "\tif imports.{identifier} == nil {{\n\t\treturn nil, missingImport({})\n\t}}",
+            hex_string(text.as_bytes())
+        ));
     }
     out.add("\tm := newMachine()\n\tm.imports = imports\n\tm.start(1)\n\tdefer m.leave(m.enter(), &err)");
-    unit.module.initialiser().into_iter().for_each(|id| out.add(format!("\t{}(0)", unit.names.functions[id])));
+    unit.module
+        .initialiser()
+        .into_iter()
+        .for_each(|id| out.add(format!("\t{}(0)", unit.names.functions[id])));
     out.add("\treturn &Instance{&m.Streams, m}, nil\n}\n");
     for Member { identifier, item, .. } in &bytes {
-        out.add(format!("// {identifier} gives the bytes as they are now. The slice lasts until the next call."));
-        out.add(format!("func (i *Instance) {identifier}() []byte {{ return i.{item}[:len(i.{item}):len(i.{item})] }}\n"));
+        out.add(format!(
+            "// {identifier} gives the bytes as they are now. The slice lasts until the next call."
+        ));
+        out.add(format!(
+            "func (i *Instance) {identifier}() []byte {{ return i.{item}[:len(i.{item}):len(i.{item})] }}\n"
+        ));
     }
     for member @ Member { identifier, text, item, .. } in &functions {
         let [typed, _, assignment] = results(member);
         out.add(format!("// {identifier} calls the export {}.", hex_string(text.as_bytes())));
         out.add(format!("func (i *Instance) {identifier}({}) ({typed}err error) {{", params(member)));
-        out.add(format!("\tdefer i.m.leave(i.m.enter(), &err)\n\t{assignment}i.{item}(i.m.depth{})\n\treturn\n}}\n", after_comma(member.args())));
+        out.add(format!(
+            "\tdefer i.m.leave(i.m.enter(), &err)\n\t{assignment}i.{item}(i.m.depth{})\n\treturn\n}}\n",
+            after_comma(member.args())
+        ));
     }
     for member @ Member { identifier, item, .. } in &imports {
         let [typed, names, _] = results(member);
-        out.add(format!("func (m *machine) {}(depth int{}) ({}) {{", field(item), after_comma(params(member)), typed.trim_end_matches(", ")));
+        out.add(format!(
+            "func (m *machine) {}(depth int{}) ({}) {{",
+            field(item),
+            after_comma(params(member)),
+            typed.trim_end_matches(", ")
+        ));
         out.add(format!("\tm.beforeImport(depth)\n\t{names}err := m.imports.{identifier}({})\n\tm.afterImport(err)\n\treturn\n}}\n", member.args()));
     }
 }

@@ -6,11 +6,13 @@ use kir::ops::{BinaryOp, UnaryOp};
 use crate::source::{self, Access, Action, Folding, Known, Language, Prelude, Syntax, literal};
 use crate::structure::{self, Jumps};
 
-pub(super) const KEYWORDS: &str = "break case chan const continue default defer else fallthrough for func go goto if import
+pub(super) const KEYWORDS: &str =
+    "break case chan const continue default defer else fallthrough for func go goto if import
     interface map package range return select struct switch type var";
 
 /// What bodies are written in, besides keywords and the prelude.
-const USED: &str = "bits depth float32 float64 int int8 int16 int32 int64 len m math panic uint8 uint16 uint32 uint64";
+const USED: &str =
+    "bits depth float32 float64 int int8 int16 int32 int64 len m math panic uint8 uint16 uint32 uint64";
 
 pub const LANGUAGE: Language = Language {
     control: structure::Language { jumps: Jumps::Goto, max_depth: 60, ..structure::Language::LABELLED },
@@ -20,6 +22,7 @@ pub const LANGUAGE: Language = Language {
         first_argument: Some("depth"),
         widened: "int64($a)",
         ending: "panic($a)",
+        alias: Some("$a := $b"),
         indent: "\t",
         statement_end: "",
         empty: "",
@@ -29,7 +32,12 @@ pub const LANGUAGE: Language = Language {
         cases: |keys| format!("case {}:", literal::list(keys)),
         ..Syntax::BRACES
     },
-    prelude: |is_library| Prelude::new(&kir_runtime::go::prelude(is_library).map(|file| &file[file.find("\n)\n").unwrap_or(0)..]), declared),
+    prelude: |is_library| {
+        Prelude::new(
+            &kir_runtime::go::prelude(is_library).map(|file| &file[file.find("\n)\n").unwrap_or(0)..]),
+            declared,
+        )
+    },
     // Go says in which order calls are made, but not when a variable is read between them.
     folding: Folding { is_ordered: false, ..Folding::ORDERED },
     is_reserved: |name| source::has_word(KEYWORDS, name) || source::has_word(USED, name),
@@ -47,7 +55,11 @@ fn declared(paragraph: &'static str) -> Vec<&'static str> {
         ("func" | "type" | "var" | "const", rest) => Some(rest),
         _ => None,
     };
-    paragraph.lines().filter_map(|line| source::words(head(line)?).next()).filter(|&name| name != "Error" && name != "_").collect()
+    paragraph
+        .lines()
+        .filter_map(|line| source::words(head(line)?).next())
+        .filter(|&name| name != "Error" && name != "_")
+        .collect()
 }
 
 /// The name of an item without its owner.
@@ -66,7 +78,9 @@ pub(super) fn type_name(ty: Type) -> &'static str {
 /// A constant of Go's cannot be infinite, NaN or -0.
 fn constant(value: Const) -> String {
     match value.as_float() {
-        Some(x) if !x.is_finite() || x == 0.0 && x.is_sign_negative() => format!("math.Float{}frombits({:#x})", value.ty().width(), value.bits()),
+        Some(x) if !x.is_finite() || x == 0.0 && x.is_sign_negative() => {
+            format!("math.Float{}frombits({:#x})", value.ty().width(), value.bits())
+        }
         Some(x) if value.ty() == Type::F32 => format!("{:?}", x as f32),
         Some(x) => format!("{x:?}"),
         None => value.int().to_string(),
@@ -97,7 +111,9 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (Popcnt, _) => &format!("{name}(bits.OnesCount{width}(u{name}($a)))"),
         (SExt8, _) => &format!("{name}(int8($a))"),
         (SExt16, _) => &format!("{name}(int16($a))"),
-        (IToF | IToF32 | Wrap | SExt | Demote | Promote, ty) => &format!("{}($a)", type_name(op.result_type(ty))),
+        (IToF | IToF32 | Wrap | SExt | Demote | Promote, ty) => {
+            &format!("{}($a)", type_name(op.result_type(ty)))
+        }
         (UToF | UToF32 | ZExt, ty) => &format!("{}(u{name}($a))", type_name(op.result_type(ty))),
         (ToBits, _) => &format!("int{width}(math.Float{width}bits($a))"),
         (FromBits, _) => &format!("math.Float{width}frombits(u{name}($a))"),
@@ -119,13 +135,17 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
         FDiv | Div | Rem | UDiv | URem if is_zero => format!("{left} {sign} {}", value("$b", b)),
         // The conversion forbids Go to fuse it with a sum.
         FMul | FDiv => format!("{name}({left} {sign} $b)"),
-        FAdd | FSub | Add | Sub | Mul | Div | Rem | And | Or | Xor | FEq | FUNe | FLt | FLe | Eq | Ne | Lt | Le => format!("{left} {sign} $b"),
+        FAdd | FSub | Add | Sub | Mul | Div | Rem | And | Or | Xor | FEq | FUNe | FLt | FLe | Eq | Ne
+        | Lt | Le => format!("{left} {sign} $b"),
         FNe | FUEq | FULt | FULe => source::unordered(op).into(),
         ULt | ULe => format!("{unsigned_left} {sign} {}", unsigned("$b", b)),
         UDiv | URem => format!("{name}({unsigned_left} {sign} {})", unsigned("$b", b)),
         Shl | Sar => format!("{left} {sign} {count}"),
         Shr => format!("{name}({unsigned_left} >> {count})"),
-        RotL | RotR => format!("{name}(bits.RotateLeft{width}({unsigned_left}, {}int({count})))", if op == RotR { "-" } else { "" }),
+        RotL | RotR => format!(
+            "{name}(bits.RotateLeft{width}({unsigned_left}, {}int({count})))",
+            if op == RotR { "-" } else { "" }
+        ),
         CopySign if width == 64 => "math.Copysign($a, $b)".into(),
         _ => return None,
     })
@@ -133,18 +153,34 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
 
 fn action(action: Action, operands: &[Known]) -> String {
     let hole = |at: usize| ["$a", "$b", "$c"][at];
-    let count = |at: usize| if operands[at].ty == Type::I64 { unsigned(hole(at), operands[at]) } else { format!("uint64({})", unsigned(hole(at), operands[at])) };
-    let stored = |view: Element| if view.is_narrow() { format!("{}({})", element_name(view), value("$b", operands[1])) } else { "$b".into() };
+    let count = |at: usize| {
+        if operands[at].ty == Type::I64 {
+            unsigned(hole(at), operands[at])
+        } else {
+            format!("uint64({})", unsigned(hole(at), operands[at]))
+        }
+    };
+    let stored = |view: Element| {
+        if view.is_narrow() {
+            format!("{}({})", element_name(view), value("$b", operands[1]))
+        } else {
+            "$b".into()
+        }
+    };
     match action {
         Action::Number(Type::I32) => "truth($a)".into(),
         Action::Number(ty) => format!("{}(truth($a))", type_name(ty)),
-        Action::Load(access) if access.view.is_narrow() => format!("{}({})", type_name(access.index.ty), place(access)),
+        Action::Load(access) if access.view.is_narrow() => {
+            format!("{}({})", type_name(access.index.ty), place(access))
+        }
         Action::Load(access) => place(access),
         Action::Store(access) => format!("{} = {}", place(access), stored(access.view)),
         Action::Len(array) => format!("int64(len({array}))"),
         Action::Grow(array) => format!("grow(&{array}, {}, {})", count(0), array.item.max_len),
         Action::Copy { to, from } => format!("move({to}, {}, {from}, {}, {})", count(0), count(1), count(2)),
-        Action::Fill(array) => format!("fill({array}, {}, {}, {})", count(0), stored(array.item.element), count(2)),
+        Action::Fill(array) => {
+            format!("fill({array}, {}, {}, {})", count(0), stored(array.item.element), count(2))
+        }
         Action::Address(array) => format!("{array}[$a:]"),
         Action::Return(_) => "return $a".into(),
         Action::Receive(_, variables) => format!("{} = $a", variables.join(", ")),

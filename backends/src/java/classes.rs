@@ -36,7 +36,9 @@ impl Load {
 
     fn add(&mut self, module: &Module, item: Item) {
         self.name(item);
-        let Item::Func(id) = item else { return (self.fields, self.constants) = (self.fields + 1, self.constants + 4) };
+        let Item::Func(id) = item else {
+            return (self.fields, self.constants) = (self.fields + 1, self.constants + 4);
+        };
         let function = &module.functions[id];
         function.for_each_item(&mut |item| self.name(item));
         function.for_each_operand(|operand| {
@@ -44,7 +46,8 @@ impl Load {
             self.constants += 2 * usize::from(key.is_some_and(|key| self.numbers.insert(key)));
         });
         for block in &function.blocks {
-            self.constants += if let Terminator::Trap(trap) = &block.terminator { 2 + trap.reason.len() / 1000 } else { 0 };
+            self.constants +=
+                if let Terminator::Trap(trap) = &block.terminator { 2 + trap.reason.len() / 1000 } else { 0 };
             for inst in &block.insts {
                 self.constants += match &inst.kind {
                     InstKind::PutC { .. } => 1,
@@ -63,7 +66,12 @@ impl Classes {
     pub fn assign(unit: &mut Unit) -> Self {
         let module = unit.module;
         let of_array = |(id, array): (ArrayId, &Array)| {
-            Vec::from_iter([None].into_iter().chain(rows(&array.initial, ROW).map(|(at, _)| Some(at))).map(|row| (Item::Array(id), row)))
+            Vec::from_iter(
+                [None]
+                    .into_iter()
+                    .chain(rows(&array.initial, ROW).map(|(at, _)| Some(at)))
+                    .map(|row| (Item::Array(id), row)),
+            )
         };
         let pieces = (module.globals.indices().map(|id| (Item::Global(id), None)))
             .chain(module.arrays.iter_enumerated().flat_map(of_array))
@@ -96,7 +104,9 @@ impl Classes {
             if number == 0 {
                 out.append(members);
             } else {
-                out.add(format!("\nfinal Part{number} _part{number} = new Part{number}();\n\nfinal class Part{number} {{"));
+                out.add(format!(
+                    "\nfinal Part{number} _part{number} = new Part{number}();\n\nfinal class Part{number} {{"
+                ));
                 out.append(members.indented("  "));
                 out.add("}");
             }

@@ -23,11 +23,25 @@ pub(super) fn name(options: &Options) -> &str {
 /// A class is public only if we know that its file has the same name.
 pub(super) fn head<'c>(options: &Options, code: impl Iterator<Item = &'c str>) -> Result<String> {
     let name = name(options);
-    let is_own = |line: &&str| line.trim_start().starts_with(['/', '*']) || line.starts_with(&format!("public {name}("));
-    let is_used = name.starts_with(char::is_uppercase) && code.filter(|line| !is_own(line)).flat_map(source::words).any(|word| word == name);
-    let is_taken = is_used || source::has_word(KEYWORDS, name) || source::has_word("AutoCloseable Double Float Integer Long SuppressWarnings", name) || name.starts_with("Part");
-    ensure!(!is_taken, Usage(format!("the class cannot be called `{name}`, which Java or the library itself needs; choose another OUT")));
-    Ok(format!("{}final class {name} implements AutoCloseable", if options.library.is_some() { "public " } else { "" }))
+    let is_own = |line: &&str| {
+        line.trim_start().starts_with(['/', '*']) || line.starts_with(&format!("public {name}("))
+    };
+    let is_used = name.starts_with(char::is_uppercase)
+        && code.filter(|line| !is_own(line)).flat_map(source::words).any(|word| word == name);
+    let is_taken = is_used
+        || source::has_word(KEYWORDS, name)
+        || source::has_word("AutoCloseable Double Float Integer Long SuppressWarnings", name)
+        || name.starts_with("Part");
+    ensure!(
+        !is_taken,
+        Usage(format!(
+            "the class cannot be called `{name}`, which Java or the library itself needs; choose another OUT"
+        ))
+    );
+    Ok(format!(
+        "{}final class {name} implements AutoCloseable",
+        if options.library.is_some() { "public " } else { "" }
+    ))
 }
 
 fn declaration(member: &Member, name: &str) -> String {
@@ -36,7 +50,11 @@ fn declaration(member: &Member, name: &str) -> String {
 }
 
 fn call(member: &Member, callee: &str) -> String {
-    format!("{}{callee}({});", if member.signature.results.is_empty() { "" } else { "return " }, member.args())
+    format!(
+        "{}{callee}({});",
+        if member.signature.results.is_empty() { "" } else { "return " },
+        member.args()
+    )
 }
 
 /// `own` is the public class, and `inner` is `Code`.
@@ -51,21 +69,39 @@ pub(super) fn write(unit: &Unit, name: &str, own: &mut Lines, inner: &mut Lines)
         own.add("}\n");
         inner.add("Imports imports;\n");
     }
-    own.add("/** Makes an instance, which has its own globals and arrays. One thread at a time may use it. */");
-    own.add(format!("public {name}({}) {{\n  this({arg}System.in, System.out, System.err);\n}}\n", param.trim_end_matches(", ")));
+    own.add(
+        "/** Makes an instance, which has its own globals and arrays. One thread at a time may use it. */",
+    );
+    own.add(format!(
+        "public {name}({}) {{\n  this({arg}System.in, System.out, System.err);\n}}\n",
+        param.trim_end_matches(", ")
+    ));
     own.add(format!("public {name}({param}InputStream in, OutputStream out, OutputStream err) {{\n  code.connect(in, out, err);"));
     (!imports.is_empty()).then(|| own.add("  code.imports = java.util.Objects.requireNonNull(imports);"));
-    unit.module.initialiser().into_iter().for_each(|id| own.add(format!("  try {{\n    code.{}();\n  }} {CAUGHT}", unit.names.functions[id])));
+    unit.module
+        .initialiser()
+        .into_iter()
+        .for_each(|id| own.add(format!("  try {{\n    code.{}();\n  }} {CAUGHT}", unit.names.functions[id])));
     own.add("}\n\n/** Closes the files that it has open. */\n@Override\npublic void close() {\n  code.closeFiles();\n}\n");
     for Member { identifier, item, .. } in &bytes {
-        own.add("/** The bytes as they are now, in little-endian order. The buffer lasts until the next call. */");
+        own.add(
+            "/** The bytes as they are now, in little-endian order. The buffer lasts until the next call. */",
+        );
         own.add(format!("public ByteBuffer {identifier}() {{\n  return Code.lend(code.{item});\n}}\n"));
     }
     for member @ Member { identifier, item, .. } in &functions {
-        own.add(format!("public {} {{\n  try {{\n    {}\n  }} {CAUGHT}\n}}\n", declaration(member, identifier), call(member, &format!("code.{item}"))));
+        own.add(format!(
+            "public {} {{\n  try {{\n    {}\n  }} {CAUGHT}\n}}\n",
+            declaration(member, identifier),
+            call(member, &format!("code.{item}"))
+        ));
     }
     for member @ Member { identifier, item, .. } in &imports {
-        inner.add(format!("{} {{\n  flush();\n  try {{\n    {}", declaration(member, item), call(member, &format!("imports.{identifier}"))));
+        inner.add(format!(
+            "{} {{\n  flush();\n  try {{\n    {}",
+            declaration(member, item),
+            call(member, &format!("imports.{identifier}"))
+        ));
         inner.add("  } catch (RuntimeException error) {\n    throw foreign = error;\n  }\n}\n");
     }
 }

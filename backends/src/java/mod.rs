@@ -22,8 +22,20 @@ use crate::source::{self, Definition, Lines, Maker, Script, Unit};
 const LIMITS: Limits = Limits { params: 50, results: 20, size: 1200, ..Limits::NONE };
 
 /// `javac` is done before the slower of HotSpot's compilers could pay. A sum of strings is made without a bootstrap.
-const JAVAC: &[&str] = &["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData", "-J-Xss64m", "-proc:none",
-    "-g:none", "-XDstringConcat=inline", "-cp", ".", "-d", "program", "program.java"];
+const JAVAC: &[&str] = &[
+    "-J-XX:TieredStopAtLevel=1",
+    "-J-XX:+UseSerialGC",
+    "-J-XX:-UsePerfData",
+    "-J-Xss64m",
+    "-proc:none",
+    "-g:none",
+    "-XDstringConcat=inline",
+    "-cp",
+    ".",
+    "-d",
+    "program",
+    "program.java",
+];
 
 pub const JAVA: Script = Script {
     summary: "Java 17 or later",
@@ -31,7 +43,15 @@ pub const JAVA: Script = Script {
     tools: &[["javac", "default-jdk-headless"], ["java", "default-jre-headless"]],
     maker: Maker::Jar(JAVAC, LAUNCHER),
     language: &spelling::LANGUAGE,
-    takes: |usual| usual.with([Form::Select, Form::PutF]).with_tables(Tables::SHORT_KEYS).with_limits(LIMITS).storing_narrow(),
+    takes: |usual| {
+        usual
+            .with([Form::Select, Form::PutF])
+            .with_tables(Tables::SHORT_KEYS)
+            .with_limits(LIMITS)
+            .storing_narrow()
+            .counting_short()
+            .inlining_up_to(100)
+    },
     platform: Platform::Prelude,
     write: file,
     declare: None,
@@ -48,9 +68,11 @@ fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
         None => library::write(unit, library::name(options), &mut own, &mut inner),
     }
     inner.append(classes.write(|item, name, out| declare(unit, item, name, out)));
-    let lists = module.functions.iter().map(|function| &function.results[..]).filter(|results| results.len() > 1);
+    let lists =
+        module.functions.iter().map(|function| &function.results[..]).filter(|results| results.len() > 1);
     for results in BTreeSet::from_iter(lists) {
-        let fields = list(results.iter().enumerate().map(|(index, &ty)| format!("{} r{index}", type_name(ty))));
+        let fields =
+            list(results.iter().enumerate().map(|(index, &ty)| format!("{} r{index}", type_name(ty))));
         own.add(format!("public record {}({fields}) {{}}\n", result_name(results)));
     }
     own.add(TRAP.replace("final class", "static final class"));
@@ -61,8 +83,15 @@ fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
     own.texts().chain(inner.texts()).for_each(|line| both.add(line));
     let needed = unit.prelude_for(&both);
     let code = || needed.texts().chain(own.texts());
-    source::imports(&prelude(module.entry.is_none()), code(), |line| line.strip_prefix("import ")?.rsplit('.').next()).into_iter().for_each(|line| file.add(line));
-    file.add(format!("\n{} {{", if module.entry.is_some() { "final class Main".into() } else { library::head(options, code())? }));
+    source::imports(&prelude(module.entry.is_none()), code(), |line| {
+        line.strip_prefix("import ")?.rsplit('.').next()
+    })
+    .into_iter()
+    .for_each(|line| file.add(line));
+    file.add(format!(
+        "\n{} {{",
+        if module.entry.is_some() { "final class Main".into() } else { library::head(options, code())? }
+    ));
     file.append(own.indented("  "));
     file.add("  // Code that lies too deep becomes a switch, whose cases run on into each other.");
     file.add("  @SuppressWarnings(\"fallthrough\")\n  private static final class Code {");
@@ -81,7 +110,10 @@ fn declare(unit: &Unit, (item, row): (Item, Option<usize>), name: &str, out: &mu
         }
         (Item::Array(id), None) => {
             let Array { element, len, max_len, .. } = unit.module.arrays[id];
-            out.add(format!("final Elements {name} = new Elements({}.class, {len}, {max_len}L);", element_name(element)));
+            out.add(format!(
+                "final Elements {name} = new Elements({}.class, {len}, {max_len}L);",
+                element_name(element)
+            ));
         }
         (Item::Array(id), Some(at)) => {
             let Array { element, initial, .. } = &unit.module.arrays[id];
@@ -98,7 +130,12 @@ fn declare(unit: &Unit, (item, row): (Item, Option<usize>), name: &str, out: &mu
             }
             let params = list(function.params(|param| format!("{} {}", type_name(param.ty), param.name)));
             out.end_paragraph();
-            function.write(&format!("{} {name}({params}) {{", result_name(&unit.module.functions[id].results)), &start, &[], out);
+            function.write(
+                &format!("{} {name}({params}) {{", result_name(&unit.module.functions[id].results)),
+                &start,
+                &[],
+                out,
+            );
         }
         (Item::Extern(_), _) => unreachable!("an extern is part of the prelude or of the library"),
     }

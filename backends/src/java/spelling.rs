@@ -42,14 +42,24 @@ fn members(file: &str) -> &str {
 }
 
 fn declared(paragraph: &'static str) -> Vec<&'static str> {
-    let heads = paragraph.lines().filter_map(|line| line.strip_prefix("  ").filter(|rest| rest.starts_with(char::is_alphabetic)));
-    heads.filter_map(|head| source::words(head.split(['(', '=', ';', '{']).next()?.split(" extends").next()?).last()).collect()
+    let heads = paragraph
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ").filter(|rest| rest.starts_with(char::is_alphabetic)));
+    heads
+        .filter_map(|head| {
+            source::words(head.split(['(', '=', ';', '{']).next()?.split(" extends").next()?).last()
+        })
+        .collect()
 }
 
 /// Java reads `\u` before anything else, so the escapes are octal.
 fn string(bytes: &[u8]) -> String {
     let piece = |bytes| literal::string(bytes, |byte| format!("\\{byte:03o}"));
-    if bytes.len() <= ROW { piece(bytes) } else { format!("String.join(\"\", {})", literal::list(bytes.chunks(ROW).map(piece))) }
+    if bytes.len() <= ROW {
+        piece(bytes)
+    } else {
+        format!("String.join(\"\", {})", literal::list(bytes.chunks(ROW).map(piece)))
+    }
 }
 
 pub(super) fn element_name(element: Element) -> &'static str {
@@ -109,7 +119,9 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (SExt8, _) => &format!("({result})(byte)$a"),
         (SExt16, _) => &format!("({result})(short)$a"),
         (ToBits, ty) => &format!("{class}.{}ToRaw{}Bits($a)", type_name(ty), capitalised(result)),
-        (FromBits, ty) => &format!("{}.{}BitsTo{}($a)", class_of(ty.float()), type_name(ty), capitalised(result)),
+        (FromBits, ty) => {
+            &format!("{}.{}BitsTo{}($a)", class_of(ty.float()), type_name(ty), capitalised(result))
+        }
         _ => return None,
     };
     Some(template.into())
@@ -121,14 +133,20 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
     Some(match op {
         // `javac` warns of a divisor that it sees to be 0.
         Div | Rem if b.int() == Some(0) => format!("$a {sign} Math.abs($b)"),
-        ULt | ULe | UDiv | URem if a.is_natural() && b.is_natural() && b.int() != Some(0) => format!("$a {sign} $b"),
+        ULt | ULe | UDiv | URem if a.is_natural() && b.is_natural() && b.int() != Some(0) => {
+            format!("$a {sign} $b")
+        }
         ULt | ULe if b.is_natural() => format!("$a >= 0 && $a {sign} $b"),
         ULt | ULe if a.is_natural() => format!("$b < 0 || $a {sign} $b"),
         ULt | ULe => format!("$a + {class}.MIN_VALUE {sign} $b + {class}.MIN_VALUE"),
         UDiv => format!("{class}.divideUnsigned($a, $b)"),
         URem => format!("{class}.remainderUnsigned($a, $b)"),
         Shr => "$a >>> $b".into(),
-        RotL | RotR => format!("{class}.rotate{}($a, {}$b)", if op == RotL { "Left" } else { "Right" }, if a.ty == Type::I64 { "(int)" } else { "" }),
+        RotL | RotR => format!(
+            "{class}.rotate{}($a, {}$b)",
+            if op == RotL { "Left" } else { "Right" },
+            if a.ty == Type::I64 { "(int)" } else { "" }
+        ),
         CopySign => "Math.copySign($a, $b)".into(),
         FNe | FUEq | FULt | FULe => source::unordered(op).into(),
         FMin | FMax | FMinimum | FMaximum | FMod => return None,
@@ -138,14 +156,17 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
 
 fn action(action: Action, operands: &[Known]) -> String {
     let count = |at: usize| unsigned(["$a", "$b", "$c"][at], operands[at]);
-    let stored = |view: Element| if view.is_narrow() { format!("({})$b", element_name(view)) } else { "$b".into() };
+    let stored =
+        |view: Element| if view.is_narrow() { format!("({})$b", element_name(view)) } else { "$b".into() };
     match action {
         Action::Number(ty) => ["$a ? 1L : 0L", "$a ? 1.0 : 0.0", "$a ? 1 : 0"][ty as usize].into(),
         Action::Select => "$a ? $b : $c".into(),
         Action::Load(access @ Access { view, index, .. }) => {
             let value = element(access).unwrap_or_else(|(name, place)| format!("load{name}({place})"));
             match view {
-                Element::U8 | Element::U16 => format!("{value} & {}", constant(Const::int_of(index.ty, (1 << (8 * view.size())) - 1))),
+                Element::U8 | Element::U16 => {
+                    format!("{value} & {}", constant(Const::int_of(index.ty, (1 << (8 * view.size())) - 1)))
+                }
                 Element::I8 | Element::I16 => format!("({}){value}", type_name(index.ty)),
                 _ => value,
             }
@@ -157,27 +178,40 @@ fn action(action: Action, operands: &[Known]) -> String {
         Action::Len(array) => format!("(long){array}.length"),
         Action::Grow(array) => format!("{array}.grow({})", count(0)),
         Action::Copy { to, from } => format!("{to}.copy({}, {from}, {}, {})", count(0), count(1), count(2)),
-        Action::Fill(array) => format!("fill({array}, {}, {}, {})", count(0), stored(array.item.element), count(2)),
+        Action::Fill(array) => {
+            format!("fill({array}, {}, {}, {})", count(0), stored(array.item.element), count(2))
+        }
         Action::Address(array) => format!("{array}, shorten($a)"),
         Action::Return(types) => format!("return new {}($a)", result_name(types)),
         Action::Receive(_, variables) => {
-            let moves = variables.iter().enumerate().map(|(index, variable)| format!("{variable} = _all.r{index}(); "));
+            let moves = variables
+                .iter()
+                .enumerate()
+                .map(|(index, variable)| format!("{variable} = _all.r{index}(); "));
             format!("{{ var _all = $a; {}}}", String::from_iter(moves))
         }
-        Action::Switch => if operands[0].ty == Type::I64 { "switch (shorten($a)) {" } else { "switch ($a) {" }.into(),
+        Action::Switch => {
+            if operands[0].ty == Type::I64 { "switch (shorten($a)) {" } else { "switch ($a) {" }.into()
+        }
         Action::Callee(_) => unreachable!("the legaliser turns references into numbers"),
     }
 }
 
 /// The element itself, or else the name of a view of bytes and the arguments of its routines.
-fn element(Access { array, view, index, offset, is_in_range, .. }: Access) -> Result<String, (&'static str, String)> {
+fn element(
+    Access { array, view, index, offset, is_in_range, .. }: Access,
+) -> Result<String, (&'static str, String)> {
     let is_short = index.ty == Type::I32;
     if view.size() != array.item.element.size() || offset > 0 {
         // No array has 2^31 elements, so a larger offset is just as far out of range.
         let (at, offset) = (if is_short { "$a" } else { "shorten($a)" }, offset.min(i32::MAX as u32 - 8));
-        return Err((["I8", "I8", "I16", "I16", "I32", "I64", "F32", "F64"][view as usize], format!("{array}, {at}, {offset}")));
+        return Err((
+            ["I8", "I8", "I16", "I16", "I32", "I64", "F32", "F64"][view as usize],
+            format!("{array}, {at}, {offset}"),
+        ));
     }
     let field = ["u8", "u8", "i16", "i16", "i32", "i64", "f32", "f64"][view as usize];
-    let at = if is_in_range { if is_short { "$a" } else { "(int)$a" }.into() } else { format!("{array}.at($a)") };
+    let at =
+        if is_in_range { if is_short { "$a" } else { "(int)$a" }.into() } else { format!("{array}.at($a)") };
     Ok(format!("{array}.{field}[{at}]"))
 }

@@ -23,7 +23,8 @@ fn function(member: &Member) -> String {
 }
 
 pub(super) fn write(unit: &Unit) -> Lines {
-    let (Interface { imports, functions, bytes }, mut out) = (Interface::of(unit, snake_case, |_| false), Lines::default());
+    let (Interface { imports, functions, bytes }, mut out) =
+        (Interface::of(unit, snake_case, |_| false), Lines::default());
     // A module may import one name with several types.
     let mut modules = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for ((_, import), member) in unit.module.imports().zip(&imports) {
@@ -32,20 +33,30 @@ pub(super) fn write(unit: &Unit) -> Lines {
     out.add(format!("{}\nexport interface Imports {{", crate::library::FIRST_LINE_OF_TYPES));
     for (module, names) in modules {
         out.add(format!("  {}: {{", text(module)));
-        names.iter().for_each(|(name, types)| out.add(format!("    {}: ({});", text(name), types.join(") & ("))));
+        names
+            .iter()
+            .for_each(|(name, types)| out.add(format!("    {}: ({});", text(name), types.join(") & ("))));
         out.add("  };");
     }
     out.add("}\n\n/** Each transfer gives its count of bytes. */\nexport interface Streams {");
     out.add("  read?(bytes: Uint8Array): number;\n  write?(fd: number, bytes: Uint8Array): number;\n}\n\nexport interface Instance {");
     functions.iter().for_each(|member| out.add(format!("  {}: {};", text(&member.text), function(member))));
-    bytes.iter().for_each(|member| out.add(format!("  {}: {{ readonly bytes: Uint8Array }};", text(&member.text))));
+    bytes
+        .iter()
+        .for_each(|member| out.add(format!("  {}: {{ readonly bytes: Uint8Array }};", text(&member.text))));
     let optional = if imports.is_empty() { "?" } else { "" };
-    out.add(format!("}}\n\nexport default function instantiate(imports{optional}: Imports, streams?: Streams): Instance;"));
-    let shared = functions.iter().chain(&bytes).filter(|member| imports.is_empty() && can_be_exported(&member.text));
+    out.add(format!(
+        "}}\n\nexport default function instantiate(imports{optional}: Imports, streams?: Streams): Instance;"
+    ));
+    let shared =
+        functions.iter().chain(&bytes).filter(|member| imports.is_empty() && can_be_exported(&member.text));
     for (index, Member { identifier, text: name, .. }) in shared.enumerate() {
         // TypeScript before 5.6 takes only an identifier here.
         let exported = if identifier == name { name.clone() } else { text(name) };
-        out.add(format!("declare const member{index}: Instance[{}];\nexport {{ member{index} as {exported} }};", text(name)));
+        out.add(format!(
+            "declare const member{index}: Instance[{}];\nexport {{ member{index} as {exported} }};",
+            text(name)
+        ));
     }
     out
 }

@@ -22,7 +22,9 @@ pub const JS: Script = Script {
     tools: &[["node", "nodejs"]],
     maker: Maker::Launcher(kir_runtime::js::LAUNCHER),
     language: &spelling::LANGUAGE,
-    takes: |usual| usual.with([Form::Select]).with_limits(LIMITS).storing_narrow().in_halves(),
+    takes: |usual| {
+        usual.with([Form::Select]).with_limits(LIMITS).storing_narrow().in_halves().inlining_up_to(300)
+    },
     platform: Platform::Wasi,
     write: file,
     declare: Some(declarations::write),
@@ -32,7 +34,11 @@ const MEMBERS: Members = Members {
     quote: literal::text,
     from_user: |ty| ["i64($a)", "+$a", "$a | 0", "Math.fround($a)"][ty as usize],
     to_user: |ty| ["BigInt($a)", "+$a", "$a", "+$a"][ty as usize],
-    functions: ["($a) => void $b", "($a) => { const $c = $b; return $d; }", "($a) => { const [$c] = $b; return [$d]; }"],
+    functions: [
+        "($a) => void $b",
+        "($a) => { const $c = $b; return $d; }",
+        "($a) => { const [$c] = $b; return [$d]; }",
+    ],
     import: "const $a = ((supplied) => $b)(_own.imported($c, $d));",
     function: "_own.members.push([$a, _own.guarded($b)]);",
     bytes: "_own.members.push([$a, { get bytes() { return $b.bytes; } }]);",
@@ -52,7 +58,10 @@ fn file(unit: &mut Unit, Options { grants, .. }: &Options) -> Result<Lines> {
         code.add("\nexport default function instantiate(_imports, _streams) {");
         code.add("  const _own = new Instance(_imports, _streams, fs), { io, surroundings: _surroundings } = _own;");
         code.append(items);
-        module.initialiser().into_iter().for_each(|id| code.add(format!("  _own.guarded({})();", unit.names.functions[id])));
+        module
+            .initialiser()
+            .into_iter()
+            .for_each(|id| code.add(format!("  _own.guarded({})();", unit.names.functions[id])));
         code.add("  return Object.fromEntries(_own.members);\n}\n");
         let Interface { imports, functions, bytes } = Interface::of(unit, snake_case, |_| false);
         let names = functions.iter().chain(&bytes).map(|member| member.text.as_str());
@@ -70,24 +79,40 @@ fn items(unit @ Unit { module, names, .. }: &Unit, grants: &str) -> Lines {
         out.add(format!("var {name} = {};", unit.constant(global.initial)));
     }
     for (array, name) in module.arrays.iter().zip(&names.arrays) {
-        let kind = ["DataView", "Int8Array", "Uint16Array", "Int16Array", "Int32Array", "", "Float32Array", "Float64Array"];
+        let kind = [
+            "DataView",
+            "Int8Array",
+            "Uint16Array",
+            "Int16Array",
+            "Int32Array",
+            "",
+            "Float32Array",
+            "Float64Array",
+        ];
         let keyword = if array.can_grow() { "var" } else { "const" };
         out.add(format!("{keyword} {name} = allocate({}, {});", kind[array.element as usize], array.len));
-        rows(&array.initial, 1024).for_each(|(at, row)| out.add(format!("put({name}, {at}, {});", hex_string(row))));
+        rows(&array.initial, 1024)
+            .for_each(|(at, row)| out.add(format!("put({name}, {at}, {});", hex_string(row))));
     }
     let of_wasi = |(item, name): (&Extern, _)| {
         let call = format!("_wasi(\"{}\")", item.name.strip_prefix("wasi.")?);
-        Some(format!("const {name} = {};", MEMBERS.converting(&call, &item.signature(), [MEMBERS.to_user, MEMBERS.from_user])))
+        Some(format!(
+            "const {name} = {};",
+            MEMBERS.converting(&call, &item.signature(), [MEMBERS.to_user, MEMBERS.from_user])
+        ))
     };
     let calls: Vec<_> = module.externs.iter().zip(&names.externs).filter_map(of_wasi).collect();
-    (!calls.is_empty()).then(|| out.add(format!("const _wasi = wasiFor(io, {grants}, _surroundings);\n{}", calls.join("\n"))));
+    (!calls.is_empty()).then(|| {
+        out.add(format!("const _wasi = wasiFor(io, {grants}, _surroundings);\n{}", calls.join("\n")))
+    });
     module.entry.is_none().then(|| MEMBERS.of_data(unit, &mut out));
     for id in module.functions.indices() {
         let function = Definition::new(unit, id);
         let (params, locals) = function.params_and_locals();
         // `_` holds a float while it is tested for NaN.
         let locals = list(locals.iter().map(|local| format!("{} = 0", local.name)).chain(["_".into()]));
-        let head = format!("function {}({}) {{", names.functions[id], list(params.iter().map(|param| &param.name)));
+        let head =
+            format!("function {}({}) {{", names.functions[id], list(params.iter().map(|param| &param.name)));
         out.end_paragraph();
         function.write(&head, &[format!("let {locals};")], &[], &mut out);
         MEMBERS.of_function(unit, id, &mut out);

@@ -32,14 +32,20 @@ pub const LANGUAGE: Language = Language {
 
 /// A paragraph that has only types is its own name, which nothing mentions.
 fn declared(paragraph: &str) -> Vec<&str> {
-    let head = |line| ["function ", "async function ", "class ", "const ", "let "].iter().find_map(|word| str::strip_prefix(line, word));
+    let head = |line| {
+        ["function ", "async function ", "class ", "const ", "let "]
+            .iter()
+            .find_map(|word| str::strip_prefix(line, word))
+    };
     paragraph.lines().filter_map(|line| source::words(head(line)?).next()).chain([paragraph]).collect()
 }
 
 fn constant(value: Const) -> String {
     match (value.ty(), value.as_float()) {
         (Type::F32, Some(x)) if x.is_nan() => format!("new Nan({})", value.bits() as i32),
-        (_, Some(x)) if x.is_nan() => format!("new Nan({}, {})", value.bits() as i32, (value.bits() >> 32) as i32),
+        (_, Some(x)) if x.is_nan() => {
+            format!("new Nan({}, {})", value.bits() as i32, (value.bits() >> 32) as i32)
+        }
         (_, Some(x)) => format!("{x:?}").replace("inf", "Infinity"),
         _ => format!("{}{}", value.int(), if i32::try_from(value.int()).is_ok() { "" } else { "n" }),
     }
@@ -84,20 +90,26 @@ fn unsigned(hole: &str, known: Known) -> String {
 
 fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
     use BinaryOp::*;
-    let rounded = |exact: &str| if a.ty == Type::F32 { format!("Math.fround({exact})") } else { exact.into() };
-    let checked = |divisor: &str| if b.int().is_some_and(|b| b != 0) { divisor.into() } else { format!("({divisor} || byZero())") };
+    let rounded =
+        |exact: &str| if a.ty == Type::F32 { format!("Math.fround({exact})") } else { exact.into() };
+    let checked = |divisor: &str| {
+        if b.int().is_some_and(|b| b != 0) { divisor.into() } else { format!("({divisor} || byZero())") }
+    };
     let (left, right, size) = (unsigned("$a", a), unsigned("$b", b), a.ty.width() / 8);
     let sign = source::sign(op).replace("==", "===").replace("!=", "!==");
     Some(match (op, a.ty) {
         (FAdd | FSub | FMul | FDiv, _) => rounded(&format!("$a {sign} $b")),
-        (FEq | FUNe, _) if !a.is_from_arithmetic || !b.is_from_arithmetic => format!("+$a {sign} +$b"),
+        // An object is equal to itself, although it stands for NaN.
+        (FEq | FUNe, _) if !a.is_from_arithmetic && !b.is_from_arithmetic => format!("+$a {sign} +$b"),
         (FMod | FEq | FUNe | FLt | FLe | Eq | Ne | Lt | Le, _) => format!("$a {sign} $b"),
         (FMinimum | FMaximum, _) => format!("Math.{}($a, $b)", &op.name()[1..4]),
         (CopySign, _) => format!("withSign($a, isNegative($b, {size}), {size})"),
         (FNe | FUEq | FULt | FULe, _) => source::unordered(op).into(),
         (ULt | ULe, Type::I64) => format!("u64($a) {sign} u64($b)"),
         (ULt | ULe, _) => format!("{left} {sign} {right}"),
-        (Sar, Type::I64) if b.int() == Some(32) => "typeof $a === \"number\" ? $a >> 31 : i64($a >> 32n)".into(),
+        (Sar, Type::I64) if b.int() == Some(32) => {
+            "typeof $a === \"number\" ? $a >> 31 : i64($a >> 32n)".into()
+        }
         (Shr, Type::I64) => "i64(u64($a) >> (u64($b) & 63n))".into(),
         (Shl | Sar, Type::I64) => format!("i64(BigInt($a) {sign} (u64($b) & 63n))"),
         (Add | Sub | Mul | And | Or | Xor, Type::I64) => format!("i64(u64($a) {sign} u64($b))"),
@@ -122,16 +134,26 @@ fn action(action: Action, operands: &[Known]) -> String {
         Action::Load(access @ Access { array, view, .. }) => {
             let (at, size) = (byte_offset(access), view.size());
             let value = match array.item.element {
-                Element::U8 => format!("{array}.get{}({at}{})", view_name(view), if size > 1 { ", true" } else { "" }),
+                Element::U8 => {
+                    format!("{array}.get{}({at}{})", view_name(view), if size > 1 { ", true" } else { "" })
+                }
                 _ if access.is_in_range => format!("{array}[$a]"),
                 _ => format!("({array}[$a] ?? outOfRange())"),
             };
-            if access.is_for_arithmetic { value } else { format!("(_ = {value}) === _ ? _ : nanAt({array}, {at}, {size})") }
+            if access.is_for_arithmetic {
+                value
+            } else {
+                format!("(_ = {value}) === _ ? _ : nanAt({array}, {at}, {size})")
+            }
         }
         Action::Store(access @ Access { array, view, .. }) => {
             let at = byte_offset(access);
             let store = match array.item.element {
-                Element::U8 => format!("{array}.set{}({at}, $b{})", view_name(view), if view.size() > 1 { ", true" } else { "" }),
+                Element::U8 => format!(
+                    "{array}.set{}({at}, $b{})",
+                    view_name(view),
+                    if view.size() > 1 { ", true" } else { "" }
+                ),
                 _ if access.is_in_range => format!("{array}[$a] = $b"),
                 _ => format!("{array}[($a >>> 0) < {array}.length ? $a : outOfRange()] = $b"),
             };
@@ -140,8 +162,12 @@ fn action(action: Action, operands: &[Known]) -> String {
                 false => format!("typeof $b === \"number\" ? ({store}) : putNan({array}, {at}, $b)"),
             }
         }
-        Action::Len(array) => format!("{array}.{}", if array.item.element == Element::U8 { "byteLength" } else { "length" }),
-        Action::Grow(array) if array.item.can_grow() => format!("({array} = grown({array}, $a, {}), oldLength)", array.item.max_len),
+        Action::Len(array) => {
+            format!("{array}.{}", if array.item.element == Element::U8 { "byteLength" } else { "length" })
+        }
+        Action::Grow(array) if array.item.can_grow() => {
+            format!("({array} = grown({array}, $a, {}), oldLength)", array.item.max_len)
+        }
         Action::Grow(array) => format!("$a === 0 ? {} : -1", array.item.len),
         Action::Copy { to, from } => format!("copy({to}, $a, {from}, $b, $c)"),
         Action::Fill(array) => format!("fill({array}, $a, $b, $c)"),

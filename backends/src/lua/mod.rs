@@ -23,12 +23,12 @@ pub const LUA: Script = Script {
     summary: "Lua 5.4",
     kind: "lua",
     tools: &[["lua5.4", "lua5.4"]],
-maker: Maker::Launcher(LAUNCHER),
-language: &spelling::LANGUAGE,
-takes: |usual| usual.with([Select, PutF, Func, TailCall, Irreducible]).with_limits(LIMITS),
-platform: Platform::Prelude,
-write: file,
-declare: None,
+    maker: Maker::Launcher(LAUNCHER),
+    language: &spelling::LANGUAGE,
+    takes: |usual| usual.with([Select, PutF, Func, TailCall, Irreducible]).with_limits(LIMITS),
+    platform: Platform::Prelude,
+    write: file,
+    declare: None,
 };
 
 const GIVING: &str = "function($a) local $c = $b return $d end";
@@ -36,7 +36,7 @@ const GIVING: &str = "function($a) local $c = $b return $d end";
 /// To a library's user an `i32` has a sign, and any number will do for a float.
 const MEMBERS: Members = Members {
     quote: |text| hex_string(text.as_bytes()),
-from_user: |ty| ["$a | 0", "to_f64($a)", "$a & 0xffffffff", "to_f32($a)"][ty as usize],
+    from_user: |ty| ["$a | 0", "to_f64($a)", "$a & 0xffffffff", "to_f32($a)"][ty as usize],
     to_user: |ty| if ty == Type::I32 { "($a ~ 0x80000000) - 0x80000000" } else { "$a" },
     functions: ["function($a) $b end", GIVING, GIVING],
     import: "do local supplied = find_import(_imports, $c, $d) $a = $b end",
@@ -57,7 +57,7 @@ fn file(unit: &mut Unit, _: &Options) -> Result<Lines> {
     file.add("-- The program.\n\nlocal _ENV = {}");
     items.iter().for_each(|name| file.add(format!("local {name}")));
     file.append(program);
-Ok(file)
+    Ok(file)
 }
 
 fn program(unit @ Unit { module, names, .. }: &Unit) -> Lines {

@@ -13,7 +13,10 @@ const TAKEN: &str = "Instance Trap bytearray close dict exports float int str tu
 /// To a library's user an integer has a sign, and any number will do for a float.
 pub(super) const MEMBERS: Members = Members {
     quote: text,
-    from_user: |ty| ["index($a) & 0xffffffffffffffff", "$a * 1.0", "index($a) & 0xffffffff", "to_f32($a * 1.0)"][ty as usize],
+    from_user: |ty| {
+        ["index($a) & 0xffffffffffffffff", "$a * 1.0", "index($a) & 0xffffffff", "to_f32($a * 1.0)"]
+            [ty as usize]
+    },
     to_user: |ty| ["signed($a, 64)", "$a", "signed($a, 32)", "$a"][ty as usize],
     functions: ["(lambda $a: $b)", "(lambda $a: (lambda $c: $d)($b))", "(lambda $a: (lambda $c: ($d))(*$b))"],
     import: "$a = (lambda supplied: $b)(find_import(_imports, $c, $d))",
@@ -57,7 +60,8 @@ fn type_name(ty: Type) -> &'static str {
 
 pub(super) fn around(unit: &Unit, code: Lines) -> Lines {
     let is_taken = |name: &str| source::has_word(TAKEN, name) || source::has_word(KEYWORDS, name);
-    let (Interface { imports, functions, bytes }, mut out) = (Interface::of(unit, snake_case, is_taken), Lines::default());
+    let (Interface { imports, functions, bytes }, mut out) =
+        (Interface::of(unit, snake_case, is_taken), Lines::default());
     out.add("@typing.no_type_check\ndef _instantiate(_imports, _streams, _exports):");
     out.append(code.indented("    "));
     out.add(CLASS);
@@ -69,16 +73,24 @@ pub(super) fn around(unit: &Unit, code: Lines) -> Lines {
         let results = match signature.results[..] {
             [] => "None".into(),
             [only] => type_name(only).into(),
-            ref several => format!("tuple[{}]", Vec::from_iter(several.iter().map(|&ty| type_name(ty))).join(", ")),
+            ref several => {
+                format!("tuple[{}]", Vec::from_iter(several.iter().map(|&ty| type_name(ty))).join(", "))
+            }
         };
         let params = member.params(|name, ty| format!("{name}: {}", type_name(ty)));
-        out.add(format!("\n    def {identifier}(self{}{params}) -> {results}:", if params.is_empty() { "" } else { ", " }));
+        out.add(format!(
+            "\n    def {identifier}(self{}{params}) -> {results}:",
+            if params.is_empty() { "" } else { ", " }
+        ));
         out.add(format!("        call: typing.Callable[..., {results}] = self.exports[{}]", text(name)));
         out.add(format!("        return call({})", member.args()));
     }
     if imports.is_empty() {
         out.add("\n\n_shared = Instance()");
-        functions.iter().chain(&bytes).for_each(|Member { identifier, .. }| out.add(format!("{identifier} = _shared.{identifier}")));
+        functions
+            .iter()
+            .chain(&bytes)
+            .for_each(|Member { identifier, .. }| out.add(format!("{identifier} = _shared.{identifier}")));
     }
     out
 }

@@ -7,12 +7,17 @@ use kir::ops::{BinaryOp, UnaryOp};
 use crate::source::{self, Access, Action, Folding, Known, Language, Prelude, Syntax, literal};
 use crate::structure::{self, Jumps};
 
-pub(super) const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except
+pub(super) const KEYWORDS: &str =
+    "False None True and as assert async await break class continue def del elif else except
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 
 pub const LANGUAGE: Language = Language {
     // Python takes 20 loops and 100 levels of indentation, of which flat code needs some.
-    control: structure::Language { jumps: Jumps::Flagged { max_loops: 19 }, max_depth: 60, ..structure::Language::LABELLED },
+    control: structure::Language {
+        jumps: Jumps::Flagged { max_loops: 19 },
+        max_depth: 60,
+        ..structure::Language::LABELLED
+    },
     syntax: Syntax {
         routine_prefix: "",
         indent: "    ",
@@ -27,7 +32,12 @@ pub const LANGUAGE: Language = Language {
         ..Syntax::BRACES
     },
     // A file's imports end at its first two empty lines.
-    prelude: |is_library| Prelude::new(&kir_runtime::python::prelude(is_library).map(|file| &file[file.find("\n\n\n").unwrap_or(0)..]), declared),
+    prelude: |is_library| {
+        Prelude::new(
+            &kir_runtime::python::prelude(is_library).map(|file| &file[file.find("\n\n\n").unwrap_or(0)..]),
+            declared,
+        )
+    },
     folding: Folding { has_typed_variables: false, ..Folding::ORDERED },
     is_reserved: |name| source::has_word(KEYWORDS, name) || source::has_word("abs float int len", name),
     string: |bytes| format!("b{}", literal::hex_string(bytes)),
@@ -41,7 +51,8 @@ pub const LANGUAGE: Language = Language {
 fn declared(paragraph: &'static str) -> Vec<&'static str> {
     let head = |line: &'static str| match line.split_once(' ')? {
         ("def" | "class", rest) => source::words(rest).next(),
-        _ => Some(line.split_once(" = ")?.0.split(':').next()?).filter(|names| !names.contains('.') && !line.starts_with([' ', '#'])),
+        _ => Some(line.split_once(" = ")?.0.split(':').next()?)
+            .filter(|names| !names.contains('.') && !line.starts_with([' ', '#'])),
     };
     paragraph.lines().filter_map(head).flat_map(source::words).collect()
 }
@@ -73,7 +84,9 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (Floor, _) => "$a // 1.0 if -1e18 < $a < 1e18 else $a + 0.0",
         (Ceil, _) => "-($a // -1.0) if -1e18 < $a < 1e18 else $a + 0.0",
         (Trunc, _) => "copysign(abs($a) // 1.0, $a) if -1e18 < $a < 1e18 else $a + 0.0",
-        (IToF, ty) if !a.is_natural() => &format!("float($a if $a < 2**{} else $a - 2**{})", ty.width() - 1, ty.width()),
+        (IToF, ty) if !a.is_natural() => {
+            &format!("float($a if $a < 2**{} else $a - 2**{})", ty.width() - 1, ty.width())
+        }
         (IToF | UToF, _) => "float($a)",
         (FToI | ToIndex, _) => &format!("int($a) if 0.0 <= $a < 9e18 else {}($a)", op.name()),
         (Clz, ty) => &format!("{} - int.bit_length($a)", ty.width()),
@@ -105,18 +118,28 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
         Add if let Some(b @ ..0) = b.int() => fitted(&format!("$a - {}", b.unsigned_abs()), u32::MAX),
         Add => fitted("$a + $b", a.bits.max(b.bits) + 1),
         Mul => fitted("$a * $b", a.bits + b.bits),
-        FDiv if b.constant.is_none_or(|b| b.float() == 0.0) => fitted("$a / $b if $b else by_zero($a, $b)", 0),
+        FDiv if b.constant.is_none_or(|b| b.float() == 0.0) => {
+            fitted("$a / $b if $b else by_zero($a, $b)", 0)
+        }
         FAdd | FSub | FMul | FDiv | Sub => fitted(&format!("$a {sign} $b"), u32::MAX),
         FMod if width == 64 => "$a % $b if $a > 0.0 and $b > 0.0 else fmod($a, $b)".into(),
         CopySign => "copysign($a, $b)".into(),
-        Div | Rem if !are_natural => format!("$a {} $b if ($a | $b) < {top} else {}($a, $b, {width})", sign.replace('/', "//"), op.name()),
+        Div | Rem if !are_natural => format!(
+            "$a {} $b if ($a | $b) < {top} else {}($a, $b, {width})",
+            sign.replace('/', "//"),
+            op.name()
+        ),
         Div | UDiv => "$a // $b".into(),
-        Shl => fitted(&format!("$a << {count}"), a.bits + b.int().map_or(width, |count| count as u32 % width)),
+        Shl => {
+            fitted(&format!("$a << {count}"), a.bits + b.int().map_or(width, |count| count as u32 % width))
+        }
         Sar if !a.is_natural() => fitted(&format!("(($a ^ {top}) - {top}) >> {count}"), u32::MAX),
         Shr | Sar => format!("$a >> {count}"),
         RotL => fitted(&format!("($a << {count}) | ($a >> ({width} - {count}))"), u32::MAX),
         Lt | Le if !are_natural => format!("($a ^ {top}) {sign} ($b ^ {top})"),
-        Rem | URem | And | Or | Xor | Eq | Ne | Lt | Le | ULt | ULe | FEq | FUNe | FLt | FLe => format!("$a {sign} $b"),
+        Rem | URem | And | Or | Xor | Eq | Ne | Lt | Le | ULt | ULe | FEq | FUNe | FLt | FLe => {
+            format!("$a {sign} $b")
+        }
         FNe | FUEq | FULt | FULe => source::unordered(op).replace("||", "or").replace('!', "not "),
         _ => return None,
     })
@@ -124,20 +147,26 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
 
 fn action(action: Action, _: &[Known]) -> String {
     let address = |offset| if offset == 0 { "$a".into() } else { format!("$a + {offset}") };
-    let cut = |view: Element| if view.is_narrow() { format!("$b & {:#x}", (1 << (8 * view.size())) - 1) } else { "$b".into() };
+    let cut = |view: Element| {
+        if view.is_narrow() { format!("$b & {:#x}", (1 << (8 * view.size())) - 1) } else { "$b".into() }
+    };
     match action {
         Action::Number(ty) => if ty.is_float() { "1.0 if $a else 0.0" } else { "1 if $a else 0" }.into(),
         Action::Select => "$b if $a else $c".into(),
         Action::Load(Access { array, view, index, offset, .. }) => match (view, address(offset)) {
             (Element::I8, at) => extended(&format!("{array}[{at}]"), 8, index.ty),
-            (Element::I16, at) if view == array.item.element => extended(&format!("{array}[{at}]"), 16, index.ty),
+            (Element::I16, at) if view == array.item.element => {
+                extended(&format!("{array}[{at}]"), 16, index.ty)
+            }
             (_, at) if view == array.item.element => format!("{array}[{at}]"),
             (Element::I16, at) => format!("load_i16({array}, {at})[0] & {}", mask(index.ty)),
             (Element::F32, at) => format!("f32_from_bits(load_i32({array}, {at})[0])"),
             (_, at) => format!("load_{view}({array}, {at})[0]"),
         },
         Action::Store(Access { array, view, offset, .. }) => match (view, address(offset)) {
-            (_, at) if view.size() == 1 || view == array.item.element => format!("{array}[{at}] = {}", cut(view)),
+            (_, at) if view.size() == 1 || view == array.item.element => {
+                format!("{array}[{at}] = {}", cut(view))
+            }
             (Element::F32, at) => format!("store_i32({array}, {at}, f32_to_bits($b))"),
             (Element::I16, at) => format!("store_u16({array}, {at}, {})", cut(view)),
             (_, at) => format!("store_{view}({array}, {at}, {})", cut(view)),

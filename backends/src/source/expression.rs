@@ -15,7 +15,7 @@ pub struct Variable {
     pub ty: Type,
     /// Whether it is read for the zero that a call starts with.
     pub needs_zero: bool,
-pub is_read: bool,
+    pub is_read: bool,
 }
 
 /// Prints the expressions of one function.
@@ -91,9 +91,11 @@ impl Expressions<'_> {
             }
             _ => self.value(arg),
         };
-        let is_system = matches!(call.callee, Callee::Extern(id) if unit.module.externs[id].is_from_backend());
-let first = unit.language.syntax.first_argument.filter(|_| !is_system).map(String::from);
-let args: Vec<_> = first.into_iter().chain(args.iter().enumerate().map(argument).map(|arg| arg.text)).collect();
+        let is_system =
+            matches!(call.callee, Callee::Extern(id) if unit.module.externs[id].is_from_backend());
+        let first = unit.language.syntax.first_argument.filter(|_| !is_system).map(String::from);
+        let args: Vec<_> =
+            first.into_iter().chain(args.iter().enumerate().map(argument).map(|arg| arg.text)).collect();
         Expr::call(format!("{callee}({})", args.join(", ")))
     }
 
@@ -118,6 +120,9 @@ let args: Vec<_> = first.into_iter().chain(args.iter().enumerate().map(argument)
         match *self.body.top(tree)? {
             InstKind::Binary { op, lhs, rhs, .. } if op.is_comparison() => Some((op, [lhs, rhs])),
             InstKind::Mov { src, .. } => self.comparison(src),
+            InstKind::Unary { op: UnaryOp::Wrap | UnaryOp::SExt | UnaryOp::ZExt, arg, .. } => {
+                self.comparison(arg)
+            }
             _ => None,
         }
     }

@@ -21,8 +21,8 @@ pub struct Definition<'a> {
     pub variables: IndexVec<Slot, Variable>,
     /// For the blocks that a jump names.
     pub labels: FxHashMap<BlockId, Name>,
-/// For the loops that a jump names.
-loop_names: FxHashMap<BlockId, Name>,
+    /// For the loops that a jump names.
+    loop_names: FxHashMap<BlockId, Name>,
     speller: Speller<'a>,
     body: Body<'a>,
     steps: Vec<Step>,
@@ -44,18 +44,21 @@ impl<'a> Definition<'a> {
             variables.push(Variable { name, ty: slot.ty, needs_zero: slot.needs_zero, is_read });
         }
 
-        let (mut uniquer, mut labels, mut loop_names) = (Uniquer::new('_'), FxHashMap::default(), FxHashMap::default());
-for step in &steps {
-let (names, block, suffix) = match *step {
-Step::Label(block) | Step::Block(block) => (&mut labels, block, ""),
-Step::Jump(Jump::Restart(block)) => (&mut loop_names, block, "_loop"),
-_ => continue,
-};
-let label = function.blocks[block].label.as_str();
-let wanted = [if label.is_empty() { "block" } else { label }, suffix].concat();
-names.entry(block).or_insert_with(|| unit.names.local(&mut uniquer, &wanted, language.is_reserved));
-}
-Self { variables, labels, loop_names, speller, body, steps }
+        let (mut uniquer, mut labels, mut loop_names) =
+            (Uniquer::new('_'), FxHashMap::default(), FxHashMap::default());
+        for step in &steps {
+            let (names, block, suffix) = match *step {
+                Step::Label(block) | Step::Block(block) => (&mut labels, block, ""),
+                Step::Jump(Jump::Restart(block)) => (&mut loop_names, block, "_loop"),
+                _ => continue,
+            };
+            let label = function.blocks[block].label.as_str();
+            let wanted = [if label.is_empty() { "block" } else { label }, suffix].concat();
+            names
+                .entry(block)
+                .or_insert_with(|| unit.names.local(&mut uniquer, &wanted, language.is_reserved));
+        }
+        Self { variables, labels, loop_names, speller, body, steps }
     }
 
     /// The parameters, and the other variables.
@@ -64,11 +67,11 @@ Self { variables, labels, loop_names, speller, body, steps }
     }
 
     /// The parameters as `declare` spells them.
-pub fn params(&self, declare: impl Fn(&Variable) -> String) -> Vec<String> {
-self.params_and_locals().0.iter().map(declare).collect()
-}
+    pub fn params(&self, declare: impl Fn(&Variable) -> String) -> Vec<String> {
+        self.params_and_locals().0.iter().map(declare).collect()
+    }
 
-/// Whether it has a `return` that can be reached.
+    /// Whether it has a `return` that can be reached.
     pub fn returns(&self) -> bool {
         let returns =
             |&id: &BlockId| matches!(self.body.function.blocks[id].terminator, Terminator::Return(_));
@@ -84,21 +87,25 @@ self.params_and_locals().0.iter().map(declare).collect()
             expressions,
             syntax,
             labels: &self.labels,
-loop_names: &self.loop_names,
+            loop_names: &self.loop_names,
             parts: Vec::new(),
             open: Vec::new(),
             jump_loc: Loc::NONE,
         };
         let extra = |line: &String| (Part::Statement(line.clone()), Loc::NONE);
         writer.parts.extend(before.iter().map(extra));
+        for (template, (array, alias)) in syntax.alias.into_iter().cycle().zip(self.speller.aliases()) {
+            writer.parts.push(extra(&spell(template, &[alias, &unit.names.arrays[array]])));
+        }
         self.steps.iter().for_each(|step| writer.step(step));
         writer.parts.pop_if(|(last, _)| *last == Part::Return(format!("return{}", syntax.statement_end)));
         writer.parts.extend(after.iter().map(extra));
-if writer.parts.is_empty() {
-writer.parts.extend(syntax.nothing.map(|nothing| extra(&nothing.into())));
-}
+        if writer.parts.is_empty() {
+            writer.parts.extend(syntax.nothing.map(|nothing| extra(&nothing.into())));
+        }
 
-        let mut write = |depth, text: &str, loc| out.add_from(Some(id), &syntax.indent.repeat(depth), text, loc);
+        let mut write =
+            |depth, text: &str, loc| out.add_from(Some(id), &syntax.indent.repeat(depth), text, loc);
         write(0, head, function.first_loc());
         lay_out(&writer.parts, syntax, unit.keeps_lines, &mut write);
         (!syntax.end.is_empty()).then(|| write(0, syntax.end, Loc::NONE));
@@ -110,7 +117,7 @@ struct Writer<'a> {
     expressions: Expressions<'a>,
     syntax: &'a Syntax,
     labels: &'a FxHashMap<BlockId, Name>,
-loop_names: &'a FxHashMap<BlockId, Name>,
+    loop_names: &'a FxHashMap<BlockId, Name>,
     parts: Vec<(Part, Loc)>,
     /// The first steps of the constructs that are open.
     open: Vec<&'a Step>,
@@ -147,19 +154,23 @@ impl<'a> Writer<'a> {
                 };
                 let ty = function.type_of(function.blocks[block].terminator.operands()[0]);
                 let keys: Vec<_> = keys.iter().map(|&key| unit.constant(Const::int_of(ty, key))).collect();
-(Part::Label((syntax.cases)(&keys)), last_loc(block))
+                (Part::Label((syntax.cases)(&keys)), last_loc(block))
             }
             Step::Default => (Part::Label(syntax.default.into()), Loc::NONE),
             Step::Block(block) => (Part::Open(self.naming("$a: {", block)), Loc::NONE),
             Step::Flat => (Part::Open(syntax.flat[0].into()), Loc::NONE),
             Step::Set(flag, number) => {
-let name = if flag == Flag::Leaving { "_leaving" } else { "_stretch" };
-(self.statement(format!("{name} = {number}")), Loc::NONE)
-}
-Step::IfFlag(FlagTest::LeavingAtAll) => (Part::If("_leaving".into()), Loc::NONE),
-Step::IfFlag(FlagTest::LeavingBy(number)) => (Part::If(format!("_leaving == {number}")), Loc::NONE),
-Step::IfFlag(FlagTest::StretchBelow(number)) => (Part::If(format!("_stretch < {number}")), Loc::NONE),
-Step::End if self.open.last() == Some(&&Step::Flat) => {
+                let name = if flag == Flag::Leaving { "_leaving" } else { "_stretch" };
+                (self.statement(format!("{name} = {number}")), Loc::NONE)
+            }
+            Step::IfFlag(FlagTest::LeavingAtAll) => (Part::If("_leaving".into()), Loc::NONE),
+            Step::IfFlag(FlagTest::LeavingBy(number)) => {
+                (Part::If(format!("_leaving == {number}")), Loc::NONE)
+            }
+            Step::IfFlag(FlagTest::StretchBelow(number)) => {
+                (Part::If(format!("_stretch < {number}")), Loc::NONE)
+            }
+            Step::End if self.open.last() == Some(&&Step::Flat) => {
                 (Part::Close(syntax.flat[1].into()), Loc::NONE)
             }
             Step::End => (Part::Close(syntax.end.into()), Loc::NONE),
@@ -218,19 +229,26 @@ Step::End if self.open.last() == Some(&&Step::Flat) => {
             let part = match *run {
                 [node] => self.instruction(node),
                 _ => {
-let text: Vec<_> = run.iter().filter_map(|&node| byte(node)).collect();
-Some(self.statement(self.with_text("puts", &text)))
-}
+                    let text: Vec<_> = run.iter().filter_map(|&node| byte(node)).collect();
+                    Some(self.statement(self.with_text("puts", &text)))
+                }
             };
             self.parts.extend(part.map(|part| (part, loc(run[0]))));
+            let speller = self.expressions.speller;
+            for (array, alias) in speller.stale_after(&body.origins[run[0]].kind) {
+                self.parts.push((
+                    self.statement(format!("{alias} = {}", speller.unit.names.arrays[array])),
+                    loc(run[0]),
+                ));
+            }
         }
         self.jump_loc = body.function.blocks[block].terminator_loc;
     }
 
     fn with_text(&self, routine: &str, text: &[u8]) -> String {
-let speller = self.expressions.speller;
-format!("{}({})", speller.routine(routine), speller.unit.string(text))
-}
+        let speller = self.expressions.speller;
+        format!("{}({})", speller.routine(routine), speller.unit.string(text))
+    }
 
     /// None for a move from a variable to itself.
     fn instruction(&self, node: NodeId) -> Option<Part> {
@@ -269,11 +287,14 @@ format!("{}({})", speller.routine(routine), speller.unit.string(text))
             }
             (Terminator::Exit(_), _) => {
                 let call = expressions.fill(&speller.routine_of_integer("exit"), operands);
-return self.statement(spell(self.syntax.ending, &[&call.text]));
+                return self.statement(spell(self.syntax.ending, &[&call.text]));
             }
             (Terminator::Trap(trap), _) => {
-return self.statement(spell(self.syntax.ending, &[&self.with_text("trap", trap.reason.as_bytes())]));
-}
+                return self.statement(spell(
+                    self.syntax.ending,
+                    &[&self.with_text("trap", trap.reason.as_bytes())],
+                ));
+            }
             (Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch(_), _) => {
                 unreachable!("the structurer finishes only blocks that have no successor")
             }

@@ -26,22 +26,22 @@ impl Script {
 }
 
 fn jar(launcher: &str, folder: &Path) -> Result<Vec<u8>> {
-let mut files = BTreeMap::from([("META-INF/MANIFEST.MF".into(), b"Main-Class: Main\n".to_vec())]);
-for file in fs::read_dir(folder)? {
-let file = file?;
-files.insert(file.file_name().to_string_lossy().into_owned(), fs::read(file.path())?);
-}
-let mut bytes = Vec::from(launcher);
-let mut archive = ZipArchiveWriter::builder().with_offset(launcher.len() as u64).build(&mut bytes);
-for (name, contents) in &files {
-let (mut entry, checker) = archive.new_file(name.as_str()).start()?;
-let mut writer = checker.wrap(&mut entry);
-writer.write_all(contents)?;
-let (_, descriptor) = writer.finish()?;
-entry.finish(descriptor)?;
-}
-archive.finish()?;
-Ok(bytes)
+    let mut files = BTreeMap::from([("META-INF/MANIFEST.MF".into(), b"Main-Class: Main\n".to_vec())]);
+    for file in fs::read_dir(folder)? {
+        let file = file?;
+        files.insert(file.file_name().to_string_lossy().into_owned(), fs::read(file.path())?);
+    }
+    let mut bytes = Vec::from(launcher);
+    let mut archive = ZipArchiveWriter::builder().with_offset(launcher.len() as u64).build(&mut bytes);
+    for (name, contents) in &files {
+        let (mut entry, checker) = archive.new_file(name.as_str()).start()?;
+        let mut writer = checker.wrap(&mut entry);
+        writer.write_all(contents)?;
+        let (_, descriptor) = writer.finish()?;
+        entry.finish(descriptor)?;
+    }
+    archive.finish()?;
+    Ok(bytes)
 }
 
 impl Hosted for Script {
@@ -54,7 +54,9 @@ impl Hosted for Script {
         let executable = match self.maker {
             Maker::Launcher(launcher) => [launcher, &code].concat().into(),
             Maker::Compiler(arguments) => fs::read(self.compile(&code, arguments)?.join("program"))?,
-            Maker::Jar(arguments, launcher) => jar(launcher, &self.compile(&code, arguments)?.join("program"))?,
+            Maker::Jar(arguments, launcher) => {
+                jar(launcher, &self.compile(&code, arguments)?.join("program"))?
+            }
         };
         host::write_executable(out, executable)
     }
@@ -65,7 +67,11 @@ impl Hosted for Script {
         let executable = scratch.join("program");
         self.build(program, options, &executable)?;
         // A script runs even where temporary files may not be executed.
-        let mut command = Command::new(if let Maker::Compiler(_) = self.maker { &executable } else { Path::new("/bin/sh") });
+        let mut command = Command::new(if let Maker::Compiler(_) = self.maker {
+            &executable
+        } else {
+            Path::new("/bin/sh")
+        });
         host::run_attached(command.args((!matches!(self.maker, Maker::Compiler(_))).then_some(&executable)))
     }
 }

@@ -58,8 +58,17 @@ pub fn capitalised(word: &str) -> String {
 
 impl<'u> Interface<'u> {
     /// An identifier that `is_taken` gets a `_` after it, and one that comes twice a number.
-    pub fn of(Unit { module, names, .. }: &'u Unit, style: fn(&str) -> String, is_taken: fn(&str) -> bool) -> Self {
-        let member = |text: String, item: &'u Name, signature| Member { identifier: style(&text).into(), text, item, signature };
+    pub fn of(
+        Unit { module, names, .. }: &'u Unit,
+        style: fn(&str) -> String,
+        is_taken: fn(&str) -> bool,
+    ) -> Self {
+        let member = |text: String, item: &'u Name, signature| Member {
+            identifier: style(&text).into(),
+            text,
+            item,
+            signature,
+        };
         let import = |(id, Import { module: from, name }): (ExternId, &Import)| {
             member(format!("{from}.{name}"), &names.externs[id], module.externs[id].signature())
         };
@@ -68,17 +77,23 @@ impl<'u> Interface<'u> {
             (text != INITIALISER).then(|| member(text.to_string(), item, function.signature()))
         };
         let array = |(array, item): (&Array, _)| {
-            Some(member(array.export.as_ref()?.to_string(), item, Signature { params: Types::new(), results: Types::new() }))
+            Some(member(
+                array.export.as_ref()?.to_string(),
+                item,
+                Signature { params: Types::new(), results: Types::new() },
+            ))
         };
         let mut imports: Vec<_> = module.imports().map(import).collect();
-        let mut functions: Vec<_> = module.functions.iter().zip(&names.functions).filter_map(function).collect();
+        let mut functions: Vec<_> =
+            module.functions.iter().zip(&names.functions).filter_map(function).collect();
         let mut bytes: Vec<_> = module.arrays.iter().zip(&names.arrays).filter_map(array).collect();
         for mut members in [Vec::from_iter(&mut imports), functions.iter_mut().chain(&mut bytes).collect()] {
             // The names then depend on nothing that the optimiser changes, and one that needed no change is kept.
             members.sort_by_cached_key(|member| (member.identifier != member.text, member.text.clone()));
             let mut uniquer = Uniquer::new('_');
             for Member { identifier, .. } in members {
-                *identifier = uniquer.claim(&format!("{identifier}{}", if is_taken(identifier) { "_" } else { "" }));
+                *identifier =
+                    uniquer.claim(&format!("{identifier}{}", if is_taken(identifier) { "_" } else { "" }));
             }
         }
         Self { imports, functions, bytes }

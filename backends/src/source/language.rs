@@ -20,12 +20,12 @@ pub struct Language {
     /// A number. A reference to a function comes as the `i32` that numbers it, where 0 is `null`.
     pub constant: fn(Const) -> String,
     /// Bytes, as `puts` and `trap` take them.
-pub string: fn(&[u8]) -> String,
+    pub string: fn(&[u8]) -> String,
     /// These two give None for an op that is left to the legaliser. A comparison is spelt as a test.
     pub unary: fn(UnaryOp, Known) -> Option<String>,
     pub binary: fn(BinaryOp, Known, Known) -> Option<String>,
     /// It also learns of the operands of an instruction or a switch.
-pub action: fn(Action, &[Known]) -> String,
+    pub action: fn(Action, &[Known]) -> String,
 }
 
 impl Language {
@@ -71,8 +71,8 @@ pub struct Known {
     pub constant: Option<Const>,
     /// An integer is below 2 to this power, as an unsigned number.
     pub bits: u32,
-/// If so, a float is no NaN whose bits must be kept.
-pub is_from_arithmetic: bool,
+    /// If so, a float is no NaN whose bits must be kept.
+    pub is_from_arithmetic: bool,
 }
 
 impl Known {
@@ -111,8 +111,8 @@ pub struct Access<'a> {
     pub is_in_range: bool,
     /// Whether the unit's fence covers it.
     pub is_fenced: bool,
-/// Whether only arithmetic reads the float that it loads, so that the bits of a NaN do not matter.
-pub is_for_arithmetic: bool,
+    /// Whether only arithmetic reads the float that it loads, so that the bits of a NaN do not matter.
+    pub is_for_arithmetic: bool,
 }
 
 /// The functions that the indirect calls of one signature can reach.
@@ -130,7 +130,7 @@ pub enum Action<'a> {
     /// The test `$a` as a 1 or a 0 of this type.
     Number(Type),
     /// `$a` is a test.
-Select,
+    Select,
     Load(Access<'a>),
     Store(Access<'a>),
     Len(NamedArray<'a>),
@@ -157,15 +157,17 @@ Select,
 pub struct Syntax {
     /// What the prelude puts before `getc`, `putc`, `putf`, `puts`, `exit` and `trap`.
     pub routine_prefix: &'static str,
-/// What goes before the name of each item, if they are all members of something.
-pub owner: &'static str,
-/// What each call of a function or an import passes before its own arguments.
-pub first_argument: Option<&'static str>,
-/// An integer of either width, as `putc` and `exit` take it.
-pub widened: &'static str,
-/// The call `$a` of `exit` or `trap`, as a statement that does not return.
-pub ending: &'static str,
-pub indent: &'static str,
+    /// What goes before the name of each item, if they are all members of something.
+    pub owner: &'static str,
+    /// What each call of a function or an import passes before its own arguments.
+    pub first_argument: Option<&'static str>,
+    /// An integer of either width, as `putc` and `exit` take it.
+    pub widened: &'static str,
+    /// The call `$a` of `exit` or `trap`, as a statement that does not return.
+    pub ending: &'static str,
+    /// Declares `$a` as a local name of the array `$b`, if loops are faster with one.
+    pub alias: Option<&'static str>,
+    pub indent: &'static str,
     /// The opposite of a test.
     pub not: &'static str,
     /// The number `$a` of the function `$b`.
@@ -177,8 +179,8 @@ pub indent: &'static str,
     pub statement_end: &'static str,
     /// What follows a label that has no statement after it.
     pub empty: &'static str,
-/// What stands in a construct that has no statement, if anything must.
-pub nothing: Option<&'static str>,
+    /// What stands in a construct that has no statement, if anything must.
+    pub nothing: Option<&'static str>,
     /// The lines that start the first arm, a further one with a test, and the last.
     pub if_else: [&'static str; 3],
     /// A whole `if` on one line, with the statement `$b`.
@@ -187,7 +189,7 @@ pub nothing: Option<&'static str>,
     /// The first and the last line of a loop that ends when the test `$a` holds.
     pub repeat: [&'static str; 2],
     /// The line for some keys of a switch.
-pub cases: fn(&[String]) -> String,
+    pub cases: fn(&[String]) -> String,
     pub default: &'static str,
     /// Closes a function too. It is empty where indentation does that.
     pub end: &'static str,
@@ -202,23 +204,26 @@ impl Syntax {
     /// That of C, from which most languages differ little.
     pub const BRACES: Self = Self {
         routine_prefix: "kir_",
-owner: "",
-first_argument: None,
-widened: "$a",
-ending: "$a",
-indent: "  ",
+        owner: "",
+        first_argument: None,
+        widened: "$a",
+        ending: "$a",
+        alias: None,
+        indent: "  ",
         not: "!$a",
         reference: "$a /* $b */",
         returned_call: "$a",
         inner_return: "$a",
         statement_end: ";",
         empty: ";",
-nothing: None,
+        nothing: None,
         if_else: ["if ($a) {", "} else if ($a) {", "} else {"],
         short_if: "if ($a) $b",
         loop_start: "for (;;) {",
         repeat: ["do {", "} while (!$a);"],
-        cases: |keys| Vec::from_iter(keys.chunks(8).map(|row| format!("case {}:", row.join(": case ")))).join("\n"),
+        cases: |keys| {
+            Vec::from_iter(keys.chunks(8).map(|row| format!("case {}:", row.join(": case ")))).join("\n")
+        },
         default: "default:",
         end: "}",
         label: "$a:",

@@ -45,7 +45,11 @@ pub(super) fn lay_out(
                 let loc = rest.first().map_or(loc, |next| next.1);
                 write(
                     depth - 1,
-                    &if is_bare && !syntax.empty.is_empty() { format!("{text} {}", syntax.empty) } else { text.clone() },
+                    &if is_bare && !syntax.empty.is_empty() {
+                        format!("{text} {}", syntax.empty)
+                    } else {
+                        text.clone()
+                    },
                     loc,
                 );
             }
@@ -75,16 +79,16 @@ pub(super) fn lay_out(
             }
             Part::Close(text) => {
                 if open.pop() == Some(true) {
-depth -= 1;
-(!text.is_empty()).then(|| write(depth, text, loc));
-}
+                    depth -= 1;
+                    (!text.is_empty()).then(|| write(depth, text, loc));
+                }
             }
         }
         if is_last && matches!(part, Part::If(_) | Part::Else | Part::Open(_)) {
-syntax.nothing.into_iter().for_each(|nothing| write(depth, nothing, loc));
-}
-at += 1;
-}
+            syntax.nothing.into_iter().for_each(|nothing| write(depth, nothing, loc));
+        }
+        at += 1;
+    }
 }
 
 /// A template with whole pieces of text in its holes.

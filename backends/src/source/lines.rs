@@ -34,11 +34,14 @@ impl Lines {
     }
 
     pub fn indented(mut self, margin: &str) -> Self {
-self.all.iter_mut().filter(|line| !line.text.is_empty()).for_each(|line| line.text.insert_str(0, margin));
-self
-}
+        self.all
+            .iter_mut()
+            .filter(|line| !line.text.is_empty())
+            .for_each(|line| line.text.insert_str(0, margin));
+        self
+    }
 
-pub fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.all.iter().map(|line| line.text.as_str())
     }
 

@@ -34,15 +34,15 @@ pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 /// The pieces of `bytes` that are not all zero, each with its offset. They start at multiples of `size`.
 pub fn rows(bytes: &[u8], size: usize) -> impl Iterator<Item = (usize, &[u8])> {
-(0..).step_by(size).zip(bytes.chunks(size)).filter(|(_, row)| row.iter().any(|&byte| byte != 0))
+    (0..).step_by(size).zip(bytes.chunks(size)).filter(|(_, row)| row.iter().any(|&byte| byte != 0))
 }
 
 /// For a language whose strings have `\xHH`, with just two digits.
 pub fn hex_string(bytes: &[u8]) -> String {
-string(bytes, |byte| format!("\\x{byte:02x}"))
+    string(bytes, |byte| format!("\\x{byte:02x}"))
 }
 
 /// Text, as JavaScript and Python read it.
 pub fn text(text: &str) -> String {
-serde_json::Value::from(text).to_string()
+    serde_json::Value::from(text).to_string()
 }

@@ -10,12 +10,12 @@ use super::unit::Unit;
 /// How a language joins a library to its user. The user's names come as quoted strings.
 pub struct Members {
     pub quote: fn(&str) -> String,
-/// Convert the value `$a` of a type.
+    /// Convert the value `$a` of a type.
     pub from_user: fn(Type) -> &'static str,
     pub to_user: fn(Type) -> &'static str,
     /// A function with the parameters `$a` that makes the call `$b`, which has no result, one or several. It keeps
-/// those in the variables `$c`, and returns `$d`.
-pub functions: [&'static str; 3],
+    /// those in the variables `$c`, and returns `$d`.
+    pub functions: [&'static str; 3],
     /// Makes `$a` the function `$b`, which calls `supplied`: the import `$d` of the module `$c`.
     pub import: &'static str,
     /// Make the function or the array `$b` the member `$a`.
@@ -23,11 +23,14 @@ pub functions: [&'static str; 3],
     pub bytes: &'static str,
 }
 
-
-
 impl Members {
     /// A function that converts its arguments by the first of `ways`, and the results of `callee` by the second.
-    pub fn converting(&self, callee: &str, signature: &Signature, ways: [fn(Type) -> &'static str; 2]) -> String {
+    pub fn converting(
+        &self,
+        callee: &str,
+        signature: &Signature,
+        ways: [fn(Type) -> &'static str; 2],
+    ) -> String {
         let sides = [('a', &signature.params, ways[0]), ('r', &signature.results, ways[1])];
         let [(params, args), (results, given)] = sides.map(|(letter, types, way)| {
             let names: Vec<_> = (0..types.len()).map(|index| format!("{letter}{index}")).collect();

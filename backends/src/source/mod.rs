@@ -10,6 +10,7 @@
 //! parentheses, chooses names, nests the blocks, indents, and notes where each line came from. The backend
 //! then writes only the file around the bodies: its [`Prelude`], the data, and each function's head.
 
+mod aliases;
 mod expression;
 mod floats;
 mod function;

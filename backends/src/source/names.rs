@@ -21,11 +21,16 @@ pub struct Names {
 }
 
 fn plain(name: &str) -> String {
-name[..name.len().min(MAX_CHARACTERS)].replace('.', "_")
+    name[..name.len().min(MAX_CHARACTERS)].replace('.', "_")
 }
 
 impl Names {
-    pub(super) fn of<'p>(module: &Module, owner: &str, prefix: &str, prelude: impl Iterator<Item = &'p str>) -> Self {
+    pub(super) fn of<'p>(
+        module: &Module,
+        owner: &str,
+        prefix: &str,
+        prelude: impl Iterator<Item = &'p str>,
+    ) -> Self {
         let mut uniquer = Uniquer::new('_');
         // In C, a static function would take the calls of an extern or an export that has its symbol.
         let exports = module.functions.iter().filter_map(Function::c_symbol);
@@ -53,15 +58,15 @@ impl Names {
     }
 
     pub fn of_mut(&mut self, item: Item) -> &mut Name {
-match item {
-Item::Func(id) => &mut self.functions[id],
-Item::Extern(id) => &mut self.externs[id],
-Item::Global(id) => &mut self.globals[id],
-Item::Array(id) => &mut self.arrays[id],
-}
-}
+        match item {
+            Item::Func(id) => &mut self.functions[id],
+            Item::Extern(id) => &mut self.externs[id],
+            Item::Global(id) => &mut self.globals[id],
+            Item::Array(id) => &mut self.arrays[id],
+        }
+    }
 
-/// A name for a variable or a label, which hides none that a function's body needs.
+    /// A name for a variable or a label, which hides none that a function's body needs.
     pub(super) fn local(&self, uniquer: &mut Uniquer, wanted: &str, is_reserved: fn(&str) -> bool) -> Name {
         let mut wanted = plain(wanted);
         if is_reserved(&wanted) || wanted.starts_with('_') || wanted.starts_with("kir_") {

@@ -51,11 +51,12 @@ impl Prelude {
 }
 
 fn paragraphs(file: &str) -> Vec<&str> {
-let is_start = |&at: &usize| file[..at].ends_with("\n\n") && !file[at..].starts_with('\n');
-let starts: Vec<_> = file.match_indices('\n').map(|(at, _)| at + 1).filter(is_start).collect();
-let margin = |at: usize| file[at..].len() - file[at..].trim_start().len();
-let bounds: Vec<_> = starts.iter().copied().filter(|&at| margin(at) == margin(starts[0])).chain([file.len()]).collect();
-bounds.windows(2).map(|pair| file[pair[0]..pair[1]].trim_end()).collect()
+    let is_start = |&at: &usize| file[..at].ends_with("\n\n") && !file[at..].starts_with('\n');
+    let starts: Vec<_> = file.match_indices('\n').map(|(at, _)| at + 1).filter(is_start).collect();
+    let margin = |at: usize| file[at..].len() - file[at..].trim_start().len();
+    let bounds: Vec<_> =
+        starts.iter().copied().filter(|&at| margin(at) == margin(starts[0])).chain([file.len()]).collect();
+    bounds.windows(2).map(|pair| file[pair[0]..pair[1]].trim_end()).collect()
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -64,18 +65,19 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The lines of `files` that import what `code` uses, sorted. `bound` gives the names of a line that imports any.
 pub fn imports<'c>(
-files: &[&'static str],
-code: impl Iterator<Item = &'c str>,
-bound: fn(&str) -> Option<&str>,
+    files: &[&'static str],
+    code: impl Iterator<Item = &'c str>,
+    bound: fn(&str) -> Option<&str>,
 ) -> BTreeSet<&'static str> {
-let used = word_counts(code.filter(|line| !line.trim_start().starts_with(['/', '#'])));
-let is_used = |line: &&str| bound(line).is_some_and(|names| words(names).any(|name| used.contains_key(name)));
-files.iter().flat_map(|file| file.lines()).filter(is_used).collect()
+    let used = word_counts(code.filter(|line| !line.trim_start().starts_with(['/', '#'])));
+    let is_used =
+        |line: &&str| bound(line).is_some_and(|names| words(names).any(|name| used.contains_key(name)));
+    files.iter().flat_map(|file| file.lines()).filter(is_used).collect()
 }
 
 /// Whether `word` is one of `list`, which has spaces between them.
 pub fn has_word(list: &str, word: &str) -> bool {
-list.split_whitespace().any(|listed| listed == word)
+    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// How often each word comes that could be a name.

@@ -37,7 +37,7 @@ pub enum Maker {
     /// The first tool gets these arguments in a folder that has `program.KIND`, and makes `program` there.
     Compiler(&'static [&'static str]),
     /// The same, but it makes classes in the folder `program`. They follow the launcher as a JAR file, to start at `Main`.
-Jar(&'static [&'static str], &'static str),
+    Jar(&'static [&'static str], &'static str),
 }
 
 /// The kind of `--emit` for [`Script::declare`].

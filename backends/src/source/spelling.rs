@@ -4,7 +4,8 @@ use kir::ir::*;
 use kir::ops::BinaryOp;
 use smallvec::SmallVec;
 
-use super::language::{Access, Action, Known};
+use super::aliases::Aliases;
+use super::language::{Access, Action, Known, NamedArray};
 use super::template;
 use super::unit::Unit;
 use crate::expressions::{Effect, Move, Rules};
@@ -23,7 +24,12 @@ impl Speller<'_> {
     pub(super) fn known(&self, operand: Operand) -> Known {
         let ty = self.function.type_of(operand);
         let bits = u32::from(self.unit.ranges.bits(self.id, operand)).min(ty.width());
-        Known { ty, constant: operand.as_const(), bits, is_from_arithmetic: self.unit.floats.is_from_arithmetic(self.id, operand) }
+        Known {
+            ty,
+            constant: operand.as_const(),
+            bits,
+            is_from_arithmetic: self.unit.floats.is_from_arithmetic(self.id, operand),
+        }
     }
 
     pub(super) fn action(&self, action: Action) -> String {
@@ -35,15 +41,26 @@ impl Speller<'_> {
         (self.unit.language.binary)(op, self.known(operands[0]), self.known(operands[1]))
     }
 
+    pub(super) fn aliases(&self) -> impl Iterator<Item = (ArrayId, &'static str)> {
+        self.unit.aliases.in_function(self.id).iter().copied().zip(Aliases::NAMES)
+    }
+
+    /// The aliases that must be set again after the instruction.
+    pub(super) fn stale_after(&self, inst: &InstKind) -> impl Iterator<Item = (ArrayId, &'static str)> {
+        let Unit { module, aliases, .. } = self.unit;
+        self.aliases()
+            .filter(move |&(id, _)| module.arrays[id].can_grow() && aliases.may_move_arrays(module, inst))
+    }
+
     pub(super) fn routine(&self, call: &str) -> String {
         [self.unit.language.syntax.routine_prefix, call].concat()
     }
 
     pub(super) fn routine_of_integer(&self, name: &str) -> String {
-self.routine(&format!("{name}({})", self.unit.language.syntax.widened))
-}
+        self.routine(&format!("{name}({})", self.unit.language.syntax.widened))
+    }
 
-/// Of any instruction but a call, which may have more operands than a template has holes.
+    /// Of any instruction but a call, which may have more operands than a template has holes.
     pub(super) fn template(&self, inst: &InstKind) -> String {
         let unit = self.unit;
         let own = |array, index| Access {
@@ -75,10 +92,10 @@ self.routine(&format!("{name}({})", self.unit.language.syntax.widened))
             InstKind::Grow { array, .. } => Action::Grow(unit.array(array)),
             InstKind::Copy(ref copy) => Action::Copy { to: unit.array(copy.to), from: unit.array(copy.from) },
             InstKind::Fill(ref fill) => Action::Fill(unit.array(fill.array)),
-};
-let mut operands = SmallVec::<[Known; 3]>::new();
-inst.for_each_operand(|&operand| operands.push(self.known(operand)));
-(unit.language.action)(action, &operands)
+        };
+        let mut operands = SmallVec::<[Known; 3]>::new();
+        inst.for_each_operand(|&operand| operands.push(self.known(operand)));
+        (unit.language.action)(action, &operands)
     }
 
     fn access(
@@ -91,16 +108,22 @@ inst.for_each_operand(|&operand| operands.push(self.known(operand)));
     ) -> Access<'_> {
         let is_in_range =
             self.unit.ranges.reaches_within(self.id, array, index, u64::from(offset) + view.size() as u64);
+        let own = self.unit.array(array);
         let is_fenced = self.unit.fence.is_some_and(|fence| fence.covers(self.function, inst));
         Access {
-            array: self.unit.array(array),
+            array: self
+                .aliases()
+                .find(|&(id, _)| id == array)
+                .map_or(own, |(_, name)| NamedArray { name, ..own }),
             view,
             index: self.known(index),
             offset,
             is_in_range,
             is_fenced,
-is_for_arithmetic: inst.sole_dst().is_some_and(|dst| self.unit.floats.is_for_arithmetic(self.id, dst)),
-}
+            is_for_arithmetic: inst
+                .sole_dst()
+                .is_some_and(|dst| self.unit.floats.is_for_arithmetic(self.id, dst)),
+        }
     }
 }
 
@@ -113,6 +136,7 @@ impl Rules for Speller<'_> {
         if (folding.keeps_variables && !result.name.is_empty())
             || (self.unit.keeps_lines && source.loc.line != line)
             || is_constant(&source.kind)
+            || self.stale_after(&source.kind).next().is_some()
         {
             return None;
         }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use kir::analysis::{Ranges, References};
 use kir::ir::*;
 
-
+use super::aliases::Aliases;
 use super::floats::Floats;
 use super::language::{Language, NamedArray, Table};
-use super::names::Names;
 use super::lines::Lines;
+use super::names::Names;
 use super::prelude::{Prelude, word_counts};
 use crate::fence::Fence;
 
@@ -25,7 +25,8 @@ pub struct Unit<'a> {
     pub fence: Option<Fence>,
     pub(super) ranges: &'a Ranges,
     pub(super) floats: Floats,
-references: References,
+    pub(super) aliases: Aliases,
+    references: References,
 }
 
 impl<'a> Unit<'a> {
@@ -44,8 +45,21 @@ impl<'a> Unit<'a> {
         let tables = called_signatures(module).into_iter().enumerate().map(table).collect();
         let prelude = (language.prelude)(module.entry.is_none());
         let names = Names::of(module, language.syntax.owner, prefix, prelude.names());
-let floats = Floats::of(module);
-        Self { language, module, prelude, names, tables, keeps_lines: false, fence: None, ranges, floats, references }
+        let (floats, aliases) =
+            (Floats::of(module), language.syntax.alias.map(|_| Aliases::of(module)).unwrap_or_default());
+        Self {
+            language,
+            module,
+            prelude,
+            names,
+            tables,
+            keeps_lines: false,
+            fence: None,
+            ranges,
+            floats,
+            aliases,
+            references,
+        }
     }
 
     /// A constant of any type.
@@ -62,17 +76,20 @@ let floats = Floats::of(module);
     }
 
     pub fn string(&self, bytes: &[u8]) -> String {
-(self.language.string)(bytes)
-}
+        (self.language.string)(bytes)
+    }
 
-/// The paragraphs of the prelude that `program` needs.
-pub fn prelude_for(&self, program: &Lines) -> Lines {
-let mut lines = Lines::default();
-self.prelude.needed_by(&word_counts(program.texts())).iter().for_each(|kept| lines.add(format!("{}\n", kept.text)));
-lines
-}
+    /// The paragraphs of the prelude that `program` needs.
+    pub fn prelude_for(&self, program: &Lines) -> Lines {
+        let mut lines = Lines::default();
+        self.prelude
+            .needed_by(&word_counts(program.texts()))
+            .iter()
+            .for_each(|kept| lines.add(format!("{}\n", kept.text)));
+        lines
+    }
 
-/// The routine of the prelude that stands for an extern `system.NAME`, of which host calls are made.
+    /// The routine of the prelude that stands for an extern `system.NAME`, of which host calls are made.
     pub fn system_routine(&self, id: ExternId) -> Option<String> {
         let name = self.module.externs[id].name.strip_prefix("system.")?;
         Some(format!("{}system_{name}", self.language.syntax.routine_prefix))

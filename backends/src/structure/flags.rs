@@ -94,7 +94,8 @@ impl Rewriter {
         let label = |(number, stretch): (usize, &&[Step])| {
             if let Step::Label(block) = stretch[0] { Some((block, number)) } else { None }
         };
-        let first = steps.iter().find_map(|step| if let Step::Code(block) = *step { Some(block) } else { None });
+        let first =
+            steps.iter().find_map(|step| if let Step::Code(block) = *step { Some(block) } else { None });
         self.steps.push(Step::Set(Flag::Stretch, 0));
         self.open(Step::Flat, first.expect("flat code has a block"));
         self.stretches(&all, 0..all.len(), &all.iter().enumerate().filter_map(label).collect());
@@ -137,7 +138,9 @@ impl Rewriter {
 
     fn close(&mut self) {
         let Loop { step, mut passing } = self.loops.pop().expect("a loop is open");
-        if matches!(step, Step::Block(_)) && !matches!(self.steps.last(), Some(Step::Jump(_) | Step::Finish(_))) {
+        if matches!(step, Step::Block(_))
+            && !matches!(self.steps.last(), Some(Step::Jump(_) | Step::Finish(_)))
+        {
             self.steps.push(Step::Jump(Jump::Break));
         }
         self.steps.push(Step::End);
@@ -147,10 +150,15 @@ impl Rewriter {
         let around = self.loops.len() - 1;
         let mut arriving = passing.split_off(&(around, false));
         // If none goes further, the last needs no test.
-let last = if passing.is_empty() { arriving.pop_last() } else { None };
+        let last = if passing.is_empty() { arriving.pop_last() } else { None };
         self.steps.push(Step::IfFlag(FlagTest::LeavingAtAll));
         for aim in arriving {
-            self.steps.extend([Step::IfFlag(FlagTest::LeavingBy(number(aim))), Step::Set(Flag::Leaving, 0), plain(aim), Step::End]);
+            self.steps.extend([
+                Step::IfFlag(FlagTest::LeavingBy(number(aim))),
+                Step::Set(Flag::Leaving, 0),
+                plain(aim),
+                Step::End,
+            ]);
         }
         self.steps.extend(last.map(|_| Step::Set(Flag::Leaving, 0)));
         self.steps.extend([last.map_or(Step::Jump(Jump::Break), plain), Step::End]);

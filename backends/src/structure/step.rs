@@ -9,9 +9,9 @@ pub enum Jumps {
     Goto,
     /// Out of a named block, or back to the start of a named loop. Every cycle must have a single entry.
     Labelled,
-/// By a variable that is tested after each loop on the way. No more loops than this may be open at once, and at
-/// least 2. Every cycle must have a single entry, and the language needs `break` and `continue`, and no switch.
-Flagged { max_loops: usize },
+    /// By a variable that is tested after each loop on the way. No more loops than this may be open at once, and at
+    /// least 2. Every cycle must have a single entry, and the language needs `break` and `continue`, and no switch.
+    Flagged { max_loops: usize },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +30,16 @@ pub struct Language {
 }
 
 impl Language {
-/// That of Java and JavaScript, whose parsers recurse.
-pub const LABELLED: Self = Self { jumps: Jumps::Labelled, has_break: true, has_continue: true, has_until: false,
-has_case_bodies: true, jumps_after_if: false, max_depth: 200 };
+    /// That of Java and JavaScript, whose parsers recurse.
+    pub const LABELLED: Self = Self {
+        jumps: Jumps::Labelled,
+        has_break: true,
+        has_continue: true,
+        has_until: false,
+        has_case_bodies: true,
+        jumps_after_if: false,
+        max_depth: 200,
+    };
 }
 
 /// The condition of a block's `branch`. Each comes exactly once.
@@ -68,25 +75,25 @@ pub enum Step {
     /// Holds labels and gotos, in a language that has none, where code lies too deep. It can be written as a
     /// switch in a loop, with a case for each label. Control does not fall out of its end.
     Flat,
-/// These two stand for the jumps that [`Jumps::Flagged`] lacks. The second opens an `if`.
-Set(Flag, usize),
-IfFlag(FlagTest),
-End,
+    /// These two stand for the jumps that [`Jumps::Flagged`] lacks. The second opens an `if`.
+    Set(Flag, usize),
+    IfFlag(FlagTest),
+    End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
-/// The number of the jump that is on its way out of loops, or else 0.
-Leaving,
-/// In flat code, the number of the first stretch that is not to be skipped.
-Stretch,
+    /// The number of the jump that is on its way out of loops, or else 0.
+    Leaving,
+    /// In flat code, the number of the first stretch that is not to be skipped.
+    Stretch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlagTest {
-LeavingAtAll,
-LeavingBy(usize),
-StretchBelow(usize),
+    LeavingAtAll,
+    LeavingBy(usize),
+    StretchBelow(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -26,9 +26,9 @@ struct Context {
     break_to: Option<BlockId>,
     continue_to: Option<BlockId>,
     depth: usize,
-/// How many of the constructs that are open are loops or blocks.
-loops: usize,
- is_flat: bool,
+    /// How many of the constructs that are open are loops or blocks.
+    loops: usize,
+    is_flat: bool,
 }
 
 impl Context {
@@ -153,8 +153,8 @@ impl Walk<'_> {
         let opened =
             usize::from(is_header) + if is_labelled { after_loop.len() + after_code.len() } else { 0 };
         let is_too_deep = context.depth + opened + TERMINATOR_DEPTH > self.language.max_depth
-|| matches!(self.language.jumps, Jumps::Flagged { max_loops } if context.loops + opened >= max_loops);
-if !context.is_flat && is_too_deep {
+            || matches!(self.language.jumps, Jumps::Flagged { max_loops } if context.loops + opened >= max_loops);
+        if !context.is_flat && is_too_deep {
             context.is_flat = true;
             if is_labelled {
                 self.open(Step::Flat);
@@ -172,7 +172,7 @@ if !context.is_flat && is_too_deep {
                 break_to: context.follow.filter(|_| self.language.has_break),
                 continue_to: Some(block).filter(|_| self.language.has_continue),
                 loops: context.loops + 1,
-..context.inside(Some(block))
+                ..context.inside(Some(block))
             };
         }
         context = self.put_before(after_code, context);

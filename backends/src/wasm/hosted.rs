@@ -9,8 +9,8 @@ use kir::Program;
 use kir_runtime::js::LAUNCHER;
 use kir_runtime::wasm::{FILES_JS, HOST_JS, NODE_JS};
 
-use super::encode::{Host, encode};
 use super::Wasm;
+use super::encode::{Host, encode};
 use crate::host::{self, Scratch};
 use crate::{Hosted, Options, es_module};
 

@@ -49,7 +49,11 @@ pub fn library(program: &Program, given: &Grants) -> Result<String> {
     let code = BASE64_STANDARD.encode(encode(&module, Host::Library)?.bytes);
     let shape = json!({"functions": functions, "bytes": bytes, "imports": imports, "grants": es_module::grants(given)});
 
-    let (files, from_node) = (if es_module::reads(&module, given) { FILES_JS } else { "" }, es_module::from_node(&module, given));
-let members = es_module::members(functions.iter().chain(&bytes).map(String::as_str).filter(|_| imports.is_empty()));
-Ok(format!("{HOST_JS}\n{LIBRARY_JS}\n{files}\n{from_node}\nconst instantiate = library(\"{code}\", {shape}, fs);\nexport default instantiate;\n{members}"))
+    let (files, from_node) =
+        (if es_module::reads(&module, given) { FILES_JS } else { "" }, es_module::from_node(&module, given));
+    let members =
+        es_module::members(functions.iter().chain(&bytes).map(String::as_str).filter(|_| imports.is_empty()));
+    Ok(format!(
+        "{HOST_JS}\n{LIBRARY_JS}\n{files}\n{from_node}\nconst instantiate = library(\"{code}\", {shape}, fs);\nexport default instantiate;\n{members}"
+    ))
 }

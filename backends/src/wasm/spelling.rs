@@ -22,7 +22,13 @@ pub static TAKES: LazyLock<Takes> = LazyLock::new(|| {
         .with_binary(|op, ty| binary(op, ty).is_some())
         .with_limits(Limits { params: MAX_PARAMS, results: MAX_RESULTS, size, ..Limits::NONE })
         // V8 makes an edge of each entry, and takes seconds to optimise a block that thousands lead to.
-        .with_tables(Tables { min_cases: 3, max_spread: 16, max_entries: MAX_BRANCH_TABLE, max_repeats: 256, ..Tables::ANY })
+        .with_tables(Tables {
+            min_cases: 3,
+            max_spread: 16,
+            max_entries: MAX_BRANCH_TABLE,
+            max_repeats: 256,
+            ..Tables::ANY
+        })
         .storing_narrow()
 });
 

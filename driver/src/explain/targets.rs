@@ -18,7 +18,17 @@ use super::values::{Code, Drawing, Pane, Part};
 const MAX_SIZE_FOR_LLVM: usize = 20_000;
 
 /// Any other target goes by its name.
-const TITLES: &[(&str, &str)] = &[("c", "C"), ("llvm", "LLVM IR"), ("x64", "x86-64"), ("wasm", "WebAssembly"), ("lua", "Lua"), ("js", "JavaScript"), ("python", "Python"), ("go", "Go"), ("java", "Java")];
+const TITLES: &[(&str, &str)] = &[
+    ("c", "C"),
+    ("llvm", "LLVM IR"),
+    ("x64", "x86-64"),
+    ("wasm", "WebAssembly"),
+    ("lua", "Lua"),
+    ("js", "JavaScript"),
+    ("python", "Python"),
+    ("go", "Go"),
+    ("java", "Java"),
+];
 
 #[derive(Default)]
 pub struct TargetPanes {

@@ -47,8 +47,9 @@ pub(super) fn prove(
 ) -> FxHashMap<(ArrayId, Reg), bool> {
     let (cfg, mut verdicts) = (Cfg::of(function), FxHashMap::default());
     let is_followed = sources_of(function, doubtful);
-    let mut walk = Walk { module, function, bits, is_followed, effort: QUICK, landmarks: FxHashMap::default() };
- let Some(on_entry) = walk.settle(&cfg, |_, _| true) else { return verdicts };
+    let mut walk =
+        Walk { module, function, bits, is_followed, effort: QUICK, landmarks: FxHashMap::default() };
+    let Some(on_entry) = walk.settle(&cfg, |_, _| true) else { return verdicts };
     for (block, facts) in function.blocks.iter().zip(on_entry) {
         let Some(mut facts) = facts else { continue };
         for inst in &block.insts {
@@ -75,7 +76,8 @@ pub(super) fn of_every_step(module: &Module, function: &Function, bits: &[u8]) -
     let cfg = Cfg::of(function);
     let liveness = Liveness::of(function, &cfg);
     let is_followed = function.regs.iter().map(|reg| reg.ty == Type::I64).collect();
-    let mut walk = Walk { module, function, bits, is_followed, effort: THOROUGH, landmarks: FxHashMap::default() };
+    let mut walk =
+        Walk { module, function, bits, is_followed, effort: THOROUGH, landmarks: FxHashMap::default() };
     let mut on_entry = walk.settle(&cfg, |block, reg| liveness.is_live_in(block, reg));
     let bounds = |facts: &Facts, operand: Operand| match function.type_of(operand) {
         Type::I64 => walk.interval(facts, operand),
@@ -144,14 +146,18 @@ struct Walk<'m> {
     function: &'m Function,
     bits: &'m [u8],
     is_followed: IndexVec<Reg, bool>,
- effort: usize,
- /// The bounds of what each register has been compared with.
+    effort: usize,
+    /// The bounds of what each register has been compared with.
     landmarks: FxHashMap<Reg, SmallVec<[i128; MAX_LANDMARKS]>>,
 }
 
 impl Walk<'_> {
     /// The facts at the start of each block that can be reached, unless they are still changing at the end.
-    fn settle(&mut self, cfg: &Cfg, is_wanted: impl Fn(BlockId, Reg) -> bool) -> Option<IndexVec<BlockId, Option<Facts>>> {
+    fn settle(
+        &mut self,
+        cfg: &Cfg,
+        is_wanted: impl Fn(BlockId, Reg) -> bool,
+    ) -> Option<IndexVec<BlockId, Option<Facts>>> {
         let blocks = &self.function.blocks;
         let mut on_entry: IndexVec<BlockId, Option<Facts>> = index_vec![None; blocks.len()];
         let mut is_stale: IndexVec<BlockId, bool> = index_vec![false; blocks.len()];
@@ -170,7 +176,7 @@ impl Walk<'_> {
                         self.assume(&mut facts, test, side == 0);
                     }
                     facts.retain(|fact| is_wanted(next, fact.0));
- is_stale[next] |= self.merge(&mut on_entry[next], facts, cfg.is_retreating(id, next));
+                    is_stale[next] |= self.merge(&mut on_entry[next], facts, cfg.is_retreating(id, next));
                 }
             }
             if !is_stale.contains(&true) {

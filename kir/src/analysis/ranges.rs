@@ -104,15 +104,15 @@ impl Ranges {
     }
 
     /// See [`bounds::of_every_step`].
-pub(crate) fn of_every_step(&self, module: &Module, id: FuncId) -> Vec<Bounds> {
-bounds::of_every_step(module, &module.functions[id], &self.bits.raw[self.first_regs[id].index()..])
-}
+    pub(crate) fn of_every_step(&self, module: &Module, id: FuncId) -> Vec<Bounds> {
+        bounds::of_every_step(module, &module.functions[id], &self.bits.raw[self.first_regs[id].index()..])
+    }
 
-pub(crate) fn result_bits(&self, module: &Module, function: FuncId) -> impl Iterator<Item = u8> {
-self.results(module, function).map(|cell| self.bits[cell])
-}
+    pub(crate) fn result_bits(&self, module: &Module, function: FuncId) -> impl Iterator<Item = u8> {
+        self.results(module, function).map(|cell| self.bits[cell])
+    }
 
-pub fn global_bits(&self, global: GlobalId) -> u8 {
+    pub fn global_bits(&self, global: GlobalId) -> u8 {
         self.bits[global.index()]
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Job {
     pub cycles_done: usize,
     /// Whether arrays are yet to be given their narrowest elements.
     pub stores_narrow: bool,
+    /// Likewise for registers that fit an `i32`.
+    pub counts_short: bool,
     /// Whether each indirect call checks its callee's signature itself, so that signatures may change.
     pub checks_signatures: bool,
     library: Library,
@@ -46,6 +48,7 @@ impl Job {
             is_within_reach: false,
             cycles_done: 0,
             stores_narrow: takes.stores_narrow,
+            counts_short: takes.counts_short,
             checks_signatures: false,
             routines: FxHashMap::default(),
         }

@@ -17,6 +17,7 @@ mod narrowing;
 mod ops;
 mod references;
 mod refusals;
+mod shortening;
 mod split;
 mod survey;
 mod switches;
@@ -40,6 +41,7 @@ const REWRITES: &[fn(&mut Job) -> bool] = &[
     ops::drop_trap_values,
     growth::reserve,
     narrowing::narrow,
+    shortening::shorten,
     tail_calls::remove,
     references::number,
     bulk::lower,
@@ -69,11 +71,11 @@ pub fn legalise(program: Program, takes: &Takes) -> Result<Program, Refusal> {
         job.survey = Survey::of(&job.module);
     }
     // This comes last, since the other rewrites write `i64`.
-if takes.wants_halves {
-halves::halve(&mut job);
-job.survey = Survey::of(&job.module);
-}
-let left = job.survey.uses.beyond(&job.taken);
+    if takes.wants_halves {
+        halves::halve(&mut job);
+        job.survey = Survey::of(&job.module);
+    }
+    let left = job.survey.uses.beyond(&job.taken);
     assert!(left.is_empty(), "no rewrite removes {:?}", left.iter().next());
     job.module.finish().map_err(|violations| match violations[0].place {
         Place::Array(_) if violations[0].message.starts_with("array size limit") => Refusal::NoRoom,

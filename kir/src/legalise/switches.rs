@@ -70,7 +70,7 @@ impl Rules {
         let entries = entries(cases);
         (tables.min_cases..=self.max_cases).contains(&cases.len())
             && entries <= tables.max_entries
-&& cases.iter().all(|(key, _)| key.unsigned_abs() <= tables.max_key)
+            && cases.iter().all(|(key, _)| key.unsigned_abs() <= tables.max_key)
             && (tables.max_spread == u64::MAX
                 || entries <= tables.max_spread.saturating_mul(cases.len() as u64) && cases.is_sorted())
             && !self.want_look_up(cases)

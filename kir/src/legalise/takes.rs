@@ -38,19 +38,24 @@ pub struct Tables {
     /// this is unlimited, keys come in order.
     pub max_spread: u64,
     pub max_entries: u64,
-/// How far a key may be from 0.
-pub max_key: u64,
+    /// How far a key may be from 0.
+    pub max_key: u64,
     /// A switch with more cases than this, and with more entries that are gaps or repeat a target, becomes a
     /// load of its target's number and a switch on that.
     pub max_repeats: usize,
 }
 
 impl Tables {
-    pub const ANY: Self =
-        Self { min_cases: 0, max_spread: u64::MAX, max_entries: u64::MAX, max_key: u64::MAX, max_repeats: usize::MAX };
+    pub const ANY: Self = Self {
+        min_cases: 0,
+        max_spread: u64::MAX,
+        max_entries: u64::MAX,
+        max_key: u64::MAX,
+        max_repeats: usize::MAX,
+    };
 
-/// Every key is an `i32`, and none is the least.
-pub const SHORT_KEYS: Self = Self { max_key: i32::MAX as u64, max_repeats: 256, ..Self::ANY };
+    /// Every key is an `i32`, and none is the least.
+    pub const SHORT_KEYS: Self = Self { max_key: i32::MAX as u64, max_repeats: 256, ..Self::ANY };
 }
 
 /// The ops and forms that a target takes, and its limits.
@@ -61,7 +66,9 @@ pub struct Takes {
     limits: Limits,
     pub(super) tables: Tables,
     pub(super) stores_narrow: bool,
-pub(super) wants_halves: bool,
+    max_inlined: usize,
+    pub(super) counts_short: bool,
+    pub(super) wants_halves: bool,
 }
 
 impl Takes {
@@ -89,7 +96,15 @@ impl Takes {
     fn of(features: impl Iterator<Item = Feature>) -> Self {
         let mut listed = Features::default();
         features.for_each(|feature| listed.add(feature));
-        Self { listed, limits: Limits::NONE, tables: Tables::ANY, stores_narrow: false, wants_halves: false }
+        Self {
+            listed,
+            limits: Limits::NONE,
+            tables: Tables::ANY,
+            stores_narrow: false,
+            max_inlined: usize::MAX,
+            counts_short: false,
+            wants_halves: false,
+        }
     }
 
     /// The core, and what an external backend lists: forms, ops, and ops on one type such as `sqrt.f64`.
@@ -157,13 +172,31 @@ impl Takes {
         Self { stores_narrow: true, ..self }
     }
 
-    /// Asks for each `i64` as two `i32`, wherever that can be. The target must take every form but `func` and
-/// `tailcall`, and let no array grow to 2^32 - 1 elements.
-pub fn in_halves(self) -> Self {
-Self { wants_halves: true, ..self.without([Form::Func, Form::TailCall]).with_tables(Tables::SHORT_KEYS) }
-}
+    /// Asks for an `i32` in place of each `i64` register that needs no more.
+    pub fn counting_short(self) -> Self {
+        Self { counts_short: true, ..self }
+    }
 
-pub fn reads_only_kir_1(&self) -> bool {
+    /// Asks for each `i64` as two `i32`, wherever that can be. The target must take every form but `func` and
+    /// `tailcall`, and let no array grow to 2^32 - 1 elements.
+    pub fn in_halves(self) -> Self {
+        Self {
+            wants_halves: true,
+            ..self.without([Form::Func, Form::TailCall]).with_tables(Tables::SHORT_KEYS)
+        }
+    }
+
+    /// For an engine that inlines for itself, and compiles a large function badly or late.
+    pub fn inlining_up_to(self, max_inlined: usize) -> Self {
+        Self { max_inlined, ..self }
+    }
+
+    /// How large inlining may make a function. Later passes add to it, and a split would be worse than a call.
+    pub fn max_inlined(&self) -> usize {
+        self.max_inlined.min(self.limits.size / 4)
+    }
+
+    pub fn reads_only_kir_1(&self) -> bool {
         !self.listed.has(Feature::Unary(UnaryOp::ToBits, Type::F64))
     }
 

@@ -51,12 +51,12 @@ impl Size {
     }
 }
 
-pub(super) fn run(module: &mut Module) -> bool {
+pub(super) fn run(module: &mut Module, max_size: usize) -> bool {
     module.functions.iter_mut().for_each(Function::drop_dead_values);
     let calls = module.call_graph();
     // Whatever an indirect call may reach stays, however many of its direct calls are inlined.
     let roots = [module.roots(), calls.indirect_targets.clone()].concat();
-    let plan = plan(module, &calls, &roots);
+    let plan = plan(module, &calls, &roots, max_size);
 
     let mut rebuilt = Vec::new();
     let mut seen: IndexVec<FuncId, bool> = index_vec![false; module.functions.len()];
@@ -83,7 +83,12 @@ pub(super) fn run(module: &mut Module) -> bool {
 }
 
 /// For each function, whether each of its calls is to be inlined.
-fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId, Vec<bool>> {
+fn plan(
+    module: &Module,
+    calls: &CallGraph,
+    roots: &[FuncId],
+    max_size: usize,
+) -> IndexVec<FuncId, Vec<bool>> {
     let mut call_counts: IndexVec<FuncId, usize> = index_vec![0; module.functions.len()];
     calls.callees.iter().flatten().chain(roots).for_each(|&callee| call_counts[callee] += 1);
     let mut budget = FREE_GROWTH + module.functions.iter().map(Function::size).sum::<usize>() / 4;
@@ -94,7 +99,7 @@ fn plan(module: &Module, calls: &CallGraph, roots: &[FuncId]) -> IndexVec<FuncId
     for &id in calls.components.bottom_up().flatten() {
         let body = &module.functions[id];
         let is_recursive = calls.is_recursive(id);
-        let largest = if is_recursive { MAX_RECURSIVE_SIZE } else { MAX_SIZE };
+        let largest = max_size.min(if is_recursive { MAX_RECURSIVE_SIZE } else { MAX_SIZE });
         let mut size = Size::of(body);
         let mut sites = call_sites(body);
         plan[id] = vec![false; sites.len()];

@@ -12,6 +12,8 @@ pub(super) enum Run {
     /// On the whole module in SSA form. It unsettles each function that it changes.
     Module(fn(&mut ssa::Module) -> bool),
     /// On each function in register form.
+    /// Works on the module too, and learns how large it may make a function.
+    Growing(fn(&mut ssa::Module, usize) -> bool),
     Registers(fn(&mut ir::Function) -> bool),
 }
 
@@ -45,7 +47,7 @@ pub const PASSES: &[Pass] = &[
     pass("hoist",      Run::Function(hoist::run),      "Gives a loop a version whose bounds checks are made before it"),
     pass("if-convert", Run::Function(if_convert::run), "Turns an unpredictable choice of cheap values into a select"),
     pass("schedule",   Run::Function(placement::run),   "Puts tests next to their branches, and updates after last uses"),
-    pass("inline",     Run::Module(inline::run),       "Replaces calls by the bodies of small and once-called functions"),
+    pass("inline",     Run::Growing(inline::run),      "Replaces calls by the bodies of small and once-called functions"),
     pass("tail-calls", Run::Module(tail_calls::run),   "Makes loops of the self tail calls that other passes uncover"),
     pass("recursion",  Run::Module(recursion::run),    "Inlines a small recursive function into itself"),
     pass("arguments",  Run::Module(arguments::run),    "Drops parameters that are unused or always the same constant"),

@@ -94,6 +94,8 @@ pub struct Pipeline {
     phases: Vec<(Vec<usize>, u8)>,
     /// Verifies after each step, and panics with its name if it broke the module.
     pub verify: bool,
+    /// Inlining makes no function larger than this.
+    pub max_size: usize,
 }
 
 fn find_pass(name: &str) -> Option<usize> {
@@ -105,13 +107,13 @@ impl Pipeline {
         let find = |name: &&str| find_pass(name).expect("a phase names passes of the table");
         let phases = PHASES.iter().filter(|phase| phase.level <= level);
         let phases = phases.map(|phase| (phase.passes.iter().map(find).collect(), phase.max_rounds));
-        Self { phases: phases.collect(), verify: cfg!(debug_assertions) }
+        Self { phases: phases.collect(), verify: cfg!(debug_assertions), max_size: usize::MAX }
     }
 
     /// Runs each pass once, in the order given. The error is a name that no pass has.
     pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self, &'a str> {
         let passes = names.into_iter().map(|name| find_pass(name).ok_or(name)).collect::<Result<_, _>>()?;
-        Ok(Self { phases: vec![(passes, 1)], verify: cfg!(debug_assertions) })
+        Ok(Self { phases: vec![(passes, 1)], verify: cfg!(debug_assertions), max_size: usize::MAX })
     }
 
     pub fn run(&self, program: Program, observer: Observer) -> Program {
@@ -135,7 +137,7 @@ impl Pipeline {
 
     fn run_while<'a>(&self, program: Program, observer: Observer<'a>, wanted: fn(Run) -> bool) -> Runner<'a> {
         let (form, verify) = (Form::Registers(program.into_module()), self.verify);
-        let mut runner = Runner { form, group: None, facts: None, verify, observer };
+        let mut runner = Runner { form, group: None, facts: None, verify, max_size: self.max_size, observer };
         runner.step("self-calls", Runner::loop_self_calls);
         let is_local = |(passes, _): &(Vec<usize>, u8)| {
             passes.iter().all(|&index| matches!(PASSES[index].run, Run::Function(_)))
@@ -166,6 +168,7 @@ struct Runner<'a> {
     /// Dropped when items may have been renumbered, and found again on demand.
     facts: Option<Facts>,
     verify: bool,
+    max_size: usize,
     observer: Observer<'a>,
 }
 
@@ -256,7 +259,7 @@ impl Runner<'_> {
     fn pass(&mut self, index: usize) -> bool {
         let pass = &PASSES[index];
         match pass.run {
-            Run::Function(_) | Run::Module(_) => self.enter_ssa(),
+            Run::Function(_) | Run::Module(_) | Run::Growing(_) => self.enter_ssa(),
             Run::Registers(_) => self.leave_ssa(),
         }
         self.step(pass.name, |runner| match (pass.run, &mut runner.form) {
@@ -276,6 +279,11 @@ impl Runner<'_> {
             }
             (Run::Module(run), Form::Ssa(module)) => {
                 let changed = run(module);
+                runner.facts.take_if(|_| changed);
+                changed
+            }
+            (Run::Growing(run), Form::Ssa(module)) => {
+                let changed = run(module, runner.max_size);
                 runner.facts.take_if(|_| changed);
                 changed
             }

@@ -48,13 +48,16 @@ fn compare(writer: &mut Writer, op: BinaryOp, a: Pair, b: Pair) -> Operand {
         writer.binary(op, a.low, b.low)
     } else if a.high == b.high {
         writer.binary(on_lows, a.low, b.low)
+    } else if op == Lt && b.low == ZERO || op == Le && a.low == ZERO {
+        // The low halves cannot change what the high ones say.
+        writer.binary(op, a.high, b.high)
     } else if let Eq | Ne = op {
         let [lows, highs] = [(a.low, b.low), (a.high, b.high)].map(|(a, b)| apply(writer, Xor, a, b));
         let difference = apply(writer, Or, lows, highs);
         writer.binary(op, difference, ZERO)
     } else {
         let are_near = writer.binary(Eq, a.high, b.high);
-        let (lows, highs) = (writer.binary(on_lows, a.low, b.low), apply(writer, on_highs, a.high, b.high));
+        let (lows, highs) = (apply(writer, on_lows, a.low, b.low), apply(writer, on_highs, a.high, b.high));
         writer.select(are_near, lows, highs)
     }
 }
@@ -72,7 +75,8 @@ fn multiply(writer: &mut Writer, a: Pair, b: Pair) -> Halves {
 
 /// Bits leave the half `from`, and enter the other. A count of 32 or more moves a whole half too.
 fn shift(writer: &mut Writer, op: BinaryOp, a: Pair, count: Operand) -> Halves {
-    let (from, to, onward, back) = if op == Shl { (a.low, a.high, Shl, Shr) } else { (a.high, a.low, Shr, Shl) };
+    let (from, to, onward, back) =
+        if op == Shl { (a.low, a.high, Shl, Shr) } else { (a.high, a.low, Shr, Shl) };
     let (is_far, count) = (writer.binary(And, count, word(32)), writer.binary(And, count, word(31)));
     let left = apply(writer, op, from, count);
     let crossing = match count.as_int() {
@@ -96,7 +100,8 @@ fn shift(writer: &mut Writer, op: BinaryOp, a: Pair, count: Operand) -> Halves {
 
 fn divide(writer: &mut Writer, op: BinaryOp, a: Pair, b: Pair, result: Interval) -> Halves {
     let (is_signed, is_quotient) = (matches!(op, Div | Rem), matches!(op, Div | UDiv));
-    if is_signed && is_short(a.bounds) && is_short(b.bounds) && (op == Rem || a.bounds.low > i32::MIN.into()) {
+    if is_signed && is_short(a.bounds) && is_short(b.bounds) && (op == Rem || a.bounds.low > i32::MIN.into())
+    {
         let low = writer.binary(op, a.low, b.low);
         return [low, writer.binary(Sar, low, word(31))];
     }
@@ -136,17 +141,25 @@ fn of_exact_float(writer: &mut Writer, value: Operand, bounds: Interval) -> Halv
     [writer.unary(FToU32, low), writer.unary(FToI32, high)]
 }
 
-/// `op` is `ftoi` or `toindex`, which agree on small numbers.
+/// `op` is `ftoi` or `toindex`, which agree on all that fits.
 pub(super) fn truncate(writer: &mut Writer, op: UnaryOp, value: Operand) -> Halves {
     let size = writer.unary(FAbs, value);
+    let large = |writer: &mut Writer| {
+        let whole = writer.unary(Trunc, value);
+        of_exact_float(writer, whole, Interval::any(Type::I64))
+    };
+    let beyond = |writer: &mut Writer| {
+        let whole = writer.unary(op, value);
+        Pair::split(writer, whole)
+    };
     let is_small = writer.binary(FLt, size, Operand::float(WORD / 2.0));
     either(
         writer,
         &[is_small],
         |writer| of_exact_float(writer, value, Interval::any(Type::I32)),
         |writer| {
-            let whole = writer.unary(op, value);
-            Pair::split(writer, whole)
+            let fits = writer.binary(FLt, size, Operand::float(WORD * WORD / 2.0));
+            either(writer, &[fits], large, beyond)
         },
     )
 }
@@ -161,7 +174,8 @@ fn either(
     if tests.is_empty() {
         return usual(writer);
     }
-    let (results, [otherwise, after]) = ([Type::I32; 2].map(|ty| writer.reg(ty)), ["rare", "halved"].map(|name| writer.label(name)));
+    let (results, [otherwise, after]) =
+        ([Type::I32; 2].map(|ty| writer.reg(ty)), ["rare", "halved"].map(|name| writer.label(name)));
     let finish = |writer: &mut Writer, halves: Halves| {
         results.into_iter().zip(halves).for_each(|(dst, src)| writer.push(InstKind::Mov { dst, src }));
         writer.jump(after);

@@ -84,7 +84,8 @@ impl Pair {
         if is_short(self.bounds) && (is_signed || self.high == ZERO) {
             return writer.unary(IToF, self.low);
         }
-        let (low, high) = (writer.unary(UToF, self.low), writer.unary(if is_signed { IToF } else { UToF }, self.high));
+        let (low, high) =
+            (writer.unary(UToF, self.low), writer.unary(if is_signed { IToF } else { UToF }, self.high));
         let scaled = writer.binary(FMul, high, Operand::float(2f64.powi(32)));
         writer.binary(FAdd, scaled, low)
     }

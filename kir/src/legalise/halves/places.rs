@@ -28,7 +28,7 @@ impl Places {
     /// Also halves the module's globals and arrays.
     pub fn new(job: &mut Job, ranges: &Ranges) -> Self {
         let ids = job.module.globals.indices();
- let global = |id: GlobalId| {
+        let global = |id: GlobalId| {
             let Global { name, initial, .. } = job.module.globals[id].clone();
             let [low, high] = (initial.ty() == Type::I64).then(|| halves(initial))?;
             job.module.globals[id].initial = low;
@@ -38,12 +38,15 @@ impl Places {
 
         // Both arrays of a `copy` must have the same halves.
         let copies = job.module.functions.iter().flat_map(Function::insts);
-        let copies = copies.filter_map(|inst| if let InstKind::Copy(copy) = &inst.kind { Some([copy.to, copy.from]) } else { None });
+        let copies = copies.filter_map(|inst| {
+            if let InstKind::Copy(copy) = &inst.kind { Some([copy.to, copy.from]) } else { None }
+        });
         let copied: rustc_hash::FxHashSet<_> = copies.flatten().collect();
         let ids = job.module.arrays.indices();
         let array = |id: ArrayId| {
             let array = Some(&mut job.module.arrays[id]).filter(|array| array.element == Element::I64)?;
-            let (lows, highs): (Vec<_>, Vec<_>) = array.initial_values().map(|value| halves(value).into()).unzip();
+            let (lows, highs): (Vec<_>, Vec<_>) =
+                array.initial_values().map(|value| halves(value).into()).unzip();
             array.element = Element::I32;
             array.set_initial_values(lows);
             let (name, len, max_len) = (format!("{}.high", array.name), array.len, array.max_len);
@@ -55,14 +58,18 @@ impl Places {
         };
         let arrays = ids.map(array).collect();
 
-        let (mut carriers, mut params, mut results) = (Carriers::new("high"), IndexVec::new(), IndexVec::new());
+        let (mut carriers, mut params, mut results) =
+            (Carriers::new("high"), IndexVec::new(), IndexVec::new());
         for id in job.module.functions.indices() {
             let function = &job.module.functions[id];
             params.push(function.params().map(|param| Self::has_high(ranges, id, function, param)).collect());
             let types = function.results.iter().zip(ranges.result_bits(&job.module, id));
             let wanted: Vec<_> = types.map(|(&ty, bits)| has_high(ty, bits)).collect();
-            let globals = carriers.of(job, vec![Type::I32; wanted.iter().rposition(|&it| it).map_or(0, |last| last + 1)]);
-            results.push(wanted.iter().enumerate().map(|(at, &is_wanted)| is_wanted.then(|| globals[at])).collect());
+            let globals = carriers
+                .of(job, vec![Type::I32; wanted.iter().rposition(|&it| it).map_or(0, |last| last + 1)]);
+            results.push(
+                wanted.iter().enumerate().map(|(at, &is_wanted)| is_wanted.then(|| globals[at])).collect(),
+            );
         }
         Self { globals, arrays, params, results, scratch: None }
     }

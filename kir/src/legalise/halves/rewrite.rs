@@ -18,7 +18,11 @@ pub(in crate::legalise) fn halve(job: &mut Job) {
         let Signature { params, results } = function.signature();
         function.export.is_some() && params.iter().chain(&results).any(|&ty| ty == Type::I64)
     };
-    let exports: Vec<_> = ids.clone().filter(|&id| is_wide(&job.module.functions[id])).map(|id| (id, job.module.functions[id].signature())).collect();
+    let exports: Vec<_> = ids
+        .clone()
+        .filter(|&id| is_wide(&job.module.functions[id]))
+        .map(|id| (id, job.module.functions[id].signature()))
+        .collect();
     let ranges = Ranges::of(&job.module);
     let mut places = Places::new(job, &ranges);
     for id in ids {
@@ -61,12 +65,17 @@ fn keep_signature(job: &mut Job, places: &Places, id: FuncId, signature: &Signat
     let outer = writer::function(&signature.params, &signature.results, |writer, params| {
         let mut args = Vec::new();
         for (&param, &is_wide) in params.iter().zip(&places.params[id]) {
-            args.extend(if is_wide { Pair::split(writer, param.into()).to_vec() } else { vec![param.into()] });
+            args.extend(if is_wide {
+                Pair::split(writer, param.into()).to_vec()
+            } else {
+                vec![param.into()]
+            });
         }
         let lows: Vec<_> = job.module.functions[id].results.iter().map(|&ty| writer.reg(ty)).collect();
         writer.push(InstKind::call(Callee::Func(id), lows.clone(), args));
         let mut results: Vec<_> = lows.into_iter().map(Operand::Reg).collect();
-        for (at, low) in results.iter_mut().enumerate().filter(|&(at, _)| signature.results[at] == Type::I64) {
+        for (at, low) in results.iter_mut().enumerate().filter(|&(at, _)| signature.results[at] == Type::I64)
+        {
             let high = places.results[id][at].map_or(ZERO, |global| writer.load_global(Type::I32, global));
             *low = Pair { low: *low, high, bounds: Interval::any(Type::I64) }.joined(writer);
         }
@@ -114,7 +123,9 @@ struct Halver<'a, 'f> {
 
 impl Halver<'_, '_> {
     fn is_wide(&self, operand: Operand) -> bool {
-        operand.as_reg().map_or_else(|| self.writer.type_of(operand) == Type::I64, |reg| self.regs[reg].was_wide)
+        operand
+            .as_reg()
+            .map_or_else(|| self.writer.type_of(operand) == Type::I64, |reg| self.regs[reg].was_wide)
     }
 
     /// The operand at this position. What is no `i64` counts as its own low half.
@@ -138,7 +149,7 @@ impl Halver<'_, '_> {
             let src = Pair::new(self.writer, low, high, self.bounds[self.bounds.len() - 1]).high;
             self.writer.push(InstKind::Mov { dst: high_dst, src });
         }
-        self.writer.push(InstKind::Mov { dst: low_dst, src: low });
+        self.writer.assign(low_dst, low);
     }
 
     /// Gives `dst` the `i64` that an instruction makes.
@@ -154,14 +165,21 @@ impl Halver<'_, '_> {
             Old::Inst(inst) => inst.for_each_operand(|&operand| operands.push(operand)),
             Old::End(terminator) => operands.extend_from_slice(terminator.operands()),
         }
-        let pairs: SmallVec<[Pair; 3]> = operands.iter().enumerate().map(|(at, &operand)| self.pair(at, operand)).collect();
+        let pairs: SmallVec<[Pair; 3]> =
+            operands.iter().enumerate().map(|(at, &operand)| self.pair(at, operand)).collect();
         match old {
             Old::Inst(inst) => self.inst(inst, &pairs),
             Old::End(mut terminator) => {
-                terminator.operands_mut().iter_mut().zip(&pairs).for_each(|(operand, pair)| *operand = pair.low);
+                terminator
+                    .operands_mut()
+                    .iter_mut()
+                    .zip(&pairs)
+                    .for_each(|(operand, pair)| *operand = pair.low);
                 match &mut terminator {
                     Terminator::Branch { cond, .. } => *cond = pairs[0].condition(self.writer),
-                    Terminator::Switch(switch) if self.is_wide(operands[0]) => switch.value = pairs[0].key(self.writer),
+                    Terminator::Switch(switch) if self.is_wide(operands[0]) => {
+                        switch.value = pairs[0].key(self.writer)
+                    }
                     Terminator::Return(_) => {
                         for (carrier, pair) in self.places.results[id].iter().zip(&pairs) {
                             carrier.iter().for_each(|&global| self.writer.store_global(global, pair.high));
@@ -201,14 +219,19 @@ impl Halver<'_, '_> {
             }
             (InstKind::LoadGlobal { global, .. }, Some(dst)) => {
                 let globals = [Some(global), self.places.globals[global]];
-                let halves = globals.map(|half| half.map_or(ZERO, |half| self.writer.load_global(Type::I32, half)));
+                let halves =
+                    globals.map(|half| half.map_or(ZERO, |half| self.writer.load_global(Type::I32, half)));
                 self.set(dst, halves);
             }
             (InstKind::StoreGlobal { global, .. }, _) => {
-                self.places.globals[global].into_iter().for_each(|high| self.writer.store_global(high, pairs[0].high));
+                self.places.globals[global]
+                    .into_iter()
+                    .for_each(|high| self.writer.store_global(high, pairs[0].high));
                 self.writer.push(on_lows);
             }
-            (InstKind::Len { array, .. }, Some(dst)) => self.set_whole(dst, |dst| InstKind::Len { dst, array }),
+            (InstKind::Len { array, .. }, Some(dst)) => {
+                self.set_whole(dst, |dst| InstKind::Len { dst, array })
+            }
             (InstKind::GetC { .. }, Some(dst)) => self.set_whole(dst, |dst| InstKind::GetC { dst }),
             (InstKind::Grow { array, count, .. }, Some(dst)) => self.grow(dst, array, count, pairs[0]),
             (InstKind::Call(call), _) => self.call(&call, pairs),
@@ -217,7 +240,9 @@ impl Halver<'_, '_> {
                 let index = if is_proven { pairs[0].low } else { pairs[0].index(self.writer) };
                 self.writer.push(InstKind::Store { array, index, value: pairs[1].low, is_proven });
                 let high = self.places.arrays[array];
-                high.into_iter().for_each(|array| self.writer.push(InstKind::Store { array, index, value: pairs[1].high, is_proven: true }));
+                high.into_iter().for_each(|array| {
+                    self.writer.push(InstKind::Store { array, index, value: pairs[1].high, is_proven: true })
+                });
             }
             (InstKind::LoadBytes { view, dst, array, offset, .. }, _) => {
                 let index = pairs[0].index(self.writer);
@@ -232,7 +257,13 @@ impl Halver<'_, '_> {
                 let [to_index, from_index, count] = [0, 1, 2].map(|at| pairs[at].index(self.writer));
                 let highs = self.places.arrays[copy.to].zip(self.places.arrays[copy.from]);
                 for (to, from) in [(copy.to, copy.from)].into_iter().chain(highs) {
-                    self.writer.push(InstKind::Copy(Box::new(CopyRange { to, to_index, from, from_index, count })));
+                    self.writer.push(InstKind::Copy(Box::new(CopyRange {
+                        to,
+                        to_index,
+                        from,
+                        from_index,
+                        count,
+                    })));
                 }
             }
             (InstKind::Fill(fill), _) => {
@@ -252,11 +283,16 @@ impl Halver<'_, '_> {
             Wrap | ZExt => [arg.low, ZERO],
             SExt => [arg.low, self.writer.binary(BinaryOp::Sar, arg.low, word(31))],
             IToF | UToF => [arg.float(self.writer, op == IToF), ZERO],
-            FToI | ToIndex if self.writer.type_of(arg.low) == Type::F64 => arithmetic::truncate(self.writer, op, arg.low),
+            FToI | ToIndex if self.writer.type_of(arg.low) == Type::F64 => {
+                arithmetic::truncate(self.writer, op, arg.low)
+            }
             ToBits | FromBits => {
                 let (array, [from, to]) = (self.places.scratch(self.job), [op == ToBits, op == FromBits]);
                 let view = |is_float| if is_float { Element::F64 } else { Element::I64 };
-                self.store_bytes(StoreBytes { view: view(from), array, index: ZERO, offset: 0, value: arg.low }, arg.high);
+                self.store_bytes(
+                    StoreBytes { view: view(from), array, index: ZERO, offset: 0, value: arg.low },
+                    arg.high,
+                );
                 self.load_bytes(view(to), array, ZERO, 0)
             }
             _ => {
@@ -270,14 +306,23 @@ impl Halver<'_, '_> {
 
     /// The high half of what is loaded as an `i32`, and has no such half in memory.
     fn extension(&mut self, element: Element, low: Operand) -> Operand {
-        if let Element::I8 | Element::I16 = element { self.writer.binary(BinaryOp::Sar, low, word(31)) } else { ZERO }
+        if let Element::I8 | Element::I16 = element {
+            self.writer.binary(BinaryOp::Sar, low, word(31))
+        } else {
+            ZERO
+        }
     }
 
     fn load(&mut self, dst: Reg, array: ArrayId, index: Pair, is_proven: bool) {
         let index = if is_proven { index.low } else { index.index(self.writer) };
         let element = self.job.module.arrays[array].element;
         let mut load = |array, is_proven| {
-            self.writer.value(element.loaded_type(Type::I32), |dst| InstKind::Load { dst, array, index, is_proven })
+            self.writer.value(element.loaded_type(Type::I32), |dst| InstKind::Load {
+                dst,
+                array,
+                index,
+                is_proven,
+            })
         };
         let (low, high) = (load(array, is_proven), self.places.arrays[array].map(|high| load(high, true)));
         let high = high.unwrap_or_else(|| self.extension(element, low));
@@ -286,7 +331,13 @@ impl Halver<'_, '_> {
 
     fn load_bytes(&mut self, view: Element, array: ArrayId, index: Operand, offset: u32) -> [Operand; 2] {
         let mut load = |view: Element, offset| {
-            self.writer.value(view.loaded_type(Type::I32), |dst| InstKind::LoadBytes { view, dst, array, index, offset })
+            self.writer.value(view.loaded_type(Type::I32), |dst| InstKind::LoadBytes {
+                view,
+                dst,
+                array,
+                index,
+                offset,
+            })
         };
         if view == Element::I64 {
             return [offset, offset.saturating_add(4)].map(|offset| load(Element::I32, offset));
@@ -307,13 +358,18 @@ impl Halver<'_, '_> {
 
     /// The high halves get their room first, and keep it if the low ones then get none.
     fn grow(&mut self, dst: Reg, array: ArrayId, old: Operand, count: Pair) {
-        let mut count = if self.is_wide(old) { count.joined(self.writer) } else { self.writer.unsigned(count.low) };
+        let mut count =
+            if self.is_wide(old) { count.joined(self.writer) } else { self.writer.unsigned(count.low) };
         if let Some(high) = self.places.arrays[array] {
             let [own, ahead] = [array, high].map(|array| self.job.len(self.writer, array));
             let spare = self.writer.binary(BinaryOp::Sub, ahead, own);
-            let (is_enough, missing) = (self.writer.binary(BinaryOp::ULe, count, spare), self.writer.binary(BinaryOp::Sub, count, spare));
+            let (is_enough, missing) = (
+                self.writer.binary(BinaryOp::ULe, count, spare),
+                self.writer.binary(BinaryOp::Sub, count, spare),
+            );
             let missing = self.writer.select(is_enough, int(0), missing);
-            let answer = self.writer.value(Type::I64, |dst| InstKind::Grow { dst, array: high, count: missing });
+            let answer =
+                self.writer.value(Type::I64, |dst| InstKind::Grow { dst, array: high, count: missing });
             let has_failed = self.writer.binary(BinaryOp::Lt, answer, int(0));
             count = self.writer.select(has_failed, int(-1), count);
         }
@@ -335,8 +391,12 @@ impl Halver<'_, '_> {
                 Param::Ptr => pair.index(self.writer),
             }));
             return match call.dsts[..] {
-                [dst] if regs[dst].was_wide => self.set_whole(dst, |dst| InstKind::Call(Box::new(Call { dsts: [dst][..].into(), ..*new }))),
-                _ => self.writer.push(InstKind::Call(Box::new(Call { dsts: call.dsts.iter().map(|&dst| regs[dst].low).collect(), ..*new }))),
+                [dst] if regs[dst].was_wide => self
+                    .set_whole(dst, |dst| InstKind::Call(Box::new(Call { dsts: [dst][..].into(), ..*new }))),
+                _ => self.writer.push(InstKind::Call(Box::new(Call {
+                    dsts: call.dsts.iter().map(|&dst| regs[dst].low).collect(),
+                    ..*new
+                }))),
             };
         };
         for (pair, &has_high) in pairs.iter().zip(&self.places.params[callee]) {
@@ -346,7 +406,10 @@ impl Halver<'_, '_> {
         self.writer.push(InstKind::Call(new));
         for (&dst, &carrier) in call.dsts.iter().zip(&self.places.results[callee]) {
             let Some(dst) = regs[dst].high else { continue };
-            self.writer.push(carrier.map_or(InstKind::Mov { dst, src: ZERO }, |global| InstKind::LoadGlobal { dst, global }));
+            self.writer.push(
+                carrier
+                    .map_or(InstKind::Mov { dst, src: ZERO }, |global| InstKind::LoadGlobal { dst, global }),
+            );
         }
     }
 }
