@@ -10,13 +10,14 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(BUILD)/release
 COMMANDS := kir kfront kbackend kbackend-llvm
 TARGETS := interp c llvm x64 wasm lua
+LANGUAGES := js,python,go,java
 # The docs, and the files that they link to or run.
 DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c runtime/llvm runtime/lua \
-	backends/src/lua bench/*.* bench/more bench/arrays
+	runtime/js runtime/python runtime/go runtime/java backends/src/lua bench/*.* bench/more bench/arrays
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-example test-elvm
-.PHONY: test-wasm-spec test-wasm-programs wasmtime wasmi
+.PHONY: test-wasm-spec test-wasm-programs test-languages wasmtime wasmi pywasm
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
 
@@ -36,7 +37,7 @@ demo: build tools
 test: test-cargo test-cases test-fuzz
 
 test-cargo: build tools
-	@scripts/need test
+	@scripts/need test languages
 	RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace
 
 # Most of the time goes to starting outside compilers, so those get one level here, and both under `test-c` and the like.
@@ -48,6 +49,13 @@ $(TARGETS:%=test-%): test-%: build tools
 	$(BIN)/kir check tests/cases examples --targets $*
 	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --regs 3)
 	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --cpu baseline)
+
+# The targets that are checked only by name: every case, and the tests of streams, files and limits.
+test-languages: build tools
+	@scripts/need test languages
+	$(BIN)/kir check tests/cases examples --targets $(LANGUAGES) --timeout 300
+	KIR_TEST_ALL_LANGUAGES=1 RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace \
+		--test host_calls --test large_functions --test source_limits --test streams
 
 test-fuzz: build tools
 	$(BIN)/kir fuzz --count 8 --timeout 60 --mutate tests/cases examples
@@ -90,11 +98,13 @@ test-elvm: build tools
 
 # WASM_SPEC_DIR names a checkout of WebAssembly's spec.
 test-wasm-spec: build tools
+	@scripts/need languages
 	cargo test $(CARGO_FLAGS) --workspace --test wasm_spec -- --nocapture
 
 # WASM_PROGRAMS_DIR names a folder of modules, which must print on every target what they do under Wasmtime.
 test-wasm-programs: build tools wasmtime
-	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --timeout 1800
+	@scripts/need languages
+	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --targets all --timeout 1800
 
 wasmtime: tools
 	@scripts/need wasmtime
@@ -104,13 +114,17 @@ wasmtime: tools
 wasmi:
 	[ -x $(BUILD)/wasmi/bin/wasmi ] || cargo install --locked --root $(BUILD)/wasmi wasmi_cli
 
+pywasm: wasmtime
+	[ -x $(BUILD)/pywasm/bin/python ] || python3 -m venv $(BUILD)/pywasm
+	$(BUILD)/pywasm/bin/pip install -q 'pywasm>=2'
+
 # WASM_PROGRAMS_DIR adds its modules, ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
-bench: build tools $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi)
-	@scripts/need bench
+bench: build tools $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi pywasm)
+	@scripts/need bench languages
 	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 
 lint:
-	@scripts/need build demo lint wasm32
+	@scripts/need build demo lint languages wasm32
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path .fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings

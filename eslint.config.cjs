@@ -8,4 +8,5 @@ module.exports = [
     languageOptions: { sourceType: "script" },
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local", argsIgnorePattern: "^_" }] },
   },
+  { files: ["**/*.mjs"], languageOptions: { sourceType: "module" } },
 ];

@@ -38,7 +38,7 @@ impl Input {
 /// Where programs are cross-checked.
 #[derive(Args)]
 pub struct Targets {
-    /// The targets, between commas [default: all]
+    /// The targets, between commas, or `all` [default: all but js, python, go and java]
     #[arg(long = "targets", value_name = "A,B", value_delimiter = ',')]
     pub names: Vec<String>,
 

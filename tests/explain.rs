@@ -140,7 +140,21 @@ func @main() {
 #[test]
 fn kir_2_is_on_every_pane() {
     let page = html("kir", KIR_2, &["-O1"]);
-    let mut ids = vec!["kir", "ssa", "optimised", "cfg", "tiles", "c", "x64", "wasm", "lua"];
+    let mut ids = vec![
+        "kir",
+        "ssa",
+        "optimised",
+        "cfg",
+        "tiles",
+        "c",
+        "x64",
+        "wasm",
+        "lua",
+        "js",
+        "python",
+        "go",
+        "java",
+    ];
     ids.extend(cfg!(feature = "llvm").then_some("llvm"));
     for id in ids {
         // A target may fold line 7 into the branch of line 8.

@@ -20,7 +20,9 @@ fn with_examples(mut command: Command) -> Command {
 #[test]
 fn it_is_listed() {
     assert!(
-        with_examples(kbackend()).arg("--list-targets").succeeds().contains("python   Python (--emit py)\n")
+        with_examples(kbackend()).arg("--list-targets").succeeds().contains(
+            "python   Python (--emit py); this is kbackend-python, in place of the built-in target\n"
+        )
     );
 }
 

@@ -9,7 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use common::{Folder, Run, kir};
 
-const TARGETS: [&str; 7] = ["reference", "interp", "x64", "c", "llvm", "wasm", "lua"];
+fn targets() -> Vec<&'static str> {
+    [&["reference", "interp", "x64", "c", "llvm", "wasm", "lua"], common::further_targets()].concat()
+}
 
 /// Each line of a script is a host call and what it gives, as in `read(3, [5]) = 2 hi`. A string is a range
 /// that holds it. `[N]` is room for N bytes, and those that the call fills are shown after the result.
@@ -68,7 +70,7 @@ fn assert_follows(script: &str, stdout: &str, target: &str) {
 
 /// Runs the script on each target, in a new folder that has `box/` and what `prepare` adds.
 fn on_all(options: &[&str], prepare: impl Fn(&Folder), script: &str, examine: impl Fn(&Folder)) {
-    for target in TARGETS {
+    for target in targets() {
         let folder = Folder::new();
         fs::create_dir(folder.join("box")).unwrap();
         prepare(&folder);
@@ -302,7 +304,7 @@ fn a_built_program_keeps_its_grants_and_takes_its_own_arguments() {
     fs::create_dir(folder.join("box")).unwrap();
     folder.write("box/file", "");
     let (source, built) = (folder.write("script.kir", program(script)), folder.join("built"));
-    for target in &TARGETS[2..] {
+    for target in &targets()[2..] {
         let options = ["--target", target, "--dir", "box", "--dir", "gone", "--env", "A=\"*/", "-o"];
         kir().arg("build").arg(&source).args(options).arg(&built).succeeds();
         let mut command = assert_cmd::Command::new(&built);
@@ -322,7 +324,7 @@ fn stdout_and_stderr_stay_in_order() {
         "kir 2\nentry @main\narray @text: [u8; 4] = \"bcdf\"\nfunc @main() {\nputc 97\nhost write(2, @text[0], 1)
         host write(1, @text[1:i32], 1)\nhost write(2, @text[2], 1)\nputc 101\nhost write(1, @text[3], 2)\nreturn\n}\n",
     );
-    for target in TARGETS {
+    for target in targets() {
         let mut shell = assert_cmd::Command::new("sh");
         shell
             .args(["-c", "\"$@\" 2>&1", "sh", env!("CARGO_BIN_EXE_kir"), "run", "--target", target])
@@ -340,7 +342,7 @@ fn a_file_never_takes_the_place_of_a_closed_stdout() {
     let folder = Folder::new();
     let script = "open(0, \"a\", 6) = 3\nsync(1) = 0";
     let (source, built) = (folder.write("script.kir", program(script)), folder.join("built"));
-    for target in &TARGETS[2..] {
+    for target in &targets()[2..] {
         kir().arg("build").arg(&source).args(["--target", target, "--dir", ".", "-o"]).arg(&built).succeeds();
         assert_cmd::Command::new("sh").args(["-c", "./built <&- >&-"]).current_dir(folder.path()).ran();
         assert_eq!(fs::read(folder.join("a")).unwrap(), b"", "{target}");
@@ -374,7 +376,7 @@ fn bad_grants_are_refused() {
 fn a_program_cannot_ask_for_what_lies_under_the_host_calls() {
     let program =
         "kir 2\nentry @main\nextern @system.flush()\nfunc @main() {\ncall @system.flush()\nreturn\n}\n";
-    for target in TARGETS {
+    for target in targets() {
         kir()
             .args(["run", "--from", "kir", "--target", target])
             .write_stdin(program)

@@ -1,14 +1,13 @@
-//! Functions whose size strains our own structurer and allocator, or the limits of Lua and Node.
+//! Functions whose size strains our own structurer and allocator, or the limits of another language.
 
 mod common;
 
 use common::shapes::{assert_prints, lines, printing};
 
-const TARGETS: &[&str] = if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
-    &["x64", "wasm", "lua"]
-} else {
-    &["wasm", "lua"]
-};
+fn targets() -> impl Iterator<Item = &'static str> {
+    let native = cfg!(all(target_arch = "x86_64", target_os = "linux")).then_some("x64");
+    native.into_iter().chain(["wasm", "lua"]).chain(common::further_targets().iter().copied())
+}
 
 #[test]
 fn thousands_of_loops_nest_each_with_its_counter() {
@@ -20,9 +19,7 @@ fn thousands_of_loops_nest_each_with_its_counter() {
         let rounds = if n == 0 { 2 } else { 1 };
         format!("%i{n} = add %i{n}, 1\n%more = lt %i{n}, {rounds}\nbranch %more, head{n}, end{n}\nend{n}:")
     });
-    TARGETS
-        .iter()
-        .for_each(|target| assert_prints(target, printing("", &format!("{heads}{tails}")), 2 * DEPTH));
+    targets().for_each(|target| assert_prints(target, printing("", &format!("{heads}{tails}")), 2 * DEPTH));
 }
 
 #[test]
@@ -36,5 +33,5 @@ fn thousands_of_registers_live_through_as_many_diamonds() {
     });
     let sum = lines(0..COUNT, |n| format!("%result = add %result, %r{n}"));
     let program = printing("", &(reads + &diamonds + &sum));
-    TARGETS.iter().for_each(|target| assert_prints(target, program.clone(), (0..COUNT).sum()));
+    targets().for_each(|target| assert_prints(target, program.clone(), (0..COUNT).sum()));
 }

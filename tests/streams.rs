@@ -42,6 +42,7 @@ struct Way {
 
 fn targets() -> Vec<&'static str> {
     let mut targets = vec!["interp", "reference", "c", "wasm", "lua"];
+    targets.extend(common::further_targets());
     targets.extend(cfg!(feature = "llvm").then_some("llvm"));
     targets.extend(cfg!(target_arch = "x86_64").then_some("x64"));
     targets
@@ -93,6 +94,11 @@ impl Way {
             })
         };
         Running(command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn().unwrap())
+    }
+
+    /// Java catches a signal, and exits with the status that a shell would show.
+    fn killed_by(&self, signal: c_int) -> End {
+        if self.target == "java" { End::Status(128 + signal, "".into()) } else { End::Signal(signal) }
     }
 
     /// Lua can handle SIGINT alone.
@@ -272,7 +278,9 @@ fn a_terminal_is_known_for_one() {
 fn an_input_that_cannot_be_read_is_an_error() {
     each_way(CAT, |way| {
         let end = way.start(File::open("/").unwrap(), Stdio::null()).end();
-        assert_failed(end, 1, "error: cannot read the input: Is a directory");
+        // Python does not start with such a stdin, so its launcher takes that away.
+        let cause = if way.target == "python" { "Bad file descriptor" } else { "Is a directory" };
+        assert_failed(end, 1, &format!("error: cannot read the input: {cause}"));
         let end = way.start(File::create("/dev/null").unwrap(), Stdio::null()).end();
         assert_failed(end, 1, "error: cannot read the input: Bad file descriptor");
     });
@@ -324,7 +332,10 @@ fn a_socket_that_is_reset_is_a_closed_output() {
 fn a_limit_on_the_size_of_files_is_reported() {
     each_way(COUNT, |way| {
         let folder = Folder::new();
-        // Enough for the files that `kir run` writes for itself.
+        // Enough for the files that `kir run` writes for itself, but not for an executable of Go's.
+        if way.name == "run on go" {
+            return;
+        }
         let running =
             way.start_after("ulimit -f 200", Stdio::null(), File::create(folder.join("out")).unwrap());
         assert_failed(running.end(), 1, "error: cannot write the output: File too large");
@@ -351,7 +362,7 @@ fn what_was_printed_arrives_before_a_signal_kills() {
             expect(&mut output, "?");
             running.wait_until_spinning();
             running.send(signal, to_group);
-            assert_eq!((running.end(), all_of(output)), (End::Signal(signal), "1.000000".into()));
+            assert_eq!((running.end(), all_of(output)), (way.killed_by(signal), "1.000000".into()));
         }
     });
 }
@@ -366,7 +377,7 @@ fn a_signal_during_a_write_repeats_nothing_and_kills_even_if_nobody_reads() {
             running.send(SIGINT, true);
             // Less than would let the program finish.
             let first = all_of((&mut output).take(if is_read { 200_000 } else { 0 }));
-            assert_eq!(running.end(), End::Signal(SIGINT));
+            assert_eq!(running.end(), way.killed_by(SIGINT));
             assert!(counted().starts_with(&(first + &all_of(output))));
         }
     });

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import elvm
+import languages
 import maths
 import real
 import scale
@@ -17,6 +18,8 @@ SUITES = {
     "programs": speed.programs,
     "more-programs": speed.more_programs,
     "arrays": speed.arrays,
+    "languages": languages.beside_twins,
+    "real-languages": languages.on_real_programs,
     "maths": maths.beside_glibc,
     "start-up": speed.start_up,
     "x64-steps": speed.x64_steps,

@@ -32,10 +32,15 @@ def by_wasm2c(setup: Setup, module: Path, compiler: str) -> Path:
     return executable
 
 
-def measure(setup: Setup, module: Path) -> dict[str, float]:
-    arguments, given = module.with_suffix(".args"), module.with_suffix(".in")
+def given(module: Path) -> tuple[list[str], Path]:
+    """Its arguments and its input."""
+    arguments, stdin = module.with_suffix(".args"), module.with_suffix(".in")
     args = arguments.read_text().splitlines() if arguments.exists() else []
-    stdin = given if given.exists() else Path(os.devnull)
+    return args, stdin if stdin.exists() else Path(os.devnull)
+
+
+def measure(setup: Setup, module: Path) -> dict[str, float]:
+    args, stdin = given(module)
     wasmtime: Words = [setup.bin.parent / "wasmtime/bin/python", HERE / "under_wasmtime.py"]
     expected = run([*wasmtime, "run", module, *args], stdin)
     for target in ["c", "llvm"]:

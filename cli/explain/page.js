@@ -13,10 +13,14 @@ const COMMENTS = {
   ll: ";.*",
   wat: ";;.*|\\(;.*?;\\)",
   lua: "--.*",
+  js: "/\\*.*|//.*",
+  py: "#.*",
+  go: "//.*",
+  java: "/\\*.*|//.*",
 };
 const KEYWORDS =
   "def|extern|if|then|else|for|in|var|binary|unary|func|jump|branch|switch|return|exit|trap|call|goto|while|do|break|" +
-  "to|step|import|" +
+  "to|step|import|let|const|throw|elif|pass|global|panic|default|" +
   "tailcall|host|continue|case|static|define|br|br_if|br_table|ret|phi|block|loop|end|function|local|not|j[a-z]{1,3}";
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */

@@ -33,6 +33,15 @@ pub fn kbackend() -> Command {
     command(env!("CARGO_BIN_EXE_kbackend"))
 }
 
+/// The targets that are tested only by name. `make test-languages` adds the two whose compilers are slow to start.
+pub fn further_targets() -> &'static [&'static str] {
+    &["js", "python", "go", "java"][..if is_long_run() { 4 } else { 2 }]
+}
+
+pub fn is_long_run() -> bool {
+    std::env::var_os("KIR_TEST_ALL_LANGUAGES").is_some()
+}
+
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -1,4 +1,4 @@
-//! Programs of awkward shapes, for the targets that must restructure them: `wasm` and `lua`.
+//! Programs of awkward shapes, for the targets that must restructure them.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub fn printing(items: &str, body: &str) -> String {
 pub fn assert_prints(target: &str, program: String, expected: usize) {
     let mut command = kir();
     command.args(["run", "--from", "kir", "-O0", "--target", target]).write_stdin(program);
-    assert_eq!(command.succeeds(), format!("{expected}.000000"));
+    assert_eq!(command.succeeds(), format!("{expected}.000000"), "on {target}");
 }
 
 /// Sums `count` parameters, in a function whose first block is also a loop.

@@ -81,9 +81,12 @@ fn operands(ty: Type, is_binary: bool) -> Vec<[Const; 2]> {
     pairs
 }
 
-/// Tries each op that `takes` lacks.
+/// Tries each op that `takes` lacks, or every op if it lacks none.
 fn check_ops(takes: impl Fn(Feature) -> Takes) {
-    for feature in Feature::all().filter(|&feature| !takes(feature).has(feature)) {
+    let is_op = |feature: &Feature| feature.types().is_some_and(|[ty, _]| ty != Type::Func);
+    let lacking: Vec<_> =
+        Feature::all().filter(is_op).filter(|&feature| !takes(feature).has(feature)).collect();
+    for feature in if lacking.is_empty() { Feature::all().collect() } else { lacking } {
         let Some([ty @ (Type::I64 | Type::F64 | Type::I32 | Type::F32), result]) = feature.types() else {
             continue;
         };
@@ -164,4 +167,9 @@ fn putf_is_exact() {
     for (line, [value, _]) in printed.lines().zip(pairs) {
         assert_eq!(line, format!("{:.6}", value.float()).to_lowercase(), "{value:?}");
     }
+}
+
+#[test]
+fn every_op_is_right_in_halves() {
+    check_ops(|_| Takes::all().in_halves());
 }

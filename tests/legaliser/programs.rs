@@ -37,6 +37,11 @@ fn random_takes(random: &mut Random) -> Takes {
         .with(forms)
         .with_limits(limits);
     let takes = if takes.has(Form::Switch) { takes.with_tables(tables) } else { takes };
+    let takes = match random.below(6) {
+        0 => takes.with([Form::I32]).counting_short(),
+        1 => Takes::all().in_halves(),
+        _ => takes,
+    };
     if random.below(2) == 0 { takes.storing_narrow() } else { takes }
 }
 

@@ -34,6 +34,10 @@ const TRAPS = fs
 const KINDS = [
   ["c", "c"],
   ["lua", "lua"],
+  ["js", "js"],
+  ["python", "py"],
+  ["go", "go"],
+  ["java", "java"],
   ["wasm", "wasm"],
   ["wasm", "wat"],
   ["x64", "asm"],

@@ -104,7 +104,7 @@ macro_rules! on_targets {
         })*
     };
 }
-on_targets!(interp x64 c llvm wasm lua);
+on_targets!(interp x64 c llvm wasm lua js python go java);
 
 #[test]
 fn malformed_and_invalid_modules_are_refused() {

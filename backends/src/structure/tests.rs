@@ -60,10 +60,15 @@ impl<'a> Reader<'a> {
             if matches!(step, End | Until(_) | Else) {
                 now.pop().unwrap();
             }
-            if matches!(step, If(_) | Else | Loop(_) | Repeat(_) | Switch(_) | Block(_) | Flat) {
+            if matches!(step, If(_) | IfFlag(_) | Else | Loop(_) | Repeat(_) | Switch(_) | Block(_) | Flat) {
                 now.push(index);
             }
-            assert!(now.len() <= language.max_depth);
+            match language.jumps {
+                Jumps::Flagged { max_loops } => {
+                    assert!(now.iter().filter(|&&start| matches!(steps[start], Loop(_))).count() <= max_loops)
+                }
+                _ => assert!(now.len() <= language.max_depth),
+            }
             open.push(now);
         }
         assert!(open[steps.len()].is_empty());
@@ -108,14 +113,26 @@ impl<'a> Reader<'a> {
 
     /// The first block whose code runs from this step on.
     fn reached(&self, mut at: usize) -> BlockId {
+        let (mut leaving, mut stretch) = (0, 0);
         loop {
             at = match self.steps[at] {
-                Step::Code(block) => return block,
+                Step::Code(block) => {
+                    assert_eq!(leaving, 0);
+                    return block;
+                }
+                Step::Set(flag, number) => {
+                    *(if flag == Flag::Leaving { &mut leaving } else { &mut stretch }) = number;
+                    at + 1
+                }
+                Step::IfFlag(FlagTest::LeavingAtAll) if leaving != 0 => at + 1,
+                Step::IfFlag(FlagTest::LeavingBy(number)) if leaving == number => at + 1,
+                Step::IfFlag(FlagTest::StretchBelow(number)) if stretch < number => at + 1,
+                Step::IfFlag(_) => self.after(at),
                 Step::Jump(jump) => self.jump(at, jump),
                 Step::Else => self.after(at),
                 Step::End => match self.steps[self.around(at, |_| true)] {
                     Step::Loop(_) => self.around(at, |_| true),
-                    Step::Switch(_) => panic!("the default falls out of its switch"),
+                    Step::Switch(_) | Step::Flat => panic!("control falls out of a switch or of flat code"),
                     _ => at + 1,
                 },
                 Step::Label(_) | Step::Loop(_) | Step::Repeat(_) | Step::Block(_) | Step::Flat => at + 1,
@@ -162,9 +179,9 @@ fn steps_give_back_the_graph() {
         (state >> 33) as usize % bound
     };
     for _ in 0..20_000 {
-        let count = 1 + below(16);
+        let (count, is_flagged) = (1 + below(16), below(3) == 0);
         let function = function((0..count).map(|block| {
-            let degree = [0, 1, 1, 2, 2, 2, 2, 4][below(8)];
+            let degree = [0, 1, 1, 2, 2, 2, 2, 4][below(8 - usize::from(is_flagged))];
             let mut target =
                 || if below(5) == 0 { below(count) } else { (block + 1 + below(3)).min(count - 1) };
             (0..degree).map(|_| target()).collect()
@@ -178,6 +195,12 @@ fn steps_give_back_the_graph() {
             jumps_after_if: below(2) == 0,
             max_depth: [4, 5, 7, 100][below(4)],
         };
+        let flagged = Language {
+            jumps: Jumps::Flagged { max_loops: 2 + below(6) },
+            max_depth: language.max_depth,
+            ..C
+        };
+        let language = if is_flagged { flagged } else { language };
         let Some(steps) = steps_of(&function, &language) else { continue };
         let reader = Reader::new(&steps, &language);
         assert_eq!(reader.reached(0), BlockId::ENTRY);

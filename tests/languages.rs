@@ -1,0 +1,169 @@
+//! The targets `js`, `python`, `go` and `java`: how they are chosen, their tools, and their libraries.
+
+mod common;
+
+use std::path::Path;
+
+use assert_cmd::Command;
+use common::{Folder, Run, kbackend, kir, repo};
+
+const ALL: &str = "js,python,go,java";
+
+fn build(folder: &Folder, source: &Path, words: &str) {
+    kir().current_dir(folder.path()).args(["build", "--lib"]).arg(source).args(words.split(' ')).succeeds();
+}
+
+/// The first of `words` is the program.
+fn in_folder(folder: &Folder, words: &str) -> Command {
+    let mut words = words.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).current_dir(folder.path()).timeout(std::time::Duration::from_secs(300));
+    command
+}
+
+/// Builds the library and its user, holds both to the language's checker, and gives what the user prints.
+fn run_user(target: &str, source: &Path, user: &str) -> String {
+    let folder = Folder::new();
+    let (out, name, steps) = match target {
+        "js" => ("m.mjs", "user.mjs", &["node user.mjs"][..]),
+        "python" => ("m.py", "user.py", &["python3 -B -W error user.py"][..]),
+        "go" => ("m/m.go", "main.go", &["go vet ./...", "go run ."][..]),
+        _ => (
+            "M.java",
+            "User.java",
+            &["javac -J-XX:TieredStopAtLevel=1 -Xlint:all -Werror M.java User.java", "java User"][..],
+        ),
+    };
+    std::fs::create_dir_all(folder.join(out).parent().unwrap()).unwrap();
+    folder.write("go.mod", "module example\n\ngo 1.19\n");
+    folder.write(name, user);
+    build(&folder, source, &format!("--target {target} -o {out}"));
+    steps.iter().map(|words| in_folder(&folder, words).succeeds()).collect()
+}
+
+#[test]
+fn each_has_instances_imports_and_traps() {
+    let printed = "12 11 4.25\nindex out of range\njello hello 0\n1 -1 6553600\n-2 index out of range\n-788 no zeros\n\
+        stack overflow\n-1 1.5 -5\nexit 3 77\nthe import's own\n";
+    for (target, user) in
+        [("js", "user.mjs"), ("python", "user.py"), ("go", "user.go"), ("java", "User.java")]
+    {
+        let user = std::fs::read_to_string(repo("tests/languages").join(user)).unwrap();
+        assert_eq!(run_user(target, &repo("tests/webassembly/library.wat"), &user), printed, "{target}");
+    }
+}
+
+#[test]
+fn the_examples_of_the_docs_work() {
+    let (folder, page) = (Folder::new(), std::fs::read_to_string(repo("docs/libraries.md")).unwrap());
+    let example =
+        |language: &str| page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let source = folder.write("m.wat", example("wat"));
+    for target in ALL.split(',') {
+        let trap = if target == "js" { "" } else { "trap: index out of range\n" };
+        assert_eq!(run_user(target, &source, example(target)), format!("130\n{trap}"), "{target}");
+    }
+}
+
+#[test]
+fn a_member_may_have_a_name_that_the_language_or_the_prelude_has() {
+    let folder = Folder::new();
+    let source = "def abs(x) x + 1; def int(x) fabs(x); def close() 3; def len(x) { var a[x]; println(x); 4 }; def a_b() 5; def aB() 6;";
+    let source = folder.write("m.kal", source);
+    let python =
+        "import m\nprint(m.abs(1), m.int_(-2), m.close_(), m.len(7), m.a_b(), m.Instance().exports['aB']())";
+    assert_eq!(run_user("python", &source, python), "7\n2.0 2.0 3.0 4.0 5.0 6.0\n");
+    let js = "import { abs, int, len } from './m.mjs'; console.log(abs(1), int(-2), len(7));";
+    assert_eq!(run_user("js", &source, js), "7\n2 2 4\n");
+    let java = "class User { public static void main(String[] words) { try (M m = new M()) {
+        System.out.println(m.abs(1) + m.int_(-2) + m.close_() + m.len(7) + m.aB_1() * 10 + m.aB() * 100); } } }";
+    assert_eq!(run_user("java", &source, java), "7\n661.0\n");
+}
+
+#[test]
+fn a_library_for_javascript_comes_with_its_types() {
+    let folder = Folder::new();
+    let source = repo("tests/webassembly/library.wat");
+    build(&folder, &source, "--target js -o m.mjs");
+    let types = std::fs::read_to_string(folder.join("m.d.mts")).unwrap();
+    assert!(types.contains("\"split\": (a0: bigint) => [number, number, bigint];"), "{types}");
+    folder.write("own.d.ts", "// mine");
+    let mut refused = kir();
+    refused
+        .current_dir(folder.path())
+        .arg("build")
+        .arg(source)
+        .args(["--lib", "--target", "js", "-o", "own.js"]);
+    refused.fails(1, "own.d.ts exists and was not written by");
+}
+
+#[test]
+fn a_java_class_needs_a_name_of_its_own() {
+    let folder = Folder::new();
+    for (out, words) in
+        [("my-lib.java", "try my_lib.java"), ("Math.java", "cannot be called `Math`"), ("int.java", "`int`")]
+    {
+        let mut build = kir();
+        build.args(["build", "--lib", "--target", "java", "-o"]).arg(folder.join(out));
+        build.write_stdin("def f(x) sqrt(x);").fails(2, words);
+    }
+}
+
+#[test]
+fn they_are_checked_only_when_asked_for() {
+    let check = |targets: &[&str]| {
+        kir().args(["check", "examples/fibonacci.kal", "--levels", "2"]).args(targets).succeeds()
+    };
+    assert!(!check(&[]).contains("java"));
+    assert!(check(&["--targets", "all"]).contains("lua, js, python, go, java"));
+    let table =
+        kir().args(["compare", "examples/fibonacci.kal", "--repeats", "1", "--targets", ALL]).succeeds();
+    assert!(ALL.split(',').all(|target| table.contains(target)), "{table}");
+}
+
+#[test]
+fn a_missing_tool_is_named_with_its_package() {
+    let empty = Folder::new();
+    for (target, package) in ALL.split(',').zip(["nodejs", "python3", "golang-go", "default-jdk-headless"]) {
+        let mut run = kir();
+        run.env("PATH", empty.path()).args(["run", "--target", target]).write_stdin("1;");
+        run.fails(1, &format!("(Debian: {package})"));
+    }
+}
+
+#[test]
+fn emitted_code_stands_alone() {
+    let folder = Folder::new();
+    for (target, file, words) in [
+        ("js", "a.cjs", "node"),
+        ("js", "a.mjs", "node"),
+        ("python", "a.py", "python3"),
+        ("go", "a.go", "go run"),
+        ("java", "a.java", "java"),
+    ] {
+        folder.write(
+            file,
+            kbackend().args(["--target", target, "--from", "kal"]).write_stdin("6 * 7;").succeeds(),
+        );
+        assert_eq!(
+            in_folder(&folder, &format!("{words} {file}")).succeeds(),
+            "Evaluated to 42.000000\n",
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn the_cases_that_differ_most_between_languages_pass() {
+    let cases = ["growth", "linear_memory", "nan_bits", "references", "several_results"];
+    let cases = cases.map(|name| format!("tests/cases/kir2/{name}.kir"));
+    kir().arg("check").args(cases).args(["--targets", ALL, "--levels", "2"]).succeeds();
+}
+
+#[test]
+fn a_loop_over_an_array_has_no_bigint() {
+    let code = kbackend().args(["bench/arrays/sieve.kal", "--target", "js"]).succeeds();
+    let hot: Vec<_> =
+        code.lines().skip_while(|line| !line.contains("found = found + 1.0")).take(12).collect();
+    assert!(hot.iter().any(|line| line.contains("k_kal_heap[")) && !hot.concat().contains("64("), "{hot:#?}");
+}
