@@ -68,16 +68,26 @@ fn the_examples_of_the_docs_work() {
 #[test]
 fn a_member_may_have_a_name_that_the_language_or_the_prelude_has() {
     let folder = Folder::new();
-    let source = "def abs(x) x + 1; def int(x) fabs(x); def close() 3; def len(x) { var a[x]; println(x); 4 }; def a_b() 5; def aB() 6;";
-    let source = folder.write("m.kal", source);
-    let python =
-        "import m\nprint(m.abs(1), m.int_(-2), m.close_(), m.len(7), m.a_b(), m.Instance().exports['aB']())";
-    assert_eq!(run_user("python", &source, python), "7\n2.0 2.0 3.0 4.0 5.0 6.0\n");
+    let bodies = [
+        "%r = fadd %x, 1.0",
+        "%r = fabs %x",
+        "%r = mov 3.0",
+        "putf %x\nputc 10\n%r = mov 4.0",
+        "%r = mov 5.0",
+        "%r = mov 6.0",
+    ];
+    let function =
+        |(name, body)| format!("func @{name}(%x: f64) -> f64 export \"{name}\" {{\n{body}\nreturn %r\n}}\n");
+    let functions: String =
+        ["abs", "int", "close", "len", "a_b", "aB"].into_iter().zip(bodies).map(function).collect();
+    let source = folder.write("m.kir", format!("kir 2\n{functions}"));
+    let python = "import m\nprint(m.abs(1), m.int_(-2), m.close_(0), m.len(7), m.a_b(0), m.Instance().exports['aB'](0))";
+    assert_eq!(run_user("python", &source, python), "7.000000\n2.0 2.0 3.0 4.0 5.0 6.0\n");
     let js = "import { abs, int, len } from './m.mjs'; console.log(abs(1), int(-2), len(7));";
-    assert_eq!(run_user("js", &source, js), "7\n2 2 4\n");
+    assert_eq!(run_user("js", &source, js), "7.000000\n2 2 4\n");
     let java = "class User { public static void main(String[] words) { try (M m = new M()) {
-        System.out.println(m.abs(1) + m.int_(-2) + m.close_() + m.len(7) + m.aB_1() * 10 + m.aB() * 100); } } }";
-    assert_eq!(run_user("java", &source, java), "7\n661.0\n");
+        System.out.println(m.abs(1) + m.int_(-2) + m.close_(0) + m.len(7) + m.aB_1(0) * 10 + m.aB(0) * 100); } } }";
+    assert_eq!(run_user("java", &source, java), "7.000000\n661.0\n");
 }
 
 #[test]

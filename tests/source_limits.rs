@@ -8,7 +8,10 @@ use common::shapes::{self, assert_prints, lines, printing};
 use common::{Run, kir};
 
 fn targets() -> Vec<&'static str> {
-    [&["lua"], if common::is_long_run() { common::further_targets() } else { &[] }].concat()
+    ["lua"]
+        .into_iter()
+        .chain(common::further_targets().iter().copied().filter(|_| common::is_long_run()))
+        .collect()
 }
 
 fn all_print(program: String, expected: usize) {

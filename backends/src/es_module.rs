@@ -4,6 +4,8 @@ use kir::Grants;
 use kir::ir::{Function, InstKind, Module};
 use serde_json::{Value, json};
 
+use crate::source::{Blanks, Record, field};
+
 pub fn grants(Grants { env, dirs, .. }: &Grants) -> Value {
     let dirs: Vec<_> = dirs.iter().map(|dir| json!({"name": dir.name, "path": dir.path})).collect();
     json!({"env": env, "dirs": dirs})
@@ -27,7 +29,7 @@ pub fn from_node(module: &Module, grants: &Grants) -> String {
 }
 
 /// With an export called `then`, `import()` would take the module for a promise.
-pub fn can_be_exported(name: &str) -> bool {
+fn can_be_exported(name: &str) -> bool {
     !["default", "then"].contains(&name)
 }
 
@@ -39,4 +41,20 @@ pub fn members<'n>(names: impl Iterator<Item = &'n str>) -> String {
     let exports: String =
         names.filter(|name| can_be_exported(name)).map(|name| json!(name)).enumerate().map(export).collect();
     if exports.is_empty() { exports } else { format!("const shared = instantiate();\n{exports}") }
+}
+
+/// The `name` of each member that is exported by itself, with a `variable` for it, and how it is `exported`.
+pub fn shared(blanks: &Blanks) -> Vec<Record> {
+    let members = ["functions", "bytes"]
+        .into_iter()
+        .flat_map(|list| &blanks.lists[list])
+        .filter(|_| blanks.lists["imports"].is_empty());
+    let record = |(index, member): (usize, &Record)| {
+        let [name, identifier] = ["name", "identifier"].map(|wanted| field(member, wanted).to_string());
+        // TypeScript before 5.6 takes only an identifier there.
+        let exported = if name == format!("\"{identifier}\"") { identifier } else { name.clone() };
+        can_be_exported(&exported)
+            .then(|| vec![("variable", format!("member{index}")), ("name", name), ("exported", exported)])
+    };
+    members.enumerate().filter_map(record).collect()
 }

@@ -83,11 +83,11 @@ abstract class Storage extends Ops {
   static void put(Elements array, int at, String text) {
     ByteBuffer bytes = ByteBuffer.wrap(bytesOf(text)).order(ByteOrder.LITTLE_ENDIAN);
     if (array.u8 != null) bytes.get(array.u8, at, text.length());
-    if (array.i16 != null) bytes.asShortBuffer().get(array.i16, at, text.length() / 2);
-    if (array.i32 != null) bytes.asIntBuffer().get(array.i32, at, text.length() / 4);
-    if (array.i64 != null) bytes.asLongBuffer().get(array.i64, at, text.length() / 8);
-    if (array.f32 != null) bytes.asFloatBuffer().get(array.f32, at, text.length() / 4);
-    if (array.f64 != null) bytes.asDoubleBuffer().get(array.f64, at, text.length() / 8);
+    if (array.i16 != null) bytes.asShortBuffer().get(array.i16, at / 2, text.length() / 2);
+    if (array.i32 != null) bytes.asIntBuffer().get(array.i32, at / 4, text.length() / 4);
+    if (array.i64 != null) bytes.asLongBuffer().get(array.i64, at / 8, text.length() / 8);
+    if (array.f32 != null) bytes.asFloatBuffer().get(array.f32, at / 4, text.length() / 4);
+    if (array.f64 != null) bytes.asDoubleBuffer().get(array.f64, at / 8, text.length() / 8);
   }
 
   static void fill(Elements array, long at, byte value, long count) {

@@ -10,6 +10,11 @@ def elements(code: str, length: int, initial: list[Any]) -> Any:
     return made
 
 
+def put(items: bytearray, at: int, text: bytes) -> int:
+    items[at : at + len(text)] = text
+    return len(text)
+
+
 def check_range(items: Any, at: int, count: int) -> int:
     if at + count > len(items):
         raise IndexError

@@ -1,11 +1,9 @@
 # The ways into an instance of a library, and out of it to its imports.
 import operator
-import os
 import sys
 from typing import Any, Callable
 
 from .prelude import FAULTS, ending, flush, pending, streams
-from .system import opened
 
 
 index = operator.index
@@ -65,8 +63,3 @@ def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
             flush()
 
     return call
-
-
-def close_files() -> None:
-    while opened:
-        os.close(opened.pop())

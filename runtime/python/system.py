@@ -7,6 +7,7 @@ import sys
 import time
 from typing import Any, Callable
 
+from .arrays import put
 from .ops import signed
 from .prelude import flush, streams, unread
 from .trap import Trap
@@ -36,11 +37,6 @@ def text_at(items: bytearray, at: int, length: int) -> bytes:
     return bytes(items[at : at + length])
 
 
-def put_text(items: bytearray, at: int, text: bytes) -> int:
-    items[at : at + len(text)] = text
-    return len(text)
-
-
 system_flush = flush
 
 
@@ -68,12 +64,12 @@ def system_sleep(nanoseconds: int) -> None:
 
 
 def system_random(items: bytearray, at: int, count: int) -> int:
-    return put_text(items, at, os.urandom(count))
+    return put(items, at, os.urandom(count))
 
 
 @or_error
 def system_read(file: int, items: bytearray, at: int, count: int) -> int:
-    return put_text(items, at, os.read(file, count))
+    return put(items, at, os.read(file, count))
 
 
 @or_error
@@ -89,7 +85,17 @@ def system_seek(file: int, offset: int, origin: int) -> int:
 system_resize, system_sync = or_error(lambda file, size: os.ftruncate(file, size)), or_error(os.fsync)
 
 
-opened: set[int] = set()
+class Descriptors(set[int]):
+    """Those that are open. An instance that is dropped closes them."""
+
+    def close_all(self, close: Callable[[int], None] = os.close) -> None:
+        while self:
+            close(self.pop())
+
+    __del__ = close_all
+
+
+opened = Descriptors()
 
 
 @or_error
@@ -140,7 +146,7 @@ def system_status(folder: int, items: bytearray, at: int, length: int, what: int
 @or_error
 def system_read_link(folder: int, items: bytearray, at: int, length: int, *place: Any) -> int:
     room, start, size = place
-    return put_text(room, start, os.readlink(text_at(items, at, length), dir_fd=folder)[:size])
+    return put(room, start, os.readlink(text_at(items, at, length), dir_fd=folder)[:size])
 
 
 @or_error
@@ -172,4 +178,4 @@ def system_start_list(folder: int, items: bytearray, at: int, length: int) -> No
 
 
 def system_next_name(items: bytearray, at: int, _room: int) -> int:
-    return put_text(items, at, os.fsencode(listed.pop())) if listed else 0
+    return put(items, at, os.fsencode(listed.pop())) if listed else 0

@@ -10,3 +10,6 @@ pub fn prelude(is_library: bool) -> [&'static str; 5] {
         if is_library { include_str!("../go/library.go") } else { include_str!("../go/program.go") },
     ]
 }
+
+/// The text around the code.
+pub const FILE: &str = include_str!("../go/file.skeleton");

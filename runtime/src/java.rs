@@ -16,3 +16,6 @@ pub const TRAP: &str = include_str!("../java/Trap.java");
 
 /// Makes a JAR file an executable.
 pub const LAUNCHER: &str = include_str!("../java/launcher.sh");
+
+/// The text around the code.
+pub const FILE: &str = include_str!("../java/file.skeleton");

@@ -21,3 +21,9 @@ pub const LAUNCHER: &str = concat!(
     "#!/bin/sh\n\":\" //; all=; for s in INT TERM HUP; do ignored=SIG$s; trap ignored= $s; kill -$s $$; ",
     "trap '' $s; trap - $s; all=$all$ignored; done; KIR_IGNORED=$all exec node -- \"$0\" \"$@\"\n"
 );
+
+/// The text around the code.
+pub const FILE: &str = include_str!("../js/file.skeleton");
+
+/// A library's types, for TypeScript.
+pub const TYPES: &str = include_str!("../js/types.skeleton");

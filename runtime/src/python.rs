@@ -16,3 +16,6 @@ pub const TRAP: &str = include_str!("../python/trap.py");
 
 /// Makes a Python file an executable.
 pub const LAUNCHER: &str = include_str!("../python/launcher.sh");
+
+/// The text around the code.
+pub const FILE: &str = include_str!("../python/file.skeleton");

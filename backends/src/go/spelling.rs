@@ -19,7 +19,7 @@ pub const LANGUAGE: Language = Language {
     syntax: Syntax {
         routine_prefix: "m.",
         owner: "m.",
-        first_argument: Some("depth"),
+        first_argument: Some(["depth", "depth int"]),
         widened: "int64($a)",
         ending: "panic($a)",
         alias: Some("$a := $b"),
@@ -60,11 +60,6 @@ fn declared(paragraph: &'static str) -> Vec<&'static str> {
         .filter_map(|line| source::words(head(line)?).next())
         .filter(|&name| name != "Error" && name != "_")
         .collect()
-}
-
-/// The name of an item without its owner.
-pub(super) fn field(name: &str) -> &str {
-    &name[LANGUAGE.syntax.owner.len()..]
 }
 
 pub(super) fn element_name(element: Element) -> &'static str {

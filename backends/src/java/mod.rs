@@ -1,22 +1,19 @@
 //! The `java` target: one file for Java 17 or later, in which the program's items are members of the class `Code`.
 
-mod classes;
-mod library;
 mod spelling;
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kir::host::Platform;
 use kir::ir::*;
 use kir::legalise::{Form, Limits, Tables};
-use kir_runtime::java::{LAUNCHER, TRAP, prelude};
+use kir_runtime::java::{FILE, LAUNCHER, TRAP, prelude};
 
-use self::classes::{Classes, ROW};
-use self::spelling::{element_name, result_name, type_name};
-use crate::Options;
-use crate::source::literal::list;
-use crate::source::{self, Definition, Lines, Maker, Script, Unit};
+use self::spelling::{KEYWORDS, MAX_STRING_BYTES, element_name, result_name, type_name};
+use crate::source::interface::{Naming, camel_case};
+use crate::source::{self, Declarations, Lines, Maker, NamedArray, Piece, Script, Unit, literal};
+use crate::{Options, Usage};
 
 /// HotSpot compiles no method of over 8,000 bytes, and an instruction takes about five.
 const LIMITS: Limits = Limits { params: 50, results: 20, size: 1200, ..Limits::NONE };
@@ -57,86 +54,91 @@ pub const JAVA: Script = Script {
     declare: None,
 };
 
-fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
-    let classes = Classes::assign(unit);
-    let (module, mut own, mut inner) = (unit.module, Lines::default(), Lines::default());
-    match module.entry {
-        Some(id) => {
-            own.add("public static void main(String[] arguments) {\n  Code.launch(arguments);\n}\n");
-            inner.add(format!("void enter() {{\n  {}();\n}}\n", unit.names.functions[id]));
-        }
-        None => library::write(unit, library::name(options), &mut own, &mut inner),
-    }
-    inner.append(classes.write(|item, name, out| declare(unit, item, name, out)));
-    let lists =
-        module.functions.iter().map(|function| &function.results[..]).filter(|results| results.len() > 1);
-    for results in BTreeSet::from_iter(lists) {
-        let fields =
-            list(results.iter().enumerate().map(|(index, &ty)| format!("{} r{index}", type_name(ty))));
-        own.add(format!("public record {}({fields}) {{}}\n", result_name(results)));
-    }
-    own.add(TRAP.replace("final class", "static final class"));
-    inner.end_paragraph();
+/// The methods that every instance has.
+const TAKEN: &str = "clone close equals finalize getClass hashCode notify notifyAll toString wait";
 
-    // The prelude must also have what the class around it uses.
-    let (mut file, mut both) = (Lines::default(), Lines::default());
-    own.texts().chain(inner.texts()).for_each(|line| both.add(line));
-    let needed = unit.prelude_for(&both);
-    let code = || needed.texts().chain(own.texts());
-    source::imports(&prelude(module.entry.is_none()), code(), |line| {
-        line.strip_prefix("import ")?.rsplit('.').next()
-    })
-    .into_iter()
-    .for_each(|line| file.add(line));
-    file.add(format!(
-        "\n{} {{",
-        if module.entry.is_some() { "final class Main".into() } else { library::head(options, code())? }
-    ));
-    file.append(own.indented("  "));
-    file.add("  // Code that lies too deep becomes a switch, whose cases run on into each other.");
-    file.add("  @SuppressWarnings(\"fallthrough\")\n  private static final class Code {");
-    file.append(needed.indented("  "));
-    file.append(inner.indented("    "));
-    file.add("  }\n}");
-    Ok(file)
+const DECLARATIONS: Declarations = Declarations {
+    element: element_name,
+    global: "$b $a = $c;",
+    array: |_, name @ NamedArray { item: Array { element, len, max_len, .. }, .. }| {
+        format!("final Elements {name} = new Elements({}.class, {len}, {max_len}L);", element_name(*element))
+    },
+    row: |_| Some("{ put($a, $b, $c); }"),
+    row_bytes: MAX_STRING_BYTES,
+    param: "$b $a",
+    results: result_name,
+    head: "$b $a($c) {",
+    start: |_, _, function| {
+        let zeroed = |names: Vec<&str>| literal::list(names.iter().map(|name| format!("{name} = 0")));
+        function.locals_by_type().map(|(ty, names)| format!("{} {};", type_name(ty), zeroed(names))).collect()
+    },
+    naming: Naming { style: camel_case, taken: &[TAKEN, KEYWORDS], quote: |_| String::new() },
+    files: |is_library| prelude(is_library).into(),
+    imported: |line| line.strip_prefix("import ")?.rsplit('.').next(),
+};
+
+fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
+    let (members, class) = (members(unit), options.library.as_deref().unwrap_or("Library"));
+    let code = prelude(true)
+        .into_iter()
+        .chain([FILE])
+        .flat_map(str::lines)
+        .filter(|line| !line.contains("/*") && !line.contains("//"));
+    let is_needed =
+        class.starts_with(char::is_uppercase) && code.flat_map(source::words).any(|word| word == class);
+    let refusal =
+        format!("the class cannot be called `{class}`, which its own file needs; choose another OUT");
+    ensure!(
+        !is_needed && !source::has_word(KEYWORDS, class) && !["Float", "Double"].contains(&class),
+        Usage(refusal)
+    );
+
+    let lists = unit
+        .module
+        .functions
+        .iter()
+        .map(|function| function.results.clone())
+        .filter(|results| results.len() > 1);
+    let record = |results| DECLARATIONS.of_signature(&Signature { params: Types::new(), results });
+    let mut blanks = DECLARATIONS.blanks(unit);
+    blanks.lists.insert("records", BTreeSet::from_iter(lists).into_iter().map(record).collect());
+    // A public class must have the name of its file.
+    let access = if options.library.is_some() { "public " } else { "" };
+    blanks.fields = vec![
+        ("class", class.into()),
+        ("access", access.into()),
+        ("trap", TRAP.replace("final class", "static final class").replace('\n', "\n  ").trim_end().into()),
+    ];
+    Ok(DECLARATIONS.file(unit, FILE, &blanks, [("members", members)]))
 }
 
-/// `name` is the item's within its class. A row of an array's initial bytes comes as the array and its offset.
-fn declare(unit: &Unit, (item, row): (Item, Option<usize>), name: &str, out: &mut Lines) {
-    match (item, row) {
-        (Item::Global(id), _) => {
-            let initial = unit.module.globals[id].initial;
-            out.add(format!("{} {name} = {};", type_name(initial.ty()), unit.constant(initial)));
-        }
-        (Item::Array(id), None) => {
-            let Array { element, len, max_len, .. } = unit.module.arrays[id];
-            out.add(format!(
-                "final Elements {name} = new Elements({}.class, {len}, {max_len}L);",
-                element_name(element)
-            ));
-        }
-        (Item::Array(id), Some(at)) => {
-            let Array { element, initial, .. } = &unit.module.arrays[id];
-            let bytes = unit.string(&initial[at..initial.len().min(at + ROW)]);
-            out.add(format!("{{ put({name}, {}, {bytes}); }}", at / element.size()));
-        }
-        (Item::Func(id), _) => {
-            let function = Definition::new(unit, id);
-            let mut start = Vec::new();
-            for ty in Type::ALL {
-                let locals = function.params_and_locals().1.iter().filter(|local| local.ty == ty);
-                let names = list(locals.map(|local| format!("{} = 0", local.name)));
-                start.extend((!names.is_empty()).then(|| format!("{} {names};", type_name(ty))));
-            }
-            let params = list(function.params(|param| format!("{} {}", type_name(param.ty), param.name)));
-            out.end_paragraph();
-            function.write(
-                &format!("{} {name}({params}) {{", result_name(&unit.module.functions[id].results)),
-                &start,
-                &[],
-                out,
-            );
-        }
-        (Item::Extern(_), _) => unreachable!("an extern is part of the prelude or of the library"),
+/// A class has 65,535 constants, and 64 kB of code to set its fields. What does not fit goes into inner classes.
+fn members(unit: &mut Unit) -> Lines {
+    let pieces =
+        [DECLARATIONS.data(unit.module), unit.module.functions.indices().map(Piece::Function).collect()];
+    let (groups, mut out) = (source::groups(unit.module, pieces.concat(), 45_000, 2000), Lines::default());
+    for (number, group) in groups.iter().enumerate().skip(1) {
+        let declared = group.iter().filter(|piece| !matches!(piece, Piece::Row(..)));
+        declared.for_each(|piece| unit.names.of_mut(piece.item()).insert_str(0, &format!("_part{number}.")));
     }
+    for (number, group) in groups.iter().enumerate() {
+        // A class is not yet in its field while its own fields are set.
+        let (own, mut members) = (format!("_part{number}."), Lines::default());
+        group.iter().for_each(|&piece| {
+            DECLARATIONS.declare(
+                unit,
+                piece,
+                unit.names.of(piece.item()).trim_start_matches(&own),
+                &mut members,
+            )
+        });
+        (number > 0).then(|| {
+            out.add(format!(
+                "\nfinal _Part{number} _part{number} = new _Part{number}();\n\nfinal class _Part{number} {{"
+            ))
+        });
+        out.append(members.indented(if number > 0 { "  " } else { "" }));
+        (number > 0).then(|| out.add("}"));
+    }
+    out
 }

@@ -3,7 +3,6 @@
 use kir::ir::{Const, Element, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
-use super::classes::ROW;
 use crate::source::interface::capitalised;
 use crate::source::{self, Access, Action, Folding, Known, Language, Prelude, Syntax, literal};
 use crate::structure;
@@ -12,6 +11,9 @@ pub(super) const KEYWORDS: &str = "abstract assert boolean break byte case catch
     else enum extends false final finally float for goto if implements import instanceof int interface java long native new
     null package permits private protected public record return sealed short static strictfp super switch synchronized this
     throw throws transient true try var void volatile while yield";
+
+/// A class holds a string of up to 65,535 bytes, and some of ours take two.
+pub(super) const MAX_STRING_BYTES: usize = 16_384;
 
 pub const LANGUAGE: Language = Language {
     control: structure::Language { max_depth: 100, ..structure::Language::LABELLED },
@@ -55,10 +57,10 @@ fn declared(paragraph: &'static str) -> Vec<&'static str> {
 /// Java reads `\u` before anything else, so the escapes are octal.
 fn string(bytes: &[u8]) -> String {
     let piece = |bytes| literal::string(bytes, |byte| format!("\\{byte:03o}"));
-    if bytes.len() <= ROW {
+    if bytes.len() <= MAX_STRING_BYTES {
         piece(bytes)
     } else {
-        format!("String.join(\"\", {})", literal::list(bytes.chunks(ROW).map(piece)))
+        format!("String.join(\"\", {})", literal::list(bytes.chunks(MAX_STRING_BYTES).map(piece)))
     }
 }
 

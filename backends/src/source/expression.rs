@@ -93,7 +93,8 @@ impl Expressions<'_> {
         };
         let is_system =
             matches!(call.callee, Callee::Extern(id) if unit.module.externs[id].is_from_backend());
-        let first = unit.language.syntax.first_argument.filter(|_| !is_system).map(String::from);
+        let first =
+            unit.language.syntax.first_argument.filter(|_| !is_system).map(|[name, _]| name.to_string());
         let args: Vec<_> =
             first.into_iter().chain(args.iter().enumerate().map(argument).map(|arg| arg.text)).collect();
         Expr::call(format!("{callee}({})", args.join(", ")))

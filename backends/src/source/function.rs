@@ -66,9 +66,20 @@ impl<'a> Definition<'a> {
         self.variables.raw.split_at(self.speller.function.param_count)
     }
 
-    /// The parameters as `declare` spells them.
-    pub fn params(&self, declare: impl Fn(&Variable) -> String) -> Vec<String> {
-        self.params_and_locals().0.iter().map(declare).collect()
+    /// For each type that any has, the variables that are no parameters.
+    pub fn locals_by_type(&self) -> impl Iterator<Item = (Type, Vec<&str>)> {
+        let names = |ty| {
+            self.params_and_locals()
+                .1
+                .iter()
+                .filter(|local| local.ty == ty)
+                .map(|local| local.name.as_str())
+                .collect()
+        };
+        Type::ALL
+            .into_iter()
+            .map(move |ty| (ty, names(ty)))
+            .filter(|(_, names): &(_, Vec<_>)| !names.is_empty())
     }
 
     /// Whether it has a `return` that can be reached.

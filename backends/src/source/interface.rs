@@ -1,37 +1,70 @@
-//! A library's imports and exports, for a language that declares each with an identifier and types.
+//! The names of a library's imports and exports, in a language that gives each an identifier.
 
 use kir::ir::*;
 
-use super::unit::Unit;
+use super::prelude::has_word;
+use super::skeleton::Record;
 
 /// It keeps an identifier within what a file's name may have.
 const MAX_CHARACTERS: usize = 200;
 
-pub struct Member<'u> {
-    pub identifier: Name,
-    /// What the module calls it, which is the user's text. An import has its module and a dot before that.
-    pub text: String,
-    /// The name of its function, extern or array in the code.
-    pub item: &'u str,
-    pub signature: Signature,
+pub struct Naming {
+    pub style: fn(&str) -> String,
+    /// Lists of the identifiers that get a `_` after them. One that comes twice gets a number.
+    pub taken: &'static [&'static str],
+    /// Spells the user's text.
+    pub quote: fn(&str) -> String,
 }
 
-impl Member<'_> {
-    /// The parameters as `declare` spells each from its name and type, with commas between.
-    pub fn params(&self, declare: impl Fn(&str, Type) -> String) -> String {
-        let params = self.signature.params.iter().enumerate();
-        Vec::from_iter(params.map(|(index, &ty)| declare(&format!("a{index}"), ty))).join(", ")
-    }
-
-    pub fn args(&self) -> String {
-        self.params(|name, _| name.into())
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Imports,
+    Functions,
+    Bytes,
 }
 
-pub struct Interface<'u> {
-    pub imports: Vec<Member<'u>>,
-    pub functions: Vec<Member<'u>>,
-    pub bytes: Vec<Member<'u>>,
+impl Naming {
+    /// Each comes with its `identifier`, and in quotes its `name`, its `module` if it is an import, and both as its `text`.
+    pub(super) fn members(&self, module: &Module, side: Side) -> Vec<(Item, Signature, Record)> {
+        let mut all: Vec<(Item, Signature, &str, &str)> = Vec::new();
+        if side == Side::Imports {
+            all.extend(
+                module.imports().map(|(id, it)| {
+                    (Item::Extern(id), module.externs[id].signature(), &*it.module, &*it.name)
+                }),
+            );
+        } else {
+            for (id, function) in module.functions.iter_enumerated() {
+                let name = function.export.as_ref().map(Export::name).filter(|&name| name != INITIALISER);
+                all.extend(name.map(|name| (Item::Func(id), function.signature(), "", name.as_str())));
+            }
+            let none = || Signature { params: Types::new(), results: Types::new() };
+            all.extend(
+                module
+                    .arrays
+                    .iter_enumerated()
+                    .filter_map(|(id, it)| Some((Item::Array(id), none(), "", it.export.as_deref()?))),
+            );
+        }
+        let text = |from: &str, name: &str| {
+            if side == Side::Imports { format!("{from}.{name}") } else { name.into() }
+        };
+        // The names then depend on nothing that the optimiser changes, and one that needs no change is kept.
+        all.sort_by_cached_key(|&(_, _, from, name)| ((self.style)(name) != name, text(from, name)));
+        let mut uniquer = Uniquer::new('_');
+        let member = |(item, signature, from, name): (Item, _, _, _)| {
+            let wanted = (self.style)(&text(from, name));
+            let suffix = if self.taken.iter().any(|list| has_word(list, &wanted)) { "_" } else { "" };
+            let identifier = ("identifier", uniquer.claim(&(wanted + suffix)).to_string());
+            let quoted = [("module", from), ("name", name), ("text", &text(from, name))]
+                .map(|(field, text)| (field, (self.quote)(text)));
+            (item, signature, [identifier].into_iter().chain(quoted).collect())
+        };
+        all.into_iter()
+            .map(member)
+            .filter(|(item, ..)| matches!(item, Item::Array(_)) == (side == Side::Bytes))
+            .collect()
+    }
 }
 
 /// `words_like_this`, unless `text` is an identifier already.
@@ -54,48 +87,4 @@ pub fn camel_case(text: &str) -> String {
 /// The word is ASCII, and not empty.
 pub fn capitalised(word: &str) -> String {
     word[..1].to_uppercase() + &word[1..]
-}
-
-impl<'u> Interface<'u> {
-    /// An identifier that `is_taken` gets a `_` after it, and one that comes twice a number.
-    pub fn of(
-        Unit { module, names, .. }: &'u Unit,
-        style: fn(&str) -> String,
-        is_taken: fn(&str) -> bool,
-    ) -> Self {
-        let member = |text: String, item: &'u Name, signature| Member {
-            identifier: style(&text).into(),
-            text,
-            item,
-            signature,
-        };
-        let import = |(id, Import { module: from, name }): (ExternId, &Import)| {
-            member(format!("{from}.{name}"), &names.externs[id], module.externs[id].signature())
-        };
-        let function = |(function, item): (&Function, _)| {
-            let text = function.export.as_ref()?.name();
-            (text != INITIALISER).then(|| member(text.to_string(), item, function.signature()))
-        };
-        let array = |(array, item): (&Array, _)| {
-            Some(member(
-                array.export.as_ref()?.to_string(),
-                item,
-                Signature { params: Types::new(), results: Types::new() },
-            ))
-        };
-        let mut imports: Vec<_> = module.imports().map(import).collect();
-        let mut functions: Vec<_> =
-            module.functions.iter().zip(&names.functions).filter_map(function).collect();
-        let mut bytes: Vec<_> = module.arrays.iter().zip(&names.arrays).filter_map(array).collect();
-        for mut members in [Vec::from_iter(&mut imports), functions.iter_mut().chain(&mut bytes).collect()] {
-            // The names then depend on nothing that the optimiser changes, and one that needed no change is kept.
-            members.sort_by_cached_key(|member| (member.identifier != member.text, member.text.clone()));
-            let mut uniquer = Uniquer::new('_');
-            for Member { identifier, .. } in members {
-                *identifier =
-                    uniquer.claim(&format!("{identifier}{}", if is_taken(identifier) { "_" } else { "" }));
-            }
-        }
-        Self { imports, functions, bytes }
-    }
 }

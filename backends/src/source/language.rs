@@ -159,8 +159,8 @@ pub struct Syntax {
     pub routine_prefix: &'static str,
     /// What goes before the name of each item, if they are all members of something.
     pub owner: &'static str,
-    /// What each call of a function or an import passes before its own arguments.
-    pub first_argument: Option<&'static str>,
+    /// What each call of a function or an import passes before its own arguments, and that as a parameter.
+    pub first_argument: Option<[&'static str; 2]>,
     /// An integer of either width, as `putc` and `exit` take it.
     pub widened: &'static str,
     /// The call `$a` of `exit` or `trap`, as a statement that does not return.

@@ -1,5 +1,7 @@
 //! Strings and lists.
 
+use kir::ir::{Element, Type};
+
 /// `bytes` in double quotes, where `escape` spells all but printable ASCII and the line end.
 pub fn string(bytes: &[u8], escape: fn(u8) -> String) -> String {
     let mut text = String::from('"');
@@ -45,4 +47,13 @@ pub fn hex_string(bytes: &[u8]) -> String {
 /// Text, as JavaScript and Python read it.
 pub fn text(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// The type of a function's results: the first of `others` for none, and the second around a list of several.
+pub fn results(results: &[Type], name: fn(Element) -> &'static str, others: [&str; 2]) -> String {
+    match *results {
+        [] => others[0].into(),
+        [only] => name(only.into()).into(),
+        _ => others[1].replace("$a", &Vec::from_iter(results.iter().map(|&ty| name(ty.into()))).join(", ")),
+    }
 }

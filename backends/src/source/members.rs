@@ -55,6 +55,14 @@ impl Members {
         }
     }
 
+    /// All the members, for a language in which they can follow the functions.
+    pub fn of_all(&self, unit: &Unit) -> Lines {
+        let mut out = Lines::default();
+        self.of_data(unit, &mut out);
+        unit.module.functions.indices().for_each(|id| self.of_function(unit, id, &mut out));
+        out
+    }
+
     pub fn of_function(&self, unit: &Unit, id: FuncId, out: &mut Lines) {
         let function = &unit.module.functions[id];
         let name = function.export.as_ref().map(Export::name);

@@ -8,12 +8,14 @@
 //!
 //! A backend describes its [`Language`]. The printer folds instructions into expressions, puts in the
 //! parentheses, chooses names, nests the blocks, indents, and notes where each line came from. The backend
-//! then writes only the file around the bodies: its [`Prelude`], the data, and each function's head.
+//! then gives only the file around the bodies: its [`Prelude`], and the [`Declarations`] of data and functions.
 
 mod aliases;
+mod declarations;
 mod expression;
 mod floats;
 mod function;
+mod groups;
 #[cfg(unix)]
 mod hosted;
 pub mod interface;
@@ -26,19 +28,22 @@ mod names;
 mod prelude;
 mod script;
 mod signs;
+mod skeleton;
 mod spelling;
 mod template;
 #[cfg(test)]
 mod tests;
 mod unit;
 
-pub use expression::Variable;
+pub use declarations::{Declarations, Piece};
 pub use function::Definition;
+pub use groups::groups;
 pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax};
 pub use lines::Lines;
 pub use members::Members;
 pub use names::PREFIX;
-pub use prelude::{Prelude, has_word, imports, word_counts, words};
+pub use prelude::{Prelude, has_word, word_counts, words};
 pub use script::{Maker, Script};
 pub use signs::{sign, unordered};
+pub use skeleton::{Blanks, Record, field};
 pub use unit::Unit;

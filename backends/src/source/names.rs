@@ -25,7 +25,7 @@ fn plain(name: &str) -> String {
 }
 
 impl Names {
-    pub(super) fn of<'p>(
+    pub(super) fn new<'p>(
         module: &Module,
         owner: &str,
         prefix: &str,
@@ -55,6 +55,15 @@ impl Names {
     /// Those of the module's items.
     pub fn items(&self) -> impl Iterator<Item = &Name> {
         self.arrays.iter().chain(&self.globals).chain(&self.externs).chain(&self.functions)
+    }
+
+    pub fn of(&self, item: Item) -> &str {
+        match item {
+            Item::Func(id) => &self.functions[id],
+            Item::Extern(id) => &self.externs[id],
+            Item::Global(id) => &self.globals[id],
+            Item::Array(id) => &self.arrays[id],
+        }
     }
 
     pub fn of_mut(&mut self, item: Item) -> &mut Name {

@@ -64,7 +64,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The lines of `files` that import what `code` uses, sorted. `bound` gives the names of a line that imports any.
-pub fn imports<'c>(
+pub(super) fn imports<'c>(
     files: &[&'static str],
     code: impl Iterator<Item = &'c str>,
     bound: fn(&str) -> Option<&str>,

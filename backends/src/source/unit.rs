@@ -1,16 +1,17 @@
 //! What all the functions of a module share while they are printed.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use kir::analysis::{Ranges, References};
+use kir::analysis::{CallGraph, Ranges, References};
 use kir::ir::*;
 
 use super::aliases::Aliases;
 use super::floats::Floats;
 use super::language::{Language, NamedArray, Table};
-use super::lines::Lines;
+
 use super::names::Names;
-use super::prelude::{Prelude, word_counts};
+use super::prelude::Prelude;
 use crate::fence::Fence;
 
 pub struct Unit<'a> {
@@ -27,6 +28,7 @@ pub struct Unit<'a> {
     pub(super) floats: Floats,
     pub(super) aliases: Aliases,
     references: References,
+    calls: OnceCell<CallGraph>,
 }
 
 impl<'a> Unit<'a> {
@@ -44,7 +46,7 @@ impl<'a> Unit<'a> {
         };
         let tables = called_signatures(module).into_iter().enumerate().map(table).collect();
         let prelude = (language.prelude)(module.entry.is_none());
-        let names = Names::of(module, language.syntax.owner, prefix, prelude.names());
+        let names = Names::new(module, language.syntax.owner, prefix, prelude.names());
         let (floats, aliases) =
             (Floats::of(module), language.syntax.alias.map(|_| Aliases::of(module)).unwrap_or_default());
         Self {
@@ -59,6 +61,7 @@ impl<'a> Unit<'a> {
             floats,
             aliases,
             references,
+            calls: OnceCell::new(),
         }
     }
 
@@ -75,18 +78,13 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub fn string(&self, bytes: &[u8]) -> String {
-        (self.language.string)(bytes)
+    /// Whether the function can call itself, directly or not.
+    pub fn is_recursive(&self, id: FuncId) -> bool {
+        self.calls.get_or_init(|| CallGraph::of(self.module)).is_recursive(id)
     }
 
-    /// The paragraphs of the prelude that `program` needs.
-    pub fn prelude_for(&self, program: &Lines) -> Lines {
-        let mut lines = Lines::default();
-        self.prelude
-            .needed_by(&word_counts(program.texts()))
-            .iter()
-            .for_each(|kept| lines.add(format!("{}\n", kept.text)));
-        lines
+    pub fn string(&self, bytes: &[u8]) -> String {
+        (self.language.string)(bytes)
     }
 
     /// The routine of the prelude that stands for an extern `system.NAME`, of which host calls are made.
