@@ -49,7 +49,7 @@ func finish(err error) {
 	os.Exit(1)
 }
 
-func (w *world) run(entry func(depth int)) {
+func (w *world) run(entry func()) {
 	// If stdin, stdout or stderr is closed, a file must not take its place.
 	for range [3]int{} {
 		_, _ = syscall.Open(os.DevNull, syscall.O_RDONLY, 0)
@@ -74,5 +74,5 @@ func (w *world) run(entry func(depth int)) {
 		}
 		finish(end)
 	}()
-	entry(0)
+	entry()
 }

@@ -1,4 +1,4 @@
-//! The `go` target: one file for Go 1.19 or later, in which the program's items are members of a `machine`.
+//! The `go` target: one file for Go 1.19 or later, in which the program's data are members of a `machine`.
 
 mod spelling;
 
@@ -31,12 +31,9 @@ pub const GO: Script = Script {
         "program.go",
     ]),
     language: &spelling::LANGUAGE,
+    // Go 1.19 can crash or hang on a cycle with several ways in.
     takes: |usual| {
-        usual
-            .with([Form::PutF, Form::Irreducible])
-            .with_tables(Tables::SHORT_KEYS)
-            .with_limits(LIMITS)
-            .storing_narrow()
+        usual.with([Form::PutF]).with_tables(Tables::SHORT_KEYS).with_limits(LIMITS).storing_narrow()
     },
     platform: Platform::Prelude,
     write: file,
@@ -58,7 +55,7 @@ const DECLARATIONS: Declarations = Declarations {
     results: |results| {
         format!("{} ", literal::results(results, element_name, ["", "($a)"])).trim_start().into()
     },
-    head: "func (m *machine) $a($c) $b{",
+    head: "func $a($c) $b{",
     start,
     naming: Naming {
         style: |text| capitalised(&camel_case(text)),

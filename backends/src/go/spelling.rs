@@ -19,7 +19,7 @@ pub const LANGUAGE: Language = Language {
     syntax: Syntax {
         routine_prefix: "m.",
         owner: "m.",
-        first_argument: Some(["depth", "depth int"]),
+        first_argument: Some(["m, depth", "m *machine, depth int"]),
         widened: "int64($a)",
         ending: "panic($a)",
         alias: Some("$a := $b"),

@@ -89,10 +89,7 @@ impl Declarations {
                     function.params_and_locals().0.iter().map(|param| self.typed(&param.name, param.ty));
                 let params =
                     list(syntax.first_argument.map(|[_, declared]| declared.into()).into_iter().chain(own));
-                let head = spell(
-                    self.head,
-                    &[&name[syntax.owner.len()..], &(self.results)(&module.functions[id].results), &params],
-                );
+                let head = spell(self.head, &[name, &(self.results)(&module.functions[id].results), &params]);
                 out.add("");
                 function.write(&head, &(self.start)(unit, id, &function), &[], out);
             }
@@ -120,7 +117,10 @@ impl Declarations {
     pub fn blanks(&self, unit @ Unit { module, names, .. }: &Unit) -> Blanks {
         let of_item = |item: Item| {
             let name = names.of(item);
-            vec![("item", name.into()), ("member", name[unit.language.syntax.owner.len()..].into())]
+            vec![
+                ("item", name.into()),
+                ("member", name.trim_start_matches(unit.language.syntax.owner).into()),
+            ]
         };
         let of_data =
             |item, element| [of_item(item), vec![("type", (self.element)(element).into())]].concat();

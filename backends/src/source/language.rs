@@ -157,9 +157,9 @@ pub enum Action<'a> {
 pub struct Syntax {
     /// What the prelude puts before `getc`, `putc`, `putf`, `puts`, `exit` and `trap`.
     pub routine_prefix: &'static str,
-    /// What goes before the name of each item, if they are all members of something.
+    /// What goes before the name of each global and array, if they are members of something.
     pub owner: &'static str,
-    /// What each call of a function or an import passes before its own arguments, and that as a parameter.
+    /// What each call of a function or an import passes before its own arguments, and the same as parameters.
     pub first_argument: Option<[&'static str; 2]>,
     /// An integer of either width, as `putc` and `exit` take it.
     pub widened: &'static str,

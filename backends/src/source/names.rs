@@ -39,14 +39,15 @@ impl Names {
         }
         let mut at_file_scope: FxHashSet<_> = prelude.map(Name::new).collect();
         let mut claim = |prefix: &str, name: &str| {
-            let name = uniquer.claim(&format!("{owner}{prefix}{}", plain(name)));
+            let name = uniquer.claim(&format!("{prefix}{}", plain(name)));
             at_file_scope.insert(name.clone());
             name
         };
+        let owned = [owner, prefix].concat();
         Self {
             functions: module.functions.iter().map(|item| claim(prefix, &item.name)).collect(),
-            globals: module.globals.iter().map(|item| claim(prefix, &item.name)).collect(),
-            arrays: module.arrays.iter().map(|item| claim(prefix, &item.name)).collect(),
+            globals: module.globals.iter().map(|item| claim(&owned, &item.name)).collect(),
+            arrays: module.arrays.iter().map(|item| claim(&owned, &item.name)).collect(),
             externs: module.externs.iter().map(|item| claim("c_", &item.name)).collect(),
             at_file_scope,
         }
