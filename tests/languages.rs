@@ -91,6 +91,79 @@ fn a_member_may_have_a_name_that_the_language_or_the_prelude_has() {
 }
 
 #[test]
+fn python_takes_real_floats_waits_for_slow_streams_and_keeps_closed_files_closed() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "m.kir",
+        r#"kir 2
+        array @name: [u8; 3] = "new"
+        func @third(%x: f64) -> f64 export "third" {
+          %1 = fdiv %x, 3.0
+          putf %1
+          return %1
+        }
+        func @make() -> i64 export "make" {
+          %1 = host open(0, @name[0], 3, 22)
+          return %1
+        }
+        func @put(%handle: i64) -> i64 export "put" {
+          %1 = host write(%handle, @name[0], 3)
+          return %1
+        }"#,
+    );
+    build(&folder, &source, "--target python --dir . -o m.py");
+    let user = "import fractions, io, os, m
+class Slow(io.RawIOBase):
+    def write(self, data): return os.write(1, data[:1])
+own = m.Instance(stdout=Slow())
+print('', repr(own.third(fractions.Fraction(3, 2))))
+handle = own.make()
+own.close()
+others = [os.open('.', os.O_RDONLY), os.open('mine', os.O_WRONLY | os.O_CREAT)]
+print(own.put(handle), own.make(), os.path.getsize('mine'))";
+    assert_eq!(in_folder(&folder, "python3 -c").arg(user).succeeds(), "0.500000 0.5\n-8 -8 0\n");
+}
+
+#[test]
+fn an_overflow_through_an_import_is_a_trap() {
+    let folder = Folder::new();
+    let source = folder
+        .write("m.wat", r#"(module (import "env" "back" (func $back)) (func (export "f") (call $back)))"#);
+    let js = "import make from './m.mjs'; const own = make({ env: { back: () => own.f() } });
+        try { own.f() } catch (error) { console.log(error.message) }";
+    let python = "import m\nown = m.Instance({'env': {'back': lambda: own.f()}})\ntry: own.f()\nexcept m.Trap as trap: print(trap)";
+    for (target, user) in [("js", js), ("python", python)] {
+        assert_eq!(run_user(target, &source, user), "trap: stack overflow\n", "{target}");
+    }
+}
+
+#[test]
+fn go_vet_passes_a_store_of_what_was_just_loaded() {
+    let folder = Folder::new();
+    let source = folder.write(
+        "m.kir",
+        "kir 1\nglobal @g: i64\nfunc @f() export f {\n%1 = load @g\nstore @g, %1\nreturn\n}\n",
+    );
+    build(&folder, &source, "--target go -O0 -o documentation.go");
+    in_folder(&folder, "go vet documentation.go").succeeds();
+    assert!(
+        std::fs::read_to_string(folder.join("documentation.go"))
+            .unwrap()
+            .contains("package documentationlib")
+    );
+}
+
+#[test]
+fn javascript_runs_without_node_and_keeps_characters_whole() {
+    let folder = Folder::new();
+    let source = folder.write("a.kal", "print(\"a\"); for i = 1 to 9000 do print(\"é\");");
+    folder.write("a.js", kbackend().arg(source).args(["--target", "js"]).succeeds());
+    let page = "require('vm').runInNewContext(require('fs').readFileSync('a.js', 'utf8'), { console, TextDecoder, TextEncoder })";
+    let printed = in_folder(&folder, "node -e").arg(page).succeeds();
+    assert_eq!(printed.matches('é').count(), 9000);
+}
+
+#[test]
 fn a_library_for_javascript_comes_with_its_types() {
     let folder = Folder::new();
     let source = repo("tests/webassembly/library.wat");
@@ -110,13 +183,24 @@ fn a_library_for_javascript_comes_with_its_types() {
 #[test]
 fn a_java_class_needs_a_name_of_its_own() {
     let folder = Folder::new();
-    for (out, words) in
-        [("my-lib.java", "try my_lib.java"), ("Math.java", "cannot be called `Math`"), ("int.java", "`int`")]
-    {
+    for (out, words) in [
+        ("my-lib.java", "try my_lib.java"),
+        ("Math.java", "cannot be called `Math`"),
+        ("int.java", "`int`"),
+        ("IntLong.java", "`IntLong`"),
+    ] {
         let mut build = kir();
         build.args(["build", "--lib", "--target", "java", "-o"]).arg(folder.join(out));
         build.write_stdin("def f(x) sqrt(x);").fails(2, words);
     }
+}
+
+#[test]
+fn a_java_library_of_too_many_members_is_refused() {
+    let (folder, source) = (Folder::new(), common::shapes::lines(0..10_001, |n| format!("def g{n}() {n};")));
+    let mut build = kir();
+    build.args(["build", "--lib", "--target", "java", "-o"]).arg(folder.join("Many.java"));
+    build.write_stdin(source).fails(1, "not 10001; choose some with --export");
 }
 
 #[test]

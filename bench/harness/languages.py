@@ -94,5 +94,8 @@ def on_real_programs(setup: Setup) -> None:
     rows = [[name, *(f"{r[name] * 1e3:,.0f}" if name in r else "" for r in results)] for name in names]
     table("CPU time in ms", ["", *(module.stem for module in modules)], rows)
     rivals = [("js", "wasm2js"), ("go", "native"), ("java", "native"), ("python", "pywasm")]
-    rows = [[ours, peer, *(times(r[ours] / r[peer]) if peer in r else "" for r in results)] for ours, peer in rivals]
+    rows = [
+        [ours, peer, *(times(r[ours] / r[peer]) if peer in r else "" for r in results)]
+        for ours, peer in rivals
+    ]
     table("Each target beside its peer", ["Ours", "Peer", *(module.stem for module in modules)], rows)

@@ -3,6 +3,7 @@ package main
 
 import (
 	"errors"
+	"os"
 )
 
 // visit is what a call into an instance puts back when it ends, since an import may call into it again.
@@ -18,7 +19,8 @@ type library struct {
 
 func (l *library) enter() visit {
 	outer := l.visit
-	l.isInImport = false
+	// The caller may have given it another input since.
+	l.isInImport, l.hasEnded = false, false
 	return outer
 }
 
@@ -53,7 +55,7 @@ func missingImport(name string) error { return errors.New("nothing supplies the 
 func (l *library) closeFiles() (err error) {
 	for _, thing := range l.opened {
 		if thing.file != nil {
-			if failed := thing.file.Close(); err == nil {
+			if failed := thing.file.Close(); err == nil && !errors.Is(failed, os.ErrClosed) {
 				err = failed
 			}
 		}

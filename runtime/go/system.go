@@ -30,6 +30,8 @@ func orError[T int | int64](result T, err error) int64 {
 		return int64(result)
 	} else if errors.As(err, &number) && wasiErrors[number] != 0 {
 		return -wasiErrors[number]
+	} else if errors.Is(err, os.ErrClosed) {
+		return -8
 	}
 	return -29
 }

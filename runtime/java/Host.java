@@ -53,6 +53,8 @@ abstract class Host extends Storage {
 
   /** Gives the result, or else WASI's number of the error, negated. Java tells most errors only in words. */
   static long attempt(Attempt attempt) {
+    // A channel closes itself for good if its thread has been interrupted.
+    boolean isInterrupted = Thread.interrupted();
     try {
       return attempt.run();
     } catch (IOException error) {
@@ -60,7 +62,7 @@ abstract class Host extends Storage {
       return -switch (reason == null ? error.getClass().getSimpleName() : reason) {
         case "AccessDeniedException" -> 2;
         case "Resource temporarily unavailable" -> 6;
-        case "Bad file descriptor" -> 8;
+        case "ClosedChannelException", "Bad file descriptor" -> 8;
         case "Device or resource busy" -> 10;
         case "Disk quota exceeded" -> 19;
         case "FileAlreadyExistsException", "File exists" -> 20;
@@ -80,6 +82,8 @@ abstract class Host extends Storage {
         case "Invalid cross-device link" -> 75;
         default -> 29;
       };
+    } finally {
+      if (isInterrupted) Thread.currentThread().interrupt();
     }
   }
 

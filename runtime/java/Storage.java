@@ -114,19 +114,37 @@ abstract class Storage extends Ops {
     return value == (int) value ? (int) value : Integer.MIN_VALUE;
   }
 
+  /** Where so many bytes start, if they are all in range. */
+  static int place(Elements array, int at, int offset, int size) {
+    if (at < 0 || at > array.length - offset - size) throw new IndexOutOfBoundsException();
+    return at + offset;
+  }
+
   static byte loadI8(Elements array, int at, int offset) {
-    return array.u8[Objects.checkIndex(at, array.length - offset) + offset];
+    return array.u8[place(array, at, offset, 1)];
   }
 
   static void storeI8(Elements array, int at, int offset, byte value) {
-    array.u8[Objects.checkIndex(at, array.length - offset) + offset] = value;
+    array.u8[place(array, at, offset, 1)] = value;
+  }
+
+  /** HotSpot inlines only so much into a method, and a view takes far more of that than two bytes do. */
+  static short loadI16(Elements array, int at, int offset) {
+    byte[] bytes = array.u8;
+    int first = place(array, at, offset, 2);
+    return (short) (bytes[first + 1] << 8 | bytes[first] & 255);
+  }
+
+  static void storeI16(Elements array, int at, int offset, short value) {
+    byte[] bytes = array.u8;
+    int first = place(array, at, offset, 2);
+    bytes[first + 1] = (byte) (value >> 8);
+    bytes[first] = (byte) value;
   }
 
   static VarHandle view(Class<?> type) {
     return MethodHandles.byteArrayViewVarHandle(type, ByteOrder.LITTLE_ENDIAN);
   }
-
-  static final VarHandle I16 = view(short[].class);
 
   static final VarHandle I32 = view(int[].class);
 
@@ -136,43 +154,35 @@ abstract class Storage extends Ops {
 
   static final VarHandle F64 = view(double[].class);
 
-  static short loadI16(Elements array, int at, int offset) {
-    return (short) I16.get(array.u8, Objects.checkIndex(at, array.length - offset - 1) + offset);
-  }
-
-  static void storeI16(Elements array, int at, int offset, short value) {
-    I16.set(array.u8, Objects.checkIndex(at, array.length - offset - 1) + offset, value);
-  }
-
   static int loadI32(Elements array, int at, int offset) {
-    return (int) I32.get(array.u8, Objects.checkIndex(at, array.length - offset - 3) + offset);
+    return (int) I32.get(array.u8, place(array, at, offset, 4));
   }
 
   static void storeI32(Elements array, int at, int offset, int value) {
-    I32.set(array.u8, Objects.checkIndex(at, array.length - offset - 3) + offset, value);
+    I32.set(array.u8, place(array, at, offset, 4), value);
   }
 
   static long loadI64(Elements array, int at, int offset) {
-    return (long) I64.get(array.u8, Objects.checkIndex(at, array.length - offset - 7) + offset);
+    return (long) I64.get(array.u8, place(array, at, offset, 8));
   }
 
   static void storeI64(Elements array, int at, int offset, long value) {
-    I64.set(array.u8, Objects.checkIndex(at, array.length - offset - 7) + offset, value);
+    I64.set(array.u8, place(array, at, offset, 8), value);
   }
 
   static float loadF32(Elements array, int at, int offset) {
-    return (float) F32.get(array.u8, Objects.checkIndex(at, array.length - offset - 3) + offset);
+    return (float) F32.get(array.u8, place(array, at, offset, 4));
   }
 
   static void storeF32(Elements array, int at, int offset, float value) {
-    F32.set(array.u8, Objects.checkIndex(at, array.length - offset - 3) + offset, value);
+    F32.set(array.u8, place(array, at, offset, 4), value);
   }
 
   static double loadF64(Elements array, int at, int offset) {
-    return (double) F64.get(array.u8, Objects.checkIndex(at, array.length - offset - 7) + offset);
+    return (double) F64.get(array.u8, place(array, at, offset, 8));
   }
 
   static void storeF64(Elements array, int at, int offset, double value) {
-    F64.set(array.u8, Objects.checkIndex(at, array.length - offset - 7) + offset, value);
+    F64.set(array.u8, place(array, at, offset, 8), value);
   }
 }

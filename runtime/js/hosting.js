@@ -7,11 +7,13 @@
  */
 function usualStreams(fs) {
   const process = globalThis.process;
+  // A write may end within a character.
+  const decoders = [new TextDecoder(), new TextDecoder()];
   return {
     read: (bytes) => (fs ? orErrno(() => fs.readSync(0, bytes)) : 0),
     write(fd, bytes) {
       if (process?.stdout) process[fd === 1 ? "stdout" : "stderr"].write(bytes.slice());
-      else console[fd === 1 ? "log" : "error"](new TextDecoder().decode(bytes).replace(/\n$/, ""));
+      else console[fd === 1 ? "log" : "error"](decoders[fd - 1].decode(bytes, { stream: true }).replace(/\n$/, ""));
       return bytes.length;
     },
     sleep(milliseconds) {

@@ -41,7 +41,7 @@ class Instance {
       try {
         return run(...args);
       } catch (error) {
-        throw error === this.foreign ? error : endingOf(error);
+        throw error === this.foreign && !isOverflow(error) ? error : endingOf(error);
       } finally {
         this.io.flush();
       }

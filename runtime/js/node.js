@@ -3,18 +3,21 @@
 /**
  * What the two threads share, a word each: the bytes written to stdout modulo 2^32, whether the worker is
  * writing there now, and whether a signal has come, after which it must not.
- * @typedef {Record<"written" | "isWriting" | "isSignalled", Int32Array>} Progress
+ * @typedef {Record<"written" | "isWriting" | "isSignalled", Int32Array>} Handover
  */
 
 /**
  * For the worker. It keeps away from `process.stdin` and `process.stdout`, whose mere mention makes a pipe
  * non-blocking.
+ * @param {NodeJS.Require} load Node's `require`.
  * @returns {Streams}
  */
-function workerStreams() {
-  const fs = require("node:fs");
-  const { parentPort, workerData } = require("node:worker_threads");
-  /** @type {{ progress: Progress }} */
+function workerStreams(load) {
+  /** @type {typeof import("node:fs")} */
+  const fs = load("node:fs");
+  /** @type {typeof import("node:worker_threads")} */
+  const { parentPort, workerData } = load("node:worker_threads");
+  /** @type {{ progress: Handover }} */
   const { progress } = workerData;
   /** @type {(milliseconds: number) => unknown} */
   const sleep = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
@@ -38,7 +41,7 @@ function workerStreams() {
     write: (fd, bytes) => orErrno(() => (fd === 1 ? writeOutput(bytes) : fs.writeSync(fd, bytes))),
     sleep,
     onStart: (memory) => parentPort?.postMessage(memory),
-    isTerminal: (fd) => fs.fstatSync(fd).isCharacterDevice() && require("node:tty").isatty(fd),
+    isTerminal: (fd) => fs.fstatSync(fd).isCharacterDevice() && load("node:tty").isatty(fd),
     isFile: (fd) => fs.fstatSync(fd).isFile(),
   };
 }
@@ -47,7 +50,7 @@ function workerStreams() {
  * Writes what the module has printed and the worker has not written. It is in a ring, which
  * runtime/wasm/library.kir describes.
  * @param {SharedArrayBuffer} memory
- * @param {Progress} progress
+ * @param {Handover} progress
  */
 async function writeTheRest(memory, progress) {
   const PRINTED_AT = 48,

@@ -24,14 +24,20 @@ function bytesOf(text) {
 }
 
 /**
- * What an error of the program's stands for. The engine checks the stack, and the indices of a `DataView`.
+ * Firefox has a name of its own for it. A pattern would not do, since there may be no stack left to compile one.
  * @param {any} error
  */
+function isOverflow(error) {
+  return error?.name === "InternalError" || (error instanceof RangeError && error.message.includes("call stack"));
+}
+
+/**
+ * What an error of the program's stands for. The engine checks the stack, and the indices of a `DataView`.
+ * @param {unknown} error
+ */
 function endingOf(error) {
-  // Firefox has a name of its own for an overflow.
-  if (error?.name === "InternalError") return new Trap("trap: stack overflow");
-  if (!(error instanceof RangeError)) return error;
-  return new Trap(/stack/i.test(error.message) ? "trap: stack overflow" : "trap: index out of range");
+  if (isOverflow(error)) return new Trap("trap: stack overflow");
+  return error instanceof RangeError ? new Trap("trap: index out of range") : error;
 }
 
 /** An instance's streams and endings, and the arrays that its host calls have been lent. */

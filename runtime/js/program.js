@@ -11,8 +11,9 @@ function runToTheEnd(make, streams, surroundings) {
     try {
       step();
     } catch (error) {
-      end = endingOf(error);
-      if (!(end instanceof Trap)) throw end;
+      const ending = endingOf(error);
+      if (!(ending instanceof Trap)) throw ending;
+      end = ending;
     }
   }
   if (!end.message.startsWith("exit")) streams.write(2, new TextEncoder().encode(`${end.message}\n`));
@@ -27,10 +28,10 @@ function launch(whole, make, isInWorker) {
   if (isInWorker) {
     const { args } = require("node:worker_threads").workerData;
     const crypto = () => /** @type {any} */ (require("node:crypto").webcrypto);
-    process.exitCode = runToTheEnd(make, workerStreams(), { args, fs: require("node:fs"), crypto });
+    process.exitCode = runToTheEnd(make, workerStreams(require), { args, fs: require("node:fs"), crypto });
   } else if (globalThis.process?.versions?.node) {
     runInWorker(`(${whole})(true);`, {});
   } else {
-    runToTheEnd(make, { ...usualStreams(undefined), isTerminal: () => true }, { args: [], crypto: () => crypto });
+    runToTheEnd(make, { ...usualStreams(undefined), isTerminal: (fd) => fd > 0 }, { args: [], crypto: () => crypto });
   }
 }

@@ -1,6 +1,10 @@
 # The ways into an instance of a library, and out of it to its imports.
+import codecs
+import io
+import math
 import operator
 import sys
+import time
 from typing import Any, Callable
 
 from .prelude import FAULTS, ending, flush, pending, streams
@@ -12,8 +16,13 @@ index = operator.index
 def connect(*given: Any) -> None:
     """Each of stdin, stdout and stderr is a binary file, or None for whatever `sys` has at the time."""
 
+    decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in given]
+
     def read() -> Any:
-        return (given[0] or sys.stdin.buffer).read(1)
+        # A stream that does not block gives None while it is not ready.
+        while (data := (given[0] or sys.stdin.buffer).read(1)) is None:
+            time.sleep(0.001)
+        return data
 
     def write(descriptor: int, data: bytes) -> int:
         usual = sys.stdout if descriptor == 1 else sys.stderr
@@ -22,18 +31,31 @@ def connect(*given: Any) -> None:
             if not given[descriptor]:
                 usual.flush()
             # A notebook's stream takes only text.
-            stream.write(data) if stream else usual.write(data.decode(errors="replace"))
+            count = stream.write(data) if stream else usual.write(decoders[descriptor].decode(data))
             (stream or usual).flush()
         except Exception:
             pending.clear()
             raise
-        return len(data)
+        # Only a raw stream may take less than all, or nothing yet.
+        if not isinstance(stream, io.RawIOBase):
+            return len(data)
+        if not count:
+            time.sleep(0.001)
+        return count or 0
 
     streams.read, streams.write = read, write
 
 
 class Foreign(Exception):
     """Carries an error that is no trap, although it is one of FAULTS."""
+
+
+def to_f64(x: float) -> float:
+    """Unlike `float`, this takes no string. NumPy's types must not get in, with their own arithmetic."""
+    try:
+        return math.ldexp(x, 0)
+    except OverflowError as error:
+        raise Foreign(error) from None
 
 
 def find_import(imports: Any, module: str, name: str) -> Callable[..., Any]:
@@ -45,6 +67,8 @@ def find_import(imports: Any, module: str, name: str) -> Callable[..., Any]:
         flush()
         try:
             return found(*args)
+        except RecursionError:
+            raise
         except FAULTS as error:
             raise Foreign(error) from None
 

@@ -18,7 +18,12 @@ def finish(message: str, status: int) -> NoReturn:
 
 
 def report_failed_start(kind: type, error: BaseException, _traceback: object) -> None:
-    finish("error: not enough memory for the program's arrays\n" if kind is MemoryError else f"error: {error!r}\n", 1)
+    finish(
+        "error: not enough memory for the program's arrays\n"
+        if kind is MemoryError
+        else f"error: {error!r}\n",
+        1,
+    )
 
 
 sys.excepthook = report_failed_start

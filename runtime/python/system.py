@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
 from .arrays import put
 from .ops import signed
@@ -31,6 +31,24 @@ def or_error(routine: Callable[..., Any]) -> Callable[..., int]:
             return 2**64 - WASI_ERRORS.get(errno.errorcode.get(error.errno or 0, ""), 29)
 
     return attempt
+
+
+class Descriptors(dict[int, int]):
+    """The system's descriptors, by numbers that are never given twice. So one that is closed stays closed."""
+
+    last = 2
+
+    def __missing__(self, number: int) -> int:
+        raise OSError(errno.EBADF, os.strerror(errno.EBADF))
+
+    def close_all(self, close: Callable[[int], None] = os.close) -> None:
+        while self:
+            close(self.popitem()[1])
+
+    __del__ = close_all
+
+
+opened = Descriptors()
 
 
 def text_at(items: bytearray, at: int, length: int) -> bytes:
@@ -69,53 +87,51 @@ def system_random(items: bytearray, at: int, count: int) -> int:
 
 @or_error
 def system_read(file: int, items: bytearray, at: int, count: int) -> int:
-    return put(items, at, os.read(file, count))
+    return put(items, at, os.read(opened[file], count))
 
 
 @or_error
 def system_write(file: int, items: bytearray, at: int, count: int) -> int:
-    return (streams.write if file == 2 and not streams.is_own else os.write)(file, text_at(items, at, count))
+    data = text_at(items, at, count)
+    if file != 2:
+        return os.write(opened[file], data)
+    return (os.write if streams.is_own else streams.write)(2, data)
 
 
 @or_error
 def system_seek(file: int, offset: int, origin: int) -> int:
-    return os.lseek(file, signed(offset, 64), origin)
+    return os.lseek(file and opened[file], signed(offset, 64), origin)
 
 
-system_resize, system_sync = or_error(lambda file, size: os.ftruncate(file, size)), or_error(os.fsync)
+@or_error
+def system_resize(file: int, size: int) -> None:
+    os.ftruncate(opened[file], size)
 
 
-class Descriptors(set[int]):
-    """Those that are open. An instance that is dropped closes them."""
-
-    def close_all(self, close: Callable[[int], None] = os.close) -> None:
-        while self:
-            close(self.pop())
-
-    __del__ = close_all
-
-
-opened = Descriptors()
+@or_error
+def system_sync(file: int) -> None:
+    os.fsync(opened[file])
 
 
 @or_error
 def system_close(descriptor: int) -> None:
-    opened.remove(descriptor)
-    os.close(descriptor)
+    own = opened[descriptor]
+    del opened[descriptor]
+    os.close(own)
 
 
 def system_is_terminal(descriptor: int) -> int:
     return int(streams.is_own and os.isatty(descriptor))
 
 
-def open_in(folder: Any, name: bytes, mode: int) -> int:
+def open_in(folder: Optional[int], name: bytes, mode: int) -> int:
     """If stdin, stdout or stderr is closed, the file must not take its place."""
     while (spare := os.open(os.devnull, os.O_RDONLY)) < 3:
         pass
     os.close(spare)
-    descriptor = os.open(name, mode | os.O_NOCTTY, 0o666, dir_fd=folder)
-    opened.add(descriptor)
-    return descriptor
+    opened.last += 1
+    opened[opened.last] = os.open(name, mode | os.O_NOCTTY, 0o666, dir_fd=folder and opened[folder])
+    return opened.last
 
 
 @or_error
@@ -126,19 +142,23 @@ def system_open_root(items: bytearray, at: int, length: int) -> int:
 @or_error
 def system_enter(folder: int, items: bytearray, at: int, length: int) -> int:
     """A folder may let us through although we may not read it."""
-    return open_in(folder, text_at(items, at, length), os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", 0))
+    return open_in(
+        folder, text_at(items, at, length), os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", 0)
+    )
 
 
 @or_error
 def system_open(folder: int, items: bytearray, at: int, length: int, flags: int) -> int:
     others = enumerate([os.O_CREAT, os.O_EXCL, os.O_TRUNC, os.O_APPEND], 2)
     mode = [os.O_RDONLY, os.O_WRONLY, os.O_RDWR][(flags & 3) - 1] | os.O_NOFOLLOW
-    return open_in(folder, text_at(items, at, length), mode | sum(it for bit, it in others if flags >> bit & 1))
+    return open_in(
+        folder, text_at(items, at, length), mode | sum(it for bit, it in others if flags >> bit & 1)
+    )
 
 
 @or_error
 def system_status(folder: int, items: bytearray, at: int, length: int, what: int) -> int:
-    facts = os.lstat(text_at(items, at, length), dir_fd=folder)
+    facts = os.lstat(text_at(items, at, length), dir_fd=opened[folder])
     kind = {stat.S_IFDIR: 3, stat.S_IFREG: 4, stat.S_IFLNK: 7}.get(stat.S_IFMT(facts.st_mode), 0)
     return [kind, facts.st_size, max(facts.st_mtime_ns, 0), 0, facts.st_ino][what] % 2**63
 
@@ -146,22 +166,24 @@ def system_status(folder: int, items: bytearray, at: int, length: int, what: int
 @or_error
 def system_read_link(folder: int, items: bytearray, at: int, length: int, *place: Any) -> int:
     room, start, size = place
-    return put(room, start, os.readlink(text_at(items, at, length), dir_fd=folder)[:size])
+    return put(room, start, os.readlink(text_at(items, at, length), dir_fd=opened[folder])[:size])
 
 
 @or_error
 def system_make_folder(folder: int, items: bytearray, at: int, length: int) -> None:
-    os.mkdir(text_at(items, at, length), dir_fd=folder)
+    os.mkdir(text_at(items, at, length), dir_fd=opened[folder])
 
 
 @or_error
 def system_remove(folder: int, items: bytearray, at: int, length: int, is_folder: int) -> None:
-    (os.rmdir if is_folder else os.unlink)(text_at(items, at, length), dir_fd=folder)
+    (os.rmdir if is_folder else os.unlink)(text_at(items, at, length), dir_fd=opened[folder])
 
 
 @or_error
 def system_rename(folder: int, items: bytearray, at: int, length: int, new_folder: int, *new: Any) -> None:
-    os.rename(text_at(items, at, length), text_at(*new), src_dir_fd=folder, dst_dir_fd=new_folder)
+    os.rename(
+        text_at(items, at, length), text_at(*new), src_dir_fd=opened[folder], dst_dir_fd=opened[new_folder]
+    )
 
 
 # The next name comes last.
@@ -172,7 +194,7 @@ listed: list[str] = []
 def system_start_list(folder: int, items: bytearray, at: int, length: int) -> None:
     descriptor = open_in(folder, text_at(items, at, length), os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        listed[:] = reversed(os.listdir(descriptor))
+        listed[:] = reversed(os.listdir(opened[descriptor]))
     finally:
         system_close(descriptor)
 

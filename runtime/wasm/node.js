@@ -17,7 +17,7 @@ function workInNode() {
     }
   }
 
-  process.exitCode = runModule(code, workerStreams(), {
+  process.exitCode = runModule(code, workerStreams(require), {
     args,
     env: grants.env,
     random: (bytes) => require("node:crypto").randomFillSync(bytes),

@@ -21,15 +21,7 @@ pub const GO: Script = Script {
     summary: "Go 1.19 or later",
     kind: "go",
     tools: &[["go", "golang-go"]],
-    maker: Maker::Compiler(&[
-        "build",
-        "-trimpath",
-        "-gcflags=-dwarf=false",
-        "-ldflags=-s -w",
-        "-o",
-        "program",
-        "program.go",
-    ]),
+    maker: Maker::Compiler("build -trimpath -gcflags=-dwarf=false -ldflags=-w -o program program.go"),
     language: &spelling::LANGUAGE,
     // Go 1.19 can crash or hang on a cycle with several ways in.
     takes: |usual| {
@@ -69,7 +61,7 @@ const DECLARATIONS: Declarations = Declarations {
 fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
     let (mut blanks, name) =
         (DECLARATIONS.blanks(unit), options.library.as_deref().unwrap_or("library").to_lowercase());
-    let is_taken = source::has_word(KEYWORDS, &name) || name == "main" || name == "init";
+    let is_taken = source::has_word(KEYWORDS, &name) || source::has_word("documentation init main", &name);
     blanks.fields.push(("package", if is_taken { name + "lib" } else { name }));
     Ok(DECLARATIONS.file(unit, FILE, &blanks, DECLARATIONS.parts(unit)))
 }

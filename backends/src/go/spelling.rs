@@ -1,6 +1,6 @@
 //! KIR in Go's words. An integer has a sign, and wraps.
 
-use kir::ir::{Const, Element, Type};
+use kir::ir::{Const, Element, InstKind, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
 use crate::source::{self, Access, Action, Folding, Known, Language, Prelude, Syntax, literal};
@@ -39,7 +39,7 @@ pub const LANGUAGE: Language = Language {
         )
     },
     // Go says in which order calls are made, but not when a variable is read between them.
-    folding: Folding { is_ordered: false, ..Folding::ORDERED },
+    folding: Folding { is_ordered: false, keeps_apart: may_assign_to_itself, ..Folding::ORDERED },
     is_reserved: |name| source::has_word(KEYWORDS, name) || source::has_word(USED, name),
     string: literal::hex_string,
     constant,
@@ -60,6 +60,18 @@ fn declared(paragraph: &'static str) -> Vec<&'static str> {
         .filter_map(|line| source::words(head(line)?).next())
         .filter(|&name| name != "Error" && name != "_")
         .collect()
+}
+
+/// `go vet` complains of that.
+fn may_assign_to_itself(source: &InstKind, reader: &InstKind) -> bool {
+    use InstKind::*;
+    matches!(
+        (source, reader),
+        (
+            Mov { .. } | LoadGlobal { .. } | Load { .. } | LoadBytes { .. },
+            StoreGlobal { .. } | Store { .. } | StoreBytes(_)
+        )
+    )
 }
 
 pub(super) fn element_name(element: Element) -> &'static str {

@@ -19,20 +19,8 @@ use crate::{Options, Usage};
 const LIMITS: Limits = Limits { params: 50, results: 20, size: 1200, ..Limits::NONE };
 
 /// `javac` is done before the slower of HotSpot's compilers could pay. A sum of strings is made without a bootstrap.
-const JAVAC: &[&str] = &[
-    "-J-XX:TieredStopAtLevel=1",
-    "-J-XX:+UseSerialGC",
-    "-J-XX:-UsePerfData",
-    "-J-Xss64m",
-    "-proc:none",
-    "-g:none",
-    "-XDstringConcat=inline",
-    "-cp",
-    ".",
-    "-d",
-    "program",
-    "program.java",
-];
+const JAVAC: &str = "-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -J-XX:-UsePerfData -J-Xss64m
+    -proc:none -g:none -XDstringConcat=inline -cp . -d program program.java";
 
 pub const JAVA: Script = Script {
     summary: "Java 17 or later",
@@ -53,6 +41,9 @@ pub const JAVA: Script = Script {
     write: file,
     declare: None,
 };
+
+/// Each takes up to six of the constants of one class.
+const MAX_MEMBERS: usize = 10_000;
 
 /// The methods that every instance has.
 const TAKEN: &str = "clone close equals finalize getClass hashCode notify notifyAll toString wait";
@@ -78,20 +69,12 @@ const DECLARATIONS: Declarations = Declarations {
 };
 
 fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
-    let (members, class) = (members(unit), options.library.as_deref().unwrap_or("Library"));
-    let code = prelude(true)
-        .into_iter()
-        .chain([FILE])
-        .flat_map(str::lines)
-        .filter(|line| !line.contains("/*") && !line.contains("//"));
-    let is_needed =
-        class.starts_with(char::is_uppercase) && code.flat_map(source::words).any(|word| word == class);
-    let refusal =
-        format!("the class cannot be called `{class}`, which its own file needs; choose another OUT");
+    let class = options.library.as_deref().unwrap_or("Library");
     ensure!(
-        !is_needed && !source::has_word(KEYWORDS, class) && !["Float", "Double"].contains(&class),
-        Usage(refusal)
+        !is_needed(class),
+        Usage(format!("the class cannot be called `{class}`, which its own file needs; choose another OUT"))
     );
+    let members = members(unit);
 
     let lists = unit
         .module
@@ -101,6 +84,11 @@ fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
         .filter(|results| results.len() > 1);
     let record = |results| DECLARATIONS.of_signature(&Signature { params: Types::new(), results });
     let mut blanks = DECLARATIONS.blanks(unit);
+    let count = blanks.lists["functions"].len() + blanks.lists["imports"].len();
+    ensure!(
+        unit.module.entry.is_some() || count <= MAX_MEMBERS,
+        "a class takes {MAX_MEMBERS} imports and exports, not {count}; choose some with --export"
+    );
     blanks.lists.insert("records", BTreeSet::from_iter(lists).into_iter().map(record).collect());
     // A public class must have the name of its file.
     let access = if options.library.is_some() { "public " } else { "" };
@@ -110,6 +98,20 @@ fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
         ("trap", TRAP.replace("final class", "static final class").replace('\n', "\n  ").trim_end().into()),
     ];
     Ok(DECLARATIONS.file(unit, FILE, &blanks, [("members", members)]))
+}
+
+/// The classes of numbers and the records of results are named after types.
+fn is_needed(class: &str) -> bool {
+    let lines = prelude(true).into_iter().chain([FILE]).flat_map(str::lines);
+    let mut code = lines
+        .filter(|line| !["/*", "//", "abstract "].iter().any(|mark| line.contains(mark)))
+        .flat_map(source::words);
+    let rest = ["Int", "Long", "Float", "Double"]
+        .iter()
+        .fold(class.to_string(), |rest, word| rest.replace(word, ""));
+    rest.is_empty()
+        || source::has_word(KEYWORDS, class)
+        || class.starts_with(char::is_uppercase) && code.any(|word| word == class)
 }
 
 /// A class has 65,535 constants, and 64 kB of code to set its fields. What does not fit goes into inner classes.

@@ -204,7 +204,7 @@ fn element(
     Access { array, view, index, offset, is_in_range, .. }: Access,
 ) -> Result<String, (&'static str, String)> {
     let is_short = index.ty == Type::I32;
-    if view.size() != array.item.element.size() || offset > 0 {
+    if array.item.element == Element::U8 && (view.size() > 1 || offset > 0 || !is_in_range) {
         // No array has 2^31 elements, so a larger offset is just as far out of range.
         let (at, offset) = (if is_short { "$a" } else { "shorten($a)" }, offset.min(i32::MAX as u32 - 8));
         return Err((

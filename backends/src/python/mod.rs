@@ -53,7 +53,7 @@ const DECLARATIONS: Declarations = Declarations {
 const MEMBERS: Members = Members {
     quote: literal::text,
     from_user: |ty| {
-        ["index($a) & 0xffffffffffffffff", "$a * 1.0", "index($a) & 0xffffffff", "to_f32($a * 1.0)"]
+        ["index($a) & 0xffffffffffffffff", "to_f64($a)", "index($a) & 0xffffffff", "to_f32(to_f64($a))"]
             [ty as usize]
     },
     to_user: |ty| ["signed($a, 64)", "$a", "signed($a, 32)", "$a"][ty as usize],

@@ -16,11 +16,16 @@ use crate::{Hosted, Options};
 
 impl Script {
     /// Gives the folder in which the compiler has run.
-    fn compile(&self, code: &str, arguments: &[&str]) -> Result<Scratch> {
+    fn compile(&self, code: &str, arguments: &str) -> Result<Scratch> {
         let (scratch, [tool, package]) = (Scratch::new()?, self.tools[0]);
         scratch.write(&format!("program.{}", self.kind), code)?;
         let mut command = Command::new(std::path::absolute(host::find_tool(tool, package)?)?);
-        host::run_tool(command.args(arguments).current_dir(scratch.path()).env("TMPDIR", scratch.path()))?;
+        host::run_tool(
+            command
+                .args(arguments.split_whitespace())
+                .current_dir(scratch.path())
+                .env("TMPDIR", scratch.path()),
+        )?;
         Ok(scratch)
     }
 }

@@ -69,7 +69,7 @@ pub(super) fn imports<'c>(
     code: impl Iterator<Item = &'c str>,
     bound: fn(&str) -> Option<&str>,
 ) -> BTreeSet<&'static str> {
-    let used = word_counts(code.filter(|line| !line.trim_start().starts_with(['/', '#'])));
+    let used = word_counts(code.filter(|line| !line.trim_start().starts_with(['/', '#', '"'])));
     let is_used =
         |line: &&str| bound(line).is_some_and(|names| words(names).any(|name| used.contains_key(name)));
     files.iter().flat_map(|file| file.lines()).filter(is_used).collect()

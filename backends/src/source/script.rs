@@ -34,10 +34,10 @@ pub struct Script {
 #[derive(Clone, Copy)]
 pub enum Maker {
     Launcher(&'static str),
-    /// The first tool gets these arguments in a folder that has `program.KIND`, and makes `program` there.
-    Compiler(&'static [&'static str]),
+    /// The first tool gets these words in a folder that has `program.KIND`, and makes `program` there.
+    Compiler(&'static str),
     /// The same, but it makes classes in the folder `program`. They follow the launcher as a JAR file, to start at `Main`.
-    Jar(&'static [&'static str], &'static str),
+    Jar(&'static str, &'static str),
 }
 
 /// The kind of `--emit` for [`Script::declare`].

@@ -4,7 +4,7 @@ use kir::ir::FuncId;
 use super::template::{Expr, admits, mirrored};
 use super::*;
 use crate::expressions::Effect;
-use crate::structure::{self, Jumps};
+use crate::structure;
 
 #[test]
 fn operands_get_just_the_parentheses_that_they_need() {
@@ -84,15 +84,7 @@ done:
 /// In a language with labelled breaks and no `goto`.
 fn labelled(max_depth: usize) -> Lines {
     let language = Language {
-        control: structure::Language {
-            jumps: Jumps::Labelled,
-            has_break: true,
-            has_continue: true,
-            has_until: false,
-            has_case_bodies: true,
-            jumps_after_if: false,
-            max_depth,
-        },
+        control: structure::Language { max_depth, ..structure::Language::LABELLED },
         syntax: Syntax {
             label: "case $b:",
             goto: "{ at = $b; continue flat; }",

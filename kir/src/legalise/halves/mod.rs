@@ -12,8 +12,9 @@
 //! paths such as the division of huge numbers.
 
 mod arithmetic;
+mod functions;
+mod instructions;
 mod pair;
 mod places;
-mod rewrite;
 
-pub(super) use rewrite::halve;
+pub(super) use functions::halve;
