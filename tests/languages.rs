@@ -255,6 +255,28 @@ fn the_cases_that_differ_most_between_languages_pass() {
 }
 
 #[test]
+fn rounding_makes_a_signalling_nan_quiet() {
+    let each = |op| {
+        format!(
+            "%{op} = load @a[0]\n%r = {op} %{op}\n%bits = tobits %r\n%bits = shr %bits, 51\n%bits = and %bits, 1\nputc %bits\n"
+        )
+    };
+    let body: String = ["floor", "ceil", "trunc", "nearest"].map(each).concat();
+    let program = format!(
+        "kir 2\nentry @main\narray @a: [f64; 1] = [0x7ff4000000000000:f64]\nfunc @main() {{\n{body}return\n}}"
+    );
+
+    for target in ALL.split(',') {
+        let mut run = kir();
+        assert_eq!(
+            run.args(["run", "-O0", "--from", "kir", "--target", target]).write_stdin(&*program).succeeds(),
+            "\x01".repeat(4),
+            "{target}"
+        );
+    }
+}
+
+#[test]
 fn a_loop_over_an_array_has_no_bigint() {
     let code = kbackend().args(["bench/arrays/sieve.kal", "--target", "js"]).succeeds();
     let hot: Vec<_> =

@@ -59,6 +59,8 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (FAbs, _) if a.is_from_arithmetic => "Math.abs($a)",
         (FNeg, _) => &format!("+$a === +$a ? -$a : withSign($a, !isNegative($a, {size}), {size})"),
         (FAbs, _) => &format!("+$a === +$a ? Math.abs($a) : withSign($a, false, {size})"),
+        // Without the product, V8 leaves a NaN signalling.
+        (Floor | Ceil | Trunc, _) if !a.is_from_arithmetic => &format!("Math.{}($a * 1.0)", op.name()),
         (Sqrt, Type::F64) | (Floor | Ceil | Trunc, _) => &format!("Math.{}($a)", op.name()),
         (FToI | ToIndex, Type::F64) => &format!("{}($a)", op.name()),
         (FToI32, _) => "Math.abs($a) < 2147483648 ? $a | 0 : saturated($a)",
