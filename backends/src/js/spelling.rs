@@ -17,6 +17,7 @@ pub const LANGUAGE: Language = Language {
         ending: "throw $a",
         label: "case $b:",
         goto: "{ _at = $b; continue _flat; }",
+        alias: Some("let $a = $b;"),
         flat: ["_flat: for (let _at = -1; ; ) switch (_at) { default:", "}"],
         ..Syntax::BRACES
     },

@@ -8,7 +8,6 @@ use super::expression::{Expressions, Variable};
 use super::language::{Action, Syntax};
 use super::layout::{Part, lay_out, spell};
 use super::lines::Lines;
-
 use super::spelling::Speller;
 use super::template::Expr;
 use super::unit::Unit;

@@ -9,7 +9,6 @@ use kir::ir::*;
 use super::aliases::Aliases;
 use super::floats::Floats;
 use super::language::{Language, NamedArray, Table};
-
 use super::names::Names;
 use super::prelude::Prelude;
 use crate::fence::Fence;
