@@ -12,7 +12,7 @@ use kir_runtime::java::{FILE, LAUNCHER, TRAP, prelude};
 
 use self::spelling::{KEYWORDS, MAX_STRING_BYTES, element_name, result_name, type_name};
 use crate::source::interface::{Naming, camel_case};
-use crate::source::{self, Declarations, Lines, Maker, NamedArray, Piece, Script, Unit, literal};
+use crate::source::{self, Classes, Declarations, Lines, Maker, NamedArray, Script, Unit, literal};
 use crate::{Options, Usage};
 
 /// HotSpot compiles no method of over 8,000 bytes, and an instruction takes about five.
@@ -40,6 +40,14 @@ pub const JAVA: Script = Script {
     platform: Platform::Prelude,
     write: file,
     declare: None,
+};
+
+/// A class has 65,535 constants, and 64 kB of code to set its fields.
+const CLASSES: Classes = Classes {
+    max_constants: 45_000,
+    max_fields: 2000,
+    owner: "_part$a.",
+    around: ["\nfinal _Part$a _part$a = new _Part$a();\n\nfinal class _Part$a {", "}"],
 };
 
 /// Each takes up to six of the constants of one class.
@@ -74,14 +82,10 @@ fn file(unit: &mut Unit, options: &Options) -> Result<Lines> {
         !is_needed(class),
         Usage(format!("the class cannot be called `{class}`, which its own file needs; choose another OUT"))
     );
-    let members = members(unit);
+    let members = CLASSES.members(&DECLARATIONS, unit);
 
-    let lists = unit
-        .module
-        .functions
-        .iter()
-        .map(|function| function.results.clone())
-        .filter(|results| results.len() > 1);
+    let results = unit.module.functions.iter().map(|function| function.results.clone());
+    let lists = results.filter(|results| results.len() > 1);
     let record = |results| DECLARATIONS.of_signature(&Signature { params: Types::new(), results });
     let mut blanks = DECLARATIONS.blanks(unit);
     let count = blanks.lists["functions"].len() + blanks.lists["imports"].len();
@@ -112,35 +116,4 @@ fn is_needed(class: &str) -> bool {
     rest.is_empty()
         || source::has_word(KEYWORDS, class)
         || class.starts_with(char::is_uppercase) && code.any(|word| word == class)
-}
-
-/// A class has 65,535 constants, and 64 kB of code to set its fields. What does not fit goes into inner classes.
-fn members(unit: &mut Unit) -> Lines {
-    let pieces =
-        [DECLARATIONS.data(unit.module), unit.module.functions.indices().map(Piece::Function).collect()];
-    let (groups, mut out) = (source::groups(unit.module, pieces.concat(), 45_000, 2000), Lines::default());
-    for (number, group) in groups.iter().enumerate().skip(1) {
-        let declared = group.iter().filter(|piece| !matches!(piece, Piece::Row(..)));
-        declared.for_each(|piece| unit.names.of_mut(piece.item()).insert_str(0, &format!("_part{number}.")));
-    }
-    for (number, group) in groups.iter().enumerate() {
-        // A class is not yet in its field while its own fields are set.
-        let (own, mut members) = (format!("_part{number}."), Lines::default());
-        group.iter().for_each(|&piece| {
-            DECLARATIONS.declare(
-                unit,
-                piece,
-                unit.names.of(piece.item()).trim_start_matches(&own),
-                &mut members,
-            )
-        });
-        (number > 0).then(|| {
-            out.add(format!(
-                "\nfinal _Part{number} _part{number} = new _Part{number}();\n\nfinal class _Part{number} {{"
-            ))
-        });
-        out.append(members.indented(if number > 0 { "  " } else { "" }));
-        (number > 0).then(|| out.add("}"));
-    }
-    out
 }

@@ -36,7 +36,7 @@ pub struct Declarations {
 
 /// Something that is declared by itself.
 #[derive(Clone, Copy)]
-pub enum Piece {
+pub(super) enum Piece {
     Global(GlobalId),
     Array(ArrayId),
     /// Initial bytes, by their offset.
@@ -55,7 +55,7 @@ impl Piece {
 }
 
 impl Declarations {
-    pub fn data(&self, module: &Module) -> Vec<Piece> {
+    pub(super) fn data(&self, module: &Module) -> Vec<Piece> {
         let mut pieces: Vec<_> = module.globals.indices().map(Piece::Global).collect();
         for (id, array) in module.arrays.iter_enumerated() {
             let rows = rows(&array.initial, self.row_bytes).filter(|_| (self.row)(array.element).is_some());
@@ -65,7 +65,13 @@ impl Declarations {
     }
 
     /// `name` is what the declaration calls the item.
-    pub fn declare(&self, unit @ Unit { module, .. }: &Unit, piece: Piece, name: &str, out: &mut Lines) {
+    pub(super) fn declare(
+        &self,
+        unit @ Unit { module, .. }: &Unit,
+        piece: Piece,
+        name: &str,
+        out: &mut Lines,
+    ) {
         match piece {
             Piece::Global(id) => {
                 let initial = module.globals[id].initial;

@@ -71,12 +71,10 @@ impl Hosted for Script {
         let scratch = Scratch::new()?;
         let executable = scratch.join("program");
         self.build(program, options, &executable)?;
-        // A script runs even where temporary files may not be executed.
-        let mut command = Command::new(if let Maker::Compiler(_) = self.maker {
-            &executable
-        } else {
-            Path::new("/bin/sh")
-        });
-        host::run_attached(command.args((!matches!(self.maker, Maker::Compiler(_))).then_some(&executable)))
+        match self.maker {
+            Maker::Compiler(_) => host::run_attached(&mut Command::new(executable)),
+            // A script runs even where temporary files may not be executed.
+            _ => host::run_attached(Command::new("/bin/sh").arg(executable)),
+        }
     }
 }

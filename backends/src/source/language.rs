@@ -29,7 +29,7 @@ pub struct Language {
 }
 
 impl Language {
-    /// `takes`, with just the ops that this language spells.
+    /// `takes`, with just the ops that this language spells. Functions are compared once they have become numbers.
     pub fn with_its_ops(&self, takes: Takes) -> Takes {
         let any = |ty: Type| Known { ty, constant: None, bits: ty.width(), is_from_arithmetic: false };
         takes

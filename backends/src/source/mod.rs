@@ -11,11 +11,11 @@
 //! then gives only the file around the bodies: its [`Prelude`], and the [`Declarations`] of data and functions.
 
 mod aliases;
+mod classes;
 mod declarations;
 mod expression;
 mod floats;
 mod function;
-mod groups;
 #[cfg(unix)]
 mod hosted;
 pub mod interface;
@@ -35,9 +35,9 @@ mod template;
 mod tests;
 mod unit;
 
-pub use declarations::{Declarations, Piece};
+pub use classes::Classes;
+pub use declarations::Declarations;
 pub use function::Definition;
-pub use groups::groups;
 pub use language::{Access, Action, Folding, Known, Language, NamedArray, Syntax};
 pub use lines::Lines;
 pub use members::Members;
