@@ -281,5 +281,5 @@ fn a_loop_over_an_array_has_no_bigint() {
     let code = kbackend().args(["bench/arrays/sieve.kal", "--target", "js"]).succeeds();
     let hot: Vec<_> =
         code.lines().skip_while(|line| !line.contains("found = found + 1.0")).take(12).collect();
-    assert!(hot.iter().any(|line| line.contains("k_kal_heap[")) && !hot.concat().contains("64("), "{hot:#?}");
+    assert!(hot.iter().any(|line| line.contains("_array[")) && !hot.concat().contains("64("), "{hot:#?}");
 }
