@@ -255,6 +255,12 @@ fn the_cases_that_differ_most_between_languages_pass() {
 }
 
 #[test]
+fn go_extends_a_late_constant_with_zeros() {
+    let case = "tests/cases/found/late_constant_is_extended_with_zeros.kir";
+    kir().args(["check", case, "--targets", "go", "--levels", "0"]).succeeds();
+}
+
+#[test]
 fn rounding_makes_a_signalling_nan_quiet() {
     let each = |op| {
         format!(

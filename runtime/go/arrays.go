@@ -58,33 +58,33 @@ func short(index int64) int32 {
 // Each of these indexes the last byte of the value, which checks them all, so the pointer stays within the array.
 // They are small enough for Go to inline even in a large function, unlike those of encoding/binary.
 func u8At(array []byte, at int32, offset uint64) *uint8 {
-	return &array[uint64(uint32(at))+offset]
+	return &array[wide(at)+offset]
 }
 
 func i8At(array []byte, at int32, offset uint64) *int8 {
-	return (*int8)(unsafe.Pointer(&array[uint64(uint32(at))+offset]))
+	return (*int8)(unsafe.Pointer(&array[wide(at)+offset]))
 }
 
 func u16At(array []byte, at int32, offset uint64) *uint16 {
-	return (*uint16)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+1]), -1))
+	return (*uint16)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+1]), -1))
 }
 
 func i16At(array []byte, at int32, offset uint64) *int16 {
-	return (*int16)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+1]), -1))
+	return (*int16)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+1]), -1))
 }
 
 func i32At(array []byte, at int32, offset uint64) *int32 {
-	return (*int32)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+3]), -3))
+	return (*int32)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+3]), -3))
 }
 
 func i64At(array []byte, at int32, offset uint64) *int64 {
-	return (*int64)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+7]), -7))
+	return (*int64)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+7]), -7))
 }
 
 func f32At(array []byte, at int32, offset uint64) *float32 {
-	return (*float32)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+3]), -3))
+	return (*float32)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+3]), -3))
 }
 
 func f64At(array []byte, at int32, offset uint64) *float64 {
-	return (*float64)(unsafe.Add(unsafe.Pointer(&array[uint64(uint32(at))+offset+7]), -7))
+	return (*float64)(unsafe.Add(unsafe.Pointer(&array[wide(at)+offset+7]), -7))
 }

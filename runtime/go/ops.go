@@ -15,6 +15,12 @@ func i64(x int64) int64     { return x }
 func f32(x float32) float32 { return x }
 func f64(x float64) float64 { return x }
 
+// wide takes x as unsigned. Without the mask, Go 1.19 to 1.21 extend the sign of a value that they find to be constant
+// only after they have removed a branch, and so get sums, shifts and addresses wrong.
+func wide(x int32) uint64 {
+	return uint64(uint32(x)) & 0xffffffff
+}
+
 func truth(holds bool) int32 {
 	if holds {
 		return 1

@@ -121,7 +121,8 @@ fn unary(op: UnaryOp, a: Known) -> Option<String> {
         (IToF | IToF32 | Wrap | SExt | Demote | Promote, ty) => {
             &format!("{}($a)", type_name(op.result_type(ty)))
         }
-        (UToF | UToF32 | ZExt, ty) => &format!("{}(u{name}($a))", type_name(op.result_type(ty))),
+        (ZExt, _) => "int64(wide($a))",
+        (UToF | UToF32, ty) => &format!("{}(u{name}($a))", type_name(op.result_type(ty))),
         (ToBits, _) => &format!("int{width}(math.Float{width}bits($a))"),
         (FromBits, _) => &format!("math.Float{width}frombits(u{name}($a))"),
         _ => return None,
@@ -160,12 +161,9 @@ fn binary(op: BinaryOp, a: Known, b: Known) -> Option<String> {
 
 fn action(action: Action, operands: &[Known]) -> String {
     let hole = |at: usize| ["$a", "$b", "$c"][at];
-    let count = |at: usize| {
-        if operands[at].ty == Type::I64 {
-            unsigned(hole(at), operands[at])
-        } else {
-            format!("uint64({})", unsigned(hole(at), operands[at]))
-        }
+    let count = |at: usize| match operands[at].ty {
+        Type::I64 => unsigned(hole(at), operands[at]),
+        _ => format!("wide({})", hole(at)),
     };
     let stored = |view: Element| {
         if view.is_narrow() {
@@ -199,7 +197,7 @@ fn action(action: Action, operands: &[Known]) -> String {
 fn place(Access { array, view, index, offset, .. }: Access) -> String {
     match (view == array.item.element && offset == 0, index.ty) {
         (true, _) if index.is_natural() => format!("{array}[$a]"),
-        (true, Type::I32) => format!("{array}[{}]", unsigned("$a", index)),
+        (true, Type::I32) => format!("{array}[wide($a)]"),
         (true, _) => format!("{array}[{}]", value("$a", index)),
         (false, Type::I32) => format!("*{view}At({array}, $a, {offset})"),
         (false, _) => format!("*{view}At({array}, short($a), {offset})"),
