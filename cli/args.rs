@@ -38,7 +38,7 @@ impl Input {
 /// Where programs are cross-checked.
 #[derive(Args)]
 pub struct Targets {
-    /// The targets, between commas, or `all` [default: all but js, python, go and java]
+    /// The targets, between commas, or `all` [default: all but js, python, go, java and the other processor's]
     #[arg(long = "targets", value_name = "A,B", value_delimiter = ',')]
     pub names: Vec<String>,
 
@@ -102,7 +102,7 @@ pub struct Machine {
     #[arg(long, default_value = "native")]
     pub cpu: CpuName,
 
-    /// Lets the x64 allocator use only K registers of each class, from 3
+    /// Lets the allocator of x64 and arm64 use only K registers of each class, from 3
     #[arg(long, value_name = "K", value_parser = value_parser!(u8).range(3..))]
     pub regs: Option<u8>,
 }

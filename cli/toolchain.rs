@@ -72,10 +72,15 @@ pub fn check_externs(source: &Source, program: &Program, options: &Options) -> R
 
 /// As [`check_externs`], for code that the user links. An extern that is found nowhere is theirs to supply,
 /// unless the linker would quietly take a function of other types from the C library.
-pub fn check_externs_to_emit(source: &Source, program: &Program, options: &Options) -> Result<()> {
-    let mut missing = match foreign::resolve(program, &options.links) {
+pub fn check_externs_to_emit(
+    source: &Source,
+    program: &Program,
+    target: &Target,
+    options: &Options,
+) -> Result<()> {
+    let mut missing = match target.find_externs(program, &options.links) {
         Err(LinkError::NotFound(missing)) => missing,
-        other => return Ok(other.map(drop)?),
+        other => return Ok(other?),
     };
     missing.retain(is_in_c_library);
     if missing.is_empty() {

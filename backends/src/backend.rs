@@ -10,6 +10,8 @@ use kir_runtime::{Ending, Io};
 use serde::{Deserialize, Serialize};
 
 use crate::Listing;
+use crate::machine::views::FunctionView;
+use crate::system::System;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cpu {
@@ -135,6 +137,11 @@ pub trait Backend: Send + Sync {
         false
     }
 
+    /// The system that its code is for, if that is another than ours.
+    fn foreign_system(&self) -> Option<&'static System> {
+        None
+    }
+
     /// The program as `kind`, which is one of [`Description::emit`].
     fn emit(&self, _program: &Program, _options: &Options, kind: &str) -> Result<Vec<u8>> {
         bail!("this target cannot emit {kind}")
@@ -143,6 +150,11 @@ pub trait Backend: Send + Sync {
     /// The code as text, with where each line came from, if the backend knows that.
     fn listing(&self, _program: &Program, _options: &Options) -> Result<Option<Listing>> {
         Ok(None)
+    }
+
+    /// What each step of the machine layer does to each function, in the module's order, if it has that layer.
+    fn views(&self, _program: &Program, _options: &Options) -> Option<Result<Vec<FunctionView>>> {
+        None
     }
 
     /// Runs the program in this process, on the streams of `io`.

@@ -40,6 +40,7 @@
 // Without an operating system, what serves only the hosted halves goes unused.
 #![cfg_attr(not(unix), allow(dead_code))]
 
+mod arm64;
 mod backend;
 mod c;
 #[doc(hidden)]
@@ -78,11 +79,11 @@ pub mod registry;
 mod source;
 mod storage;
 mod structure;
+mod system;
 mod target;
 mod usage;
 mod wasm;
-#[doc(hidden)]
-pub mod x64;
+mod x64;
 
 #[doc(hidden)]
 pub use backend::{Backend, Cpu, Description, Options};

@@ -4,10 +4,20 @@ use anyhow::{Result, bail};
 
 #[cfg(unix)]
 use crate::external::External;
+use crate::machine::target::MachineTarget;
 use crate::target::AnyBackend;
 use crate::{Target, Usage, interp};
 
 type Constructor = fn() -> Box<AnyBackend>;
+
+const MACHINES: [(&str, Constructor); 2] = [
+    ("x64", || Box::new(MachineTarget::<crate::x64::Processor>::NEW)),
+    ("arm64", || Box::new(MachineTarget::<crate::arm64::Processor>::NEW)),
+];
+const IS_ON_ARM: bool = cfg!(target_arch = "aarch64");
+
+/// Of the machines' targets, the one for this processor.
+pub const OWN_MACHINE: &str = MACHINES[IS_ON_ARM as usize].0;
 
 /// One line a backend. Every command finds it here.
 const BUILT_IN: &[(&str, Constructor)] = &[
@@ -15,7 +25,7 @@ const BUILT_IN: &[(&str, Constructor)] = &[
     ("c", || Box::new(crate::c::C)),
     #[cfg(unix)]
     ("llvm", || Box::new(External::named("llvm"))),
-    ("x64", || Box::new(crate::x64::X64)),
+    MACHINES[IS_ON_ARM as usize],
     ("wasm", || Box::new(crate::wasm::Wasm)),
     ("lua", || Box::new(crate::lua::LUA)),
 ];
@@ -26,6 +36,7 @@ const FURTHER: &[(&str, Constructor)] = &[
     ("python", || Box::new(crate::python::PYTHON)),
     ("go", || Box::new(crate::go::GO)),
     ("java", || Box::new(crate::java::JAVA)),
+    MACHINES[!IS_ON_ARM as usize],
 ];
 
 /// These are found by name but not listed.
@@ -42,7 +53,12 @@ pub const REFERENCE: &str = "reference";
 pub const AUDIT: &str = "audit";
 
 /// The target that is fastest from start to finish.
-pub const DEFAULT_FOR_RUN: &str = if crate::x64::IS_HOST { "x64" } else { "interp" };
+pub const DEFAULT_FOR_RUN: &str =
+    if cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
+        OWN_MACHINE
+    } else {
+        "interp"
+    };
 
 /// The target whose code is fastest.
 pub const DEFAULT_FOR_BUILD: &str = "c";
@@ -58,7 +74,10 @@ pub fn names() -> Vec<String> {
 /// Those that are checked and compared unless the user names others.
 pub fn usual_names() -> Vec<String> {
     let mut names = names();
-    names.retain(|name| is_replaced(name) || FURTHER.iter().all(|(further, _)| further != name));
+    let is_further = |name: &str| {
+        FURTHER.iter().any(|(further, _)| *further == name) || name == OWN_MACHINE && name != DEFAULT_FOR_RUN
+    };
+    names.retain(|name| is_replaced(name) || !is_further(name));
     names
 }
 

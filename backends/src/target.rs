@@ -7,6 +7,7 @@ use kir::legalise::{self, Form, Refusal, Takes};
 use kir::opt::Pipeline;
 use kir_runtime::{Ending, Io, foreign};
 
+use crate::machine::views::FunctionView;
 use crate::{Description, Listing, Options, Usage};
 
 /// As much of a backend as this platform has.
@@ -130,6 +131,11 @@ impl Target {
         self.backend.listing(program, options)
     }
 
+    /// What the steps of a machine's target do to what [`Self::prepare`] has given. Other targets have none.
+    pub fn views(&self, program: &Program, options: &Options) -> Option<Result<Vec<FunctionView>>> {
+        self.backend.views(program, options)
+    }
+
     /// Runs the program in this process, on the streams of `io`. Only the interpreters can.
     pub fn interpret(&self, program: Program, options: &Options, io: &mut Io) -> Result<Ending> {
         self.backend.interpret(&self.prepare_to_run(program, options)?, options, io)
@@ -140,11 +146,20 @@ impl Target {
         Ok(())
     }
 
+    /// Fails unless each foreign extern that the program can reach is in the C library or in one of the `links`.
+    pub fn find_externs(&self, program: &Program, links: &[String]) -> Result<(), foreign::LinkError> {
+        #[cfg(unix)]
+        if let system @ Some(_) = self.backend.foreign_system() {
+            return crate::c_toolchain::suppliers(program, links, system).map(drop);
+        }
+        foreign::resolve(program, links).map(drop)
+    }
+
     /// Externs are looked for before the optimiser can drop their calls, so that every level gives the same
     /// answer. One that is missing is a [`foreign::LinkError`].
     fn prepare_to_run(&self, program: Program, options: &Options) -> Result<Program> {
         ensure!(program.entry.is_some(), "the program has no entry point");
-        foreign::resolve(&program, &options.links)?;
+        self.find_externs(&program, &options.links)?;
         self.prepare(program, options)
     }
 }

@@ -104,7 +104,7 @@ pub fn execute(args: Args) -> Result<u8> {
         };
         let program = Exports { prefix: args.prefix, names: args.export }.apply(program)?;
         ensure!(program.has_exports(), "{} has no function to export", source.name);
-        toolchain::check_externs_to_emit(&source, &program, &options)?;
+        toolchain::check_externs_to_emit(&source, &program, &target, &options)?;
         build_library(program, &target, &options, &args.output)?;
     } else {
         ensure!(program.entry.is_some(), "{}; --lib builds a library", toolchain::lacks_entry(&source));

@@ -77,7 +77,7 @@ pub fn execute(args: Args) -> Result<u8> {
     let program = source::compile(&source, source::options())?;
     output::ensure_not_imported(&program, args.output.as_deref())?;
     if target.description.native {
-        toolchain::check_externs_to_emit(&source, &program, &options)?;
+        toolchain::check_externs_to_emit(&source, &program, &target, &options)?;
     }
     let code = target.emit(program, &options, kind)?;
     let garbles = args.output.is_none() && io::stdout().is_terminal() && code.contains(&0);

@@ -17,7 +17,7 @@ const SCRIPT: &str = include_str!("page.js");
 const MAX_NAMES_LISTED: usize = 2000;
 
 pub fn page(title: &str, level: u8, Explanation { source, groups, omission }: &Explanation) -> String {
-    let group = |(name, panes): &(&str, Vec<Pane>)| {
+    let group = |(name, panes): &(String, Vec<Pane>)| {
         format!(
             "<fieldset><legend>{name}</legend>{}</fieldset>\n",
             panes.iter().map(button).collect::<String>()

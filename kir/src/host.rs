@@ -24,6 +24,31 @@ const SYSTEM_PREFIX: &str = "system.";
 /// A library that can open files gets a function of this name, which closes them all. Nothing in it calls that.
 pub const CLOSE_ALL: &str = "kir.host.close_all";
 
+/// The globals of `linux.kir` that differ between processors, with their values on x86-64 and on ARM64.
+const LINUX_NUMBERS: [(&str, i64, i64); 21] = [
+    ("linux.sys_read", 0, 63),
+    ("linux.sys_write", 1, 64),
+    ("linux.sys_close", 3, 57),
+    ("linux.sys_lseek", 8, 62),
+    ("linux.sys_ioctl", 16, 29),
+    ("linux.sys_nanosleep", 35, 101),
+    ("linux.sys_fcntl", 72, 25),
+    ("linux.sys_fsync", 74, 82),
+    ("linux.sys_ftruncate", 77, 46),
+    ("linux.sys_getdents64", 217, 61),
+    ("linux.sys_clock_gettime", 228, 113),
+    ("linux.sys_openat", 257, 56),
+    ("linux.sys_mkdirat", 258, 34),
+    ("linux.sys_newfstatat", 262, 79),
+    ("linux.sys_unlinkat", 263, 35),
+    ("linux.sys_renameat", 264, 38),
+    ("linux.sys_readlinkat", 267, 78),
+    ("linux.sys_getrandom", 318, 278),
+    ("linux.o_directory", 0x10000, 0x4000),
+    ("linux.o_nofollow", 0x20000, 0x8000),
+    ("linux.st_mode", 24, 16),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
@@ -32,6 +57,9 @@ pub enum Platform {
     Prelude,
     /// Linux on x86-64. The backend has `flush`, `holds_input`, `trap`, `argument`, `address` and `call`.
     Linux,
+    /// The same on ARM64, whose calls have other numbers.
+    #[serde(rename = "linux-arm64")]
+    LinuxArm64,
     /// The backend has `flush`, `holds_input`, `trap`, `address` and the imports `wasi.NAME`, which also give
     /// the variables and folders.
     #[serde(skip_deserializing)]
@@ -47,7 +75,7 @@ impl Platform {
             (Platform::Wasi, _) => Some(format!("on_wasi.{name}")),
             (_, "string") => Some("host.own_string".into()),
             (_, "root") => Some("host.given_root".into()),
-            (Platform::Linux, _) => Some(format!("linux.{name}")),
+            (Platform::Linux | Platform::LinuxArm64, _) => Some(format!("linux.{name}")),
             (Platform::Prelude, _) => None,
         }
     }
@@ -81,6 +109,12 @@ pub fn replace_host_calls(program: Program, platform: Platform, grants: &Grants)
         library.add(&mut module, &["host.close_all"]);
     }
     bind_system(&mut module, &mut library, own_functions, |name| platform.routine(name, grants));
+    for (name, x64, arm64) in LINUX_NUMBERS {
+        if let Some(Item::Global(id)) = library.find(name) {
+            module.globals[id].initial =
+                Const::i64(if platform == Platform::LinuxArm64 { arm64 } else { x64 });
+        }
+    }
     for (name, is_to_program) in [("host.fetch", false), ("host.deliver", true)] {
         if let Some(Item::Func(id)) = library.find(name) {
             copy_by_number(&mut module.functions[id], &rewriter.arrays, is_to_program);

@@ -28,6 +28,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 use kir::Program;
+use kir::host::Platform;
 use kir::legalise::{Form, Takes};
 use kir_backends::c_toolchain::{self, Linked, Plan};
 use kir_backends::host::{self, Scratch};
@@ -44,7 +45,7 @@ impl Backend for Llvm {
         let mut description = c_toolchain::description(
             &format!("LLVM {version}, with its optimiser and JIT"),
             &["ll", "bc", "asm", "obj"],
-            kir::host::Platform::Linux,
+            if cfg!(target_arch = "aarch64") { Platform::LinuxArm64 } else { Platform::Linux },
         );
         description.options.push("--proven".into());
         Ok(description)
@@ -58,7 +59,7 @@ impl Backend for Llvm {
         let (context, machine) = (Context::create(), Machine::new(options)?);
         let program = &*tail_calls::in_registers(program, &Llvm.takes(options)?)?;
         if let ("obj", Some(name)) = (kind, &options.library) {
-            return library::object(program, name, 4, |program, layout| {
+            return library::object(program, name, 4, host::c_compiler, |program, layout| {
                 let module = compile(
                     &context,
                     &machine,

@@ -24,9 +24,9 @@ impl Hosted for C {
             object_file(program, layout, options, &Scratch::new()?)
         };
         match (kind, &options.library) {
-            ("obj", Some(name)) => {
-                library::object(program, name, 4, |program, layout| compile(program, Some(layout)))
-            }
+            ("obj", Some(name)) => library::object(program, name, 4, host::c_compiler, |program, layout| {
+                compile(program, Some(layout))
+            }),
             ("obj", None) => compile(program, None),
             _ => self.emit(program, options, kind),
         }

@@ -6,19 +6,18 @@
 //! interpreters find it too.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, CString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use kir::Program;
 use kir::ir::{Extern, Module, Uniquer};
-use kir_runtime::foreign::{self, library_file};
 use kir_runtime::preludes::LINK_LOADER;
 
 use super::c_interface::{self, Prototype};
+use super::suppliers::{library_files, suppliers};
 use crate::host::{self, Scratch};
+use crate::system::System;
 
 pub struct Linked<'p> {
     /// The program to compile. Only the externs of the maths library keep their names, and all keep their ids.
@@ -29,23 +28,21 @@ pub struct Linked<'p> {
 
 impl<'p> Linked<'p> {
     pub fn of(program: &'p Program, links: &[String]) -> Result<Self> {
+        Self::on(None, program, links)
+    }
+
+    /// `foreign` is the system that the executable is for, unless that is ours.
+    pub(crate) fn on(foreign: Option<&System>, program: &'p Program, links: &[String]) -> Result<Self> {
         if links.is_empty() && program.reachable_externs().len() == program.externs.len() {
             return Ok(Self { program: Cow::Borrowed(program), loader: None });
         }
-        let found = foreign::resolve(program, links)?;
-        // The maths library comes first, for a library that uses it without saying so.
-        let files = ["m"].into_iter().chain(links.iter().map(String::as_str));
-        let files = files.map(|name| CString::new(library_file(name).as_os_str().as_bytes()));
-        let files = files.collect::<Result<Vec<_>, _>>()?;
-
+        let suppliers = suppliers(program, links, foreign)?;
         let mut module = program.clone().into_module();
         let mut names = taken_names(&module);
         let mut definitions = String::new();
-        let mut steps: Vec<_> = files.iter().map(|file| load(file)).collect();
-        for (item, found) in module.externs.iter_mut().zip(found) {
-            let name = CString::new(item.name.as_bytes())?;
-            let supplier = found
-                .and_then(|found| files.iter().position(|file| address_in(file, &name) == found.address()));
+        let mut steps: Vec<_> = library_files(links).iter().map(|file| load(file)).collect();
+        for (item, supplier) in module.externs.iter_mut().zip(suppliers) {
+            let name = item.name.clone();
             if item.is_from_backend() || supplier == Some(0) {
                 continue;
             }
@@ -97,17 +94,8 @@ fn taken_names(module: &Module) -> Uniquer {
     names
 }
 
-/// Where the loaded library `file`, or one that it needs, has `name`. It is 0 if none has.
-fn address_in(file: &CStr, name: &CStr) -> usize {
-    // SAFETY: both strings end in a NUL, and `RTLD_NOLOAD` runs no code of the library's.
-    unsafe {
-        let library = libc::dlopen(file.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD);
-        if library.is_null() { 0 } else { libc::dlsym(library, name.as_ptr()) as usize }
-    }
-}
-
-fn load(file: &CStr) -> String {
-    format!("  library = load({});\n", c_interface::string(file.to_bytes()))
+fn load(file: &Path) -> String {
+    format!("  library = load({});\n", c_interface::string(file.as_os_str().as_encoded_bytes()))
 }
 
 fn forwarder(item: &Extern) -> String {

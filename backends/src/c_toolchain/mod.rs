@@ -6,6 +6,8 @@ mod efforts;
 #[cfg(unix)]
 mod link;
 mod stack;
+#[cfg(unix)]
+mod suppliers;
 
 pub use efforts::Effort;
 use kir::analysis::Ranges;
@@ -16,6 +18,8 @@ use kir_runtime::preludes::Product;
 #[cfg(unix)]
 pub use link::{Linked, compile_to};
 pub use stack::{Stack, StackSize, frame_bytes};
+#[cfg(unix)]
+pub(crate) use suppliers::suppliers;
 
 use crate::Description;
 use crate::fence::Fence;

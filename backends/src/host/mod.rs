@@ -2,6 +2,7 @@
 
 mod capture;
 mod cleanup;
+mod cross;
 mod orphans;
 mod process;
 mod scratch;

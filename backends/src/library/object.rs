@@ -1,6 +1,7 @@
 //! Joins a backend's object and the glue into one.
 
 use std::hash::BuildHasher;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use kir::Program;
@@ -10,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::glue::{Glue, WayIn};
 use super::interface::Interface;
 use crate::c_toolchain::compile_to;
-use crate::host::{self, Scratch};
+use crate::host::Scratch;
 use crate::layout::Layout;
 
 /// The library `name`. `compile` gives the object of a module that has only C functions and externs, and whose data
@@ -19,6 +20,7 @@ pub fn object(
     program: &Program,
     name: &str,
     reference_bytes: usize,
+    c_compiler: fn(&Scratch) -> Result<Command>,
     compile: impl FnOnce(&Program, &Layout) -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
     let hash = FxBuildHasher.hash_one((name, program.to_string()));
@@ -36,7 +38,7 @@ pub fn object(
     };
 
     let scratch = Scratch::new()?;
-    let mut compiler = host::c_compiler(&scratch)?;
+    let mut compiler = c_compiler(&scratch)?;
     compiler.args(["-r", "-nostdlib", "-fPIC", "-O1", "-pipe"]).arg(scratch.write("glue.c", glue.text())?);
     let out = scratch.join("library.o");
     compile_to(compiler.arg(scratch.write("code.o", compile(&plain, &layout)?)?), &out)?;

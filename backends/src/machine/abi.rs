@@ -19,8 +19,8 @@ pub struct Abi {
     /// Takes the reference of an indirect call. It is none of the arguments.
     pub reference: Phys,
     pub clobbered_by_c: RegSet,
-    /// What a call itself puts on the stack.
-    pub return_address_words: u32,
+    /// Where a call leaves the return address, unless it pushes that.
+    pub link: Option<Phys>,
 }
 
 pub enum Passed {

@@ -41,6 +41,8 @@ pub trait Machine: Sized + 'static {
     const ARRAYS: Phys;
     /// Whether the order of instructions matters to its speed. If not, schedules are worked out only to be shown and checked.
     const GAINS_FROM_SCHEDULING: bool = true;
+    /// Whether constants and addresses take instructions of their own, which are worth keeping out of loops.
+    const GAINS_FROM_HOISTING: bool = true;
     /// How many instructions can start in a cycle.
     const ISSUE_WIDTH: u8;
     /// How many units there are of each kind. Each can start an instruction in every cycle.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use index_vec::IndexVec;
 use kir::analysis::{ANY_BITS, CallGraph, Ranges, References};
-use kir::ir::{Const, FuncId, Function, Module, Operand, Type};
+use kir::ir::{ArrayId, Const, FuncId, Function, Module, Operand, Type};
 use rustc_hash::FxHashMap;
 
 use super::abi::{Abi, Convention};
@@ -62,9 +62,19 @@ impl<'m> Facts<'m> {
         Self { storage: layout.storage.clone(), layout: Some(layout), ..self }
     }
 
-    /// For a machine that does not schedule, and whose runtime handles the faults.
     pub fn with_fence(self, fence: Fence) -> Self {
         Self { storage: Storage::new(self.module, 0, Some(fence)), fence: Some(fence), ..self }
+    }
+
+    /// Where in the block of arrays their register points: at the most used one, if that is known, so that the
+    /// register and an index alone make the address of its elements.
+    pub fn origin(&self) -> i32 {
+        self.storage.last.map_or(0, |_| self.storage.fixed_bytes as i32)
+    }
+
+    /// How far from there an array starts, unless it lies apart.
+    pub fn distance(&self, array: ArrayId) -> Option<i32> {
+        Some(self.storage.offset(array)? - self.origin())
     }
 
     /// A program with a fence has too few checks left to repay the analysis.

@@ -1,47 +1,57 @@
 //! Lays out a function's blocks and its frame, after allocation.
 //!
-//! No register is callee-saved, so making a frame is one subtraction from the stack pointer. It is
-//! *shrink-wrapped*: only the blocks that need it have it, and those on the paths between them.
+//! No register is callee-saved, so making a frame only moves the stack pointer and keeps the return address.
+//! It is *shrink-wrapped*: only the blocks that need it have it, and those on the paths between them.
 
 use index_vec::{IndexVec, index_vec};
 use kir::analysis::Cfg;
 
 use super::abi::Abi;
 use super::mir::{Arg, BlockId, Colours, Function, Inst, Op, Operation};
+use super::object::Stack;
+use super::registers::RegSet;
 
 /// How many empty blocks in a row a jump is sent past. They may form a cycle.
 const MAX_HOPS: usize = 8;
 
 const WORD: i32 = 8;
 
-/// From the stack pointer up: outgoing words, slots, padding, the return address, incoming words.
+/// From the stack pointer up: outgoing words, the link register if there is one, slots, padding, the return address
+/// if a call pushes it, incoming words.
 #[derive(Clone, Copy, Default)]
 pub struct Frame {
-    /// In bytes. With the return address it is a multiple of 16, so that calls find the stack aligned.
-    pub size: i32,
-    first_slot: i32,
-    return_address: i32,
+    /// With what the call pushed its depth is a multiple of 16, so that calls find the stack aligned.
+    stack: Stack,
+    pushed_bytes: i32,
 }
 
 impl Frame {
+    /// One that keeps `saved` too, before its slots.
+    pub fn new(abi: &Abi, outgoing_count: u32, saved: RegSet, slot_count: u32) -> Self {
+        let (saved, pushed) = (saved | abi.link.into_iter().collect(), u32::from(abi.link.is_none()));
+        let words = (outgoing_count + saved.len() as u32 + slot_count + pushed).next_multiple_of(2) - pushed;
+        let [depth, saved_at, pushed_bytes] =
+            [words, outgoing_count, pushed].map(|words| WORD * words as i32);
+        Self { stack: Stack { depth, saved, saved_at }, pushed_bytes }
+    }
+
     /// How far above the stack pointer a word of the stack is, in a block with or without the frame.
     pub fn offset(&self, word: Arg, is_present: bool) -> i32 {
         match word {
             Arg::Outgoing(word) => WORD * word as i32,
-            Arg::Slot(slot) => self.first_slot + WORD * slot as i32,
-            Arg::Incoming(word) => self.depth(is_present) + self.return_address + WORD * word as i32,
+            Arg::Slot(slot) => self.stack.saved_at + WORD * (self.stack.saved.len() as i32 + slot as i32),
+            Arg::Incoming(word) => self.stack(is_present).depth + self.pushed_bytes + WORD * word as i32,
             other => unreachable!("{other:?} is not on the stack"),
         }
     }
 
-    /// The bytes that the function has taken of the stack.
-    pub fn depth(&self, is_present: bool) -> i32 {
-        if is_present { self.size } else { 0 }
+    pub fn stack(&self, is_present: bool) -> Stack {
+        if is_present { self.stack } else { Stack::default() }
     }
 
     /// The bytes that one call takes.
     pub fn total_bytes(&self) -> u64 {
-        (self.size + self.return_address) as u64
+        (self.stack.depth + self.pushed_bytes) as u64
     }
 }
 
@@ -85,11 +95,7 @@ impl Layout {
     ) {
         drop_needless_copies(function, colours);
         let cfg = if shorten_jumps(function) { function.cfg() } else { cfg };
-        let pushed = abi.return_address_words;
-        let words = (function.outgoing_count + function.slot_count + pushed).next_multiple_of(2) - pushed;
-        let [size, first_slot, return_address] =
-            [words, function.outgoing_count, pushed].map(|words| WORD * words as i32);
-        self.frame = Frame { size, first_slot, return_address };
+        self.frame = Frame::new(abi, function.outgoing_count, RegSet::EMPTY, function.slot_count);
         self.order.clear();
         self.order.extend(function.blocks.indices().filter(|&block| cfg.is_reachable(block)));
         self.sites.clear();

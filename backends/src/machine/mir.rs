@@ -18,7 +18,6 @@ use index_vec::{IndexVec, define_index_type};
 use kir::analysis::{Cfg, LoopId};
 use kir::eval::Trap;
 use kir::ir::{self, ArrayId, Const, ExternId, FuncId, GlobalId, Loc};
-use kir::ops::BinaryOp;
 use smallvec::SmallVec;
 
 use super::registers::{Class, Phys, RegSet};
@@ -47,6 +46,11 @@ pub trait Operation: Copy + Eq + Debug + Display {
 
     /// Whether the operand at `position` may be a slot.
     fn can_read_slot(self, _position: usize) -> bool {
+        false
+    }
+
+    /// Whether it only works out where an element is.
+    fn is_address(self) -> bool {
         false
     }
 
@@ -180,8 +184,7 @@ pub enum Helper {
     Copy,
     /// Takes an address, the bits of a value and a count of elements of this many bytes.
     Fill(u8),
-    /// An op for which a tile makes a call.
-    Binary(BinaryOp),
+    FMod,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

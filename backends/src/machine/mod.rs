@@ -3,21 +3,25 @@
 //! | Step | Module | What a machine supplies |
 //! | --- | --- | --- |
 //! | Tile expression trees at least cost | [`select`] | its tiles and its [`abi`] |
+//! | Take constants out of loops | `hoist` | |
 //! | List-schedule each block | `schedule` | units and latencies |
 //! | Colour the interference graph | `allocate` | its registers, and what each operation asks of them |
 //! | Place blocks, the frame and parallel moves | [`layout`], [`moves`] | |
-//! | Encode | | its emitter |
+//! | Write blocks, frames and calls | [`emit`] | its own operations, and a few instructions that every machine has |
+//! | Write the start-up, streams and traps | `runtime` | |
 //! | Write an object, or load the code | [`object`] | its jumps, relocations and frame registers |
 //!
 //! A machine describes itself in a [`description::Machine`]. [`pipeline`] takes functions through the steps,
-//! in the form of [`mir`]. `check` verifies the steps, and [`views`] shows them. `tests/toy.rs` is a small
+//! in the form of [`mir`]. `check` verifies the steps, [`views`] shows them, and [`target`] makes a backend of them. `tests/toy.rs` is a small
 //! machine to start a new one from.
 
 pub(crate) mod abi;
 mod allocate;
 mod check;
 pub(crate) mod description;
+pub(crate) mod emit;
 pub(crate) mod facts;
+mod hoist;
 pub(crate) mod layout;
 pub(crate) mod mir;
 pub(crate) mod moves;
@@ -26,9 +30,11 @@ pub(crate) mod pipeline;
 pub(crate) mod print;
 mod recorder;
 pub(crate) mod registers;
+mod runtime;
 mod schedule;
 pub(crate) mod select;
 pub(crate) mod settings;
+pub(crate) mod target;
 #[cfg(test)]
 mod tests;
 pub mod views;

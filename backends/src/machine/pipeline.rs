@@ -8,6 +8,7 @@ use super::allocate::Allocator;
 use super::check::{Verdict, check_allocation, check_schedule};
 use super::description::Machine;
 use super::facts::Facts;
+use super::hoist::hoist;
 use super::layout::Layout;
 use super::mir::{Colours, Function, Op, Operation, Target};
 use super::print::Printer;
@@ -86,6 +87,9 @@ impl<'a, M: Machine> Compiler<'a, M> {
         };
         let cfg = self.selector.select(id, &self.clobbers, recorder.as_deref_mut().map(|it| it as _));
         let function = self.selector.function();
+        if settings.hoisting && M::GAINS_FROM_HOISTING {
+            hoist(function, &cfg, settings.registers);
+        }
 
         if settings.scheduling && (M::GAINS_FROM_SCHEDULING || settings.verify || recorder.is_some()) {
             let selected = (settings.verify || !M::GAINS_FROM_SCHEDULING).then(|| snapshot(function));

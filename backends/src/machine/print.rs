@@ -83,7 +83,7 @@ impl<'a> Printer<'a> {
             Target::Helper(Helper::Grow(id)) => format!("grow @{}", self.module.arrays[id].name),
             Target::Helper(Helper::Copy) => "copy".into(),
             Target::Helper(Helper::Fill(_)) => "fill".into(),
-            Target::Helper(Helper::Binary(op)) => op.name().into(),
+            Target::Helper(Helper::FMod) => "fmod".into(),
             Target::Caller => "return".into(),
             Target::Exit => "exit".into(),
             Target::Trap(_) => "trap".into(),

@@ -36,6 +36,15 @@ impl Phys {
         Self(PER_CLASS + number)
     }
 
+    pub const fn all<const N: usize>(class: Class, numbers: [u8; N]) -> [Self; N] {
+        let (mut all, mut place) = ([Self(0); N], 0);
+        while place < N {
+            all[place] = Self(class as u8 * PER_CLASS + numbers[place]);
+            place += 1;
+        }
+        all
+    }
+
     pub const fn class(self) -> Class {
         if self.0 < PER_CLASS { Class::Int } else { Class::Float }
     }
@@ -67,6 +76,10 @@ impl RegSet {
             [] => Self::EMPTY,
             [first, rest @ ..] => RegSet(1 << first.0 | Self::of(rest).0),
         }
+    }
+
+    pub const fn union(self, other: Self) -> Self {
+        RegSet(self.0 | other.0)
     }
 
     pub const fn complement(self) -> Self {

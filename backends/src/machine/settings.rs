@@ -8,7 +8,7 @@ use super::registers::RegSet;
 use crate::backend::Options;
 
 /// What [`Options::disabled`] may name.
-const OPTIONAL_STEPS: [&str; 3] = ["tiling", "scheduling", "coalescing"];
+const OPTIONAL_STEPS: [&str; 4] = ["tiling", "hoisting", "scheduling", "coalescing"];
 
 /// No instruction may need more registers of a class.
 const MIN_REGISTERS: u8 = 3;
@@ -18,6 +18,7 @@ pub struct Settings {
     /// Those that the allocator may use.
     pub registers: RegSet,
     pub tiling: bool,
+    pub hoisting: bool,
     pub scheduling: bool,
     pub coalescing: bool,
     pub verify: bool,
@@ -39,8 +40,17 @@ impl Settings {
                 .filter(|&reg| (module.arrays.is_empty() && options.library.is_none()) || reg != M::ARRAYS)
                 .take(limit.into())
         });
-        let [tiling, scheduling, coalescing] =
+        let [tiling, hoisting, scheduling, coalescing] =
             OPTIONAL_STEPS.map(|step| !options.disabled.iter().any(|name| name == step));
-        Ok(Self { registers: registers.collect(), tiling, scheduling, coalescing, verify: options.verify })
+        // Stepping through a program would jump back and forth between its lines.
+        let [hoisting, scheduling] = [hoisting, scheduling].map(|is_wanted| is_wanted && !options.debug);
+        Ok(Self {
+            registers: registers.collect(),
+            tiling,
+            hoisting,
+            scheduling,
+            coalescing,
+            verify: options.verify,
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use kir::ir::{Element, Type};
+use kir::ops::BinaryOp;
 
 use super::registers::{RAX, RCX, RDX};
 use crate::machine::mir::Operation;
@@ -101,6 +102,25 @@ pub enum IntOp {
     Sar,
     Rol,
     Ror,
+}
+
+impl IntOp {
+    pub fn of(op: BinaryOp) -> Self {
+        match op {
+            BinaryOp::Add => Self::Add,
+            BinaryOp::Sub => Self::Sub,
+            BinaryOp::Mul => Self::Mul,
+            BinaryOp::And => Self::And,
+            BinaryOp::Or => Self::Or,
+            BinaryOp::Xor => Self::Xor,
+            BinaryOp::Shl => Self::Shl,
+            BinaryOp::Shr => Self::Shr,
+            BinaryOp::Sar => Self::Sar,
+            BinaryOp::RotL => Self::Rol,
+            BinaryOp::RotR => Self::Ror,
+            other => unreachable!("`{}` is not one instruction on integers", other.name()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

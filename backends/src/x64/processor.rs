@@ -2,7 +2,6 @@
 
 use super::op::{FloatOp, IntOp, Op, Size, Test};
 use super::registers::{self, RAX, RDX};
-use crate::backend::Cpu;
 use crate::machine::abi::{Abi, ByClass};
 use crate::machine::description::{self, MAX_UNITS, Machine, Timing};
 use crate::machine::mir::{self, Arg, Helper, Inst, Reg};
@@ -17,12 +16,8 @@ pub struct Processor {
 }
 
 impl Processor {
-    pub fn new(cpu: Cpu) -> Self {
-        if cpu == Cpu::Native { Self::of_host() } else { Self::default() }
-    }
-
     #[cfg(target_arch = "x86_64")]
-    fn of_host() -> Self {
+    pub fn of_host() -> Self {
         use std::arch::is_x86_feature_detected as has;
         Self {
             has_avx: has!("avx"),
@@ -31,7 +26,7 @@ impl Processor {
     }
 
     #[cfg(not(target_arch = "x86_64"))]
-    fn of_host() -> Self {
+    pub fn of_host() -> Self {
         Self::default()
     }
 }
@@ -115,6 +110,8 @@ impl Machine for Processor {
 
     // They reorder instructions by themselves.
     const GAINS_FROM_SCHEDULING: bool = false;
+    // Their instructions take immediates and memory.
+    const GAINS_FROM_HOISTING: bool = false;
     // These and the latencies are round figures for the large x86 cores of the last ten years.
     const ISSUE_WIDTH: u8 = 4;
     const UNITS: [u8; MAX_UNITS] = [4, 1, 1, 2, 1, 2, 2, 0];
@@ -168,7 +165,7 @@ impl Machine for Processor {
 
     fn helper_clobbers(helper: Helper) -> RegSet {
         match helper {
-            Helper::Binary(_) => RegSet::of(&[RAX, RDX, Phys::float(0), Phys::float(1)]),
+            Helper::FMod => RegSet::of(&[RAX, RDX, Phys::float(0), Phys::float(1)]),
             Helper::GetC | Helper::PutC | Helper::PutF | Helper::Grow(_) | Helper::Copy | Helper::Fill(_) => {
                 Self::ABI.clobbered_by_c
             }

@@ -9,6 +9,7 @@ pub const RAX: Phys = Phys::int(0);
 pub const RCX: Phys = Phys::int(1);
 pub const RDX: Phys = Phys::int(2);
 pub const RBX: Phys = Phys::int(3);
+pub const RSP: Phys = Phys::int(4);
 pub const RBP: Phys = Phys::int(5);
 pub const RSI: Phys = Phys::int(6);
 pub const RDI: Phys = Phys::int(7);
@@ -27,29 +28,20 @@ pub const SPARES: Spares = [SCRATCH, FLOAT_SCRATCH];
 /// Points at the arrays, in a module that has any.
 pub const ARRAYS: Phys = Phys::int(15);
 
+const XMMS: [Phys; 15] = Phys::all(Class::Float, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14]);
+
 /// Those that division and shifts need come late, and those that C functions preserve come last.
 pub const BY_PREFERENCE: ByClass =
-    [&[RSI, RDI, R8, R9, R10, RCX, RDX, RAX, RBX, RBP, R12, R13, R14, ARRAYS], &first_xmms::<15>()];
-
-pub const PRESERVED_BY_C: [Phys; 6] = [RBX, RBP, R12, R13, R14, ARRAYS];
+    [&[RSI, RDI, R8, R9, R10, RCX, RDX, RAX, RBX, RBP, R12, R13, R14, ARRAYS], &XMMS];
 
 /// System V's, with more registers for results than C has a use for.
 pub const ABI: Abi = Abi {
-    arguments: [&[RDI, RSI, RDX, RCX, R8, R9], &first_xmms::<8>()],
-    results: [&[RAX, RDX, RCX, RSI, RDI, R8, R9], &first_xmms::<8>()],
+    arguments: [&[RDI, RSI, RDX, RCX, R8, R9], XMMS.split_at(8).0],
+    results: [&[RAX, RDX, RCX, RSI, RDI, R8, R9], XMMS.split_at(8).0],
     reference: RAX,
-    clobbered_by_c: RegSet::of(&PRESERVED_BY_C).complement(),
-    return_address_words: 1,
+    clobbered_by_c: RegSet::of(&[RBX, RBP, R12, R13, R14, ARRAYS]).complement(),
+    link: None,
 };
-
-const fn first_xmms<const N: usize>() -> [Phys; N] {
-    let (mut registers, mut number) = ([FLOAT_SCRATCH; N], 0);
-    while number < N {
-        registers[number] = Phys::float(number as u8);
-        number += 1;
-    }
-    registers
-}
 
 pub fn name(reg: Phys) -> String {
     match (reg.class(), reg.number()) {

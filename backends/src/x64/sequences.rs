@@ -1,35 +1,42 @@
 //! What the tiles write. Each sequence of several instructions is exact for every input and has no branch.
 
-use kir::ir::{ArrayId, Const, Element};
+use kir::ir::{ArrayId, Const, Element, Type};
 use kir::ops::BinaryOp;
 use smallvec::SmallVec;
 
-use super::op::Size::{Dword, Qword};
+use super::op::Size::Qword;
 use super::op::*;
 use super::processor::{Processor, Sum};
-use crate::machine::mir::{Arg, Helper};
+use crate::machine::mir::Arg;
 use crate::machine::registers::Class::{Float, Int};
-use crate::machine::select::Builder;
+use crate::machine::select::{Arithmetic, Builder};
 
-/// The multiplier and the shift that divide a signed word by `divisor`, which is no power of two (Granlund
-/// and Montgomery, "Division by invariant integers using multiplication", section 5).
-fn reciprocal(divisor: u64) -> (u64, i32) {
-    let log = divisor.ilog2() + 1;
-    let scaled = |precision: u32| (1u128 << (63 + precision)) / u128::from(divisor) + 1;
-    let error = scaled(log - 1) * u128::from(divisor) - (1 << (62 + log));
-    let precision = if error <= 1 << (log - 1) { log - 1 } else { log };
-    (scaled(precision) as u64, precision as i32 - 1)
-}
+impl Arithmetic for Processor {
+    fn combine(b: &mut Builder<Self>, op: BinaryOp, ty: Type, lhs: Arg, rhs: Arg) -> Arg {
+        b.int(IntOp::of(op), Size::of(ty), lhs, rhs)
+    }
 
-/// What is known of a dividend.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dividend {
-    Signed,
-    /// Signed, but not negative.
-    Natural,
-    /// Natural, and below 2^31.
-    Small,
-    Unsigned,
+    fn with_constant(b: &mut Builder<Self>, op: BinaryOp, lhs: Arg, rhs: Const) -> Arg {
+        let operand = if rhs.ty() == Type::I32 { Arg::Imm(rhs.int() as i32) } else { b.constant(rhs) };
+        Self::combine(b, op, rhs.ty(), lhs, operand)
+    }
+
+    fn mul_high(b: &mut Builder<Self>, is_signed: bool, value: Arg, multiplier: Const) -> Arg {
+        let multiplier = b.in_memory(multiplier);
+        b.compute(
+            Int,
+            Op::MulHigh(if is_signed { Sign::Signed } else { Sign::Unsigned }),
+            &[multiplier, value],
+        )
+    }
+
+    fn negate(b: &mut Builder<Self>, ty: Type, value: Arg) -> Arg {
+        b.compute(Int, Op::Neg(Size::of(ty)), &[value])
+    }
+
+    fn sign_extend(b: &mut Builder<Self>, value: Arg) -> Arg {
+        b.compute(Int, Op::Load(Element::I32, Qword), &[value])
+    }
 }
 
 impl Builder<'_, Processor> {
@@ -67,10 +74,6 @@ impl Builder<'_, Processor> {
         self.element(array, address.as_reg(), offset)
     }
 
-    fn integer(&mut self, size: Size, value: u64) -> Arg {
-        if size == Dword { Arg::Imm(value as i32) } else { self.constant(Const::i64(value as i64)) }
-    }
-
     pub fn number(&mut self, size: Size, value: f64) -> Arg {
         self.in_memory(Const::float_of(size.float(), value))
     }
@@ -88,96 +91,6 @@ impl Builder<'_, Processor> {
     pub fn magnitude_of(&mut self, size: Size, value: Arg) -> Arg {
         let all_but_sign = self.in_memory(Const::from_bits(size.float(), (1 << (size.bits() - 1)) - 1));
         self.bits(BitOp::And, value, all_but_sign)
-    }
-
-    fn shift(&mut self, op: IntOp, size: Size, value: Arg, count: i32) -> Arg {
-        if count == 0 { value } else { self.int(op, size, value, Arg::Imm(count)) }
-    }
-
-    fn mul_high(&mut self, sign: Sign, multiplier: u64, value: Arg) -> Arg {
-        let multiplier = self.in_memory(Const::i64(multiplier as i64));
-        self.compute(Int, Op::MulHigh(sign), &[multiplier, value])
-    }
-
-    pub fn divide(&mut self, kind: Dividend, dividend: Arg, divisor: Const) -> Arg {
-        let size = Size::of(divisor.ty());
-        let quotient = self.quotient(kind, size, dividend, magnitude(kind, divisor));
-        let is_negative = kind != Dividend::Unsigned && divisor.int() < 0;
-        if is_negative { self.compute(Int, Op::Neg(size), &[quotient]) } else { quotient }
-    }
-
-    pub fn remainder(&mut self, kind: Dividend, dividend: Arg, divisor: Const) -> Arg {
-        let (size, divisor) = (Size::of(divisor.ty()), magnitude(kind, divisor));
-        if kind != Dividend::Signed && divisor.is_power_of_two() {
-            let mask = self.integer(size, divisor - 1);
-            return self.int(IntOp::And, size, dividend, mask);
-        }
-        let quotient = self.quotient(kind, size, dividend, divisor);
-        let multiple = if divisor.is_power_of_two() {
-            self.shift(IntOp::Shl, size, quotient, divisor.ilog2() as i32)
-        } else {
-            let divisor = self.integer(size, divisor);
-            self.int(IntOp::Mul, size, quotient, divisor)
-        };
-        self.int(IntOp::Sub, size, dividend, multiple)
-    }
-
-    fn quotient(&mut self, kind: Dividend, size: Size, dividend: Arg, divisor: u64) -> Arg {
-        let (log, top) = (divisor.ilog2() as i32, size.bits() - 1);
-        if divisor.is_power_of_two() {
-            if kind != Dividend::Signed || log == 0 {
-                return self.shift(IntOp::Shr, size, dividend, log);
-            }
-            // A shift rounds down, so a negative dividend first gains `divisor - 1`.
-            let sign = self.shift(IntOp::Sar, size, dividend, if log == 1 { 0 } else { top });
-            let bias = self.shift(IntOp::Shr, size, sign, size.bits() - log);
-            let biased = self.int(IntOp::Add, size, bias, dividend);
-            return self.shift(IntOp::Sar, size, biased, log);
-        }
-        if kind == Dividend::Unsigned {
-            return self.unsigned_quotient(size, dividend, divisor);
-        }
-        let rounded_down = self.quotient_rounded_down(kind, size, dividend, divisor);
-        if kind != Dividend::Signed {
-            return rounded_down;
-        }
-        let is_negative = self.shift(IntOp::Shr, size, dividend, top);
-        self.int(IntOp::Add, size, rounded_down, is_negative)
-    }
-
-    /// It is one too small for a negative dividend.
-    fn quotient_rounded_down(&mut self, kind: Dividend, size: Size, dividend: Arg, divisor: u64) -> Arg {
-        if size == Dword || kind == Dividend::Small && divisor < 1 << 31 {
-            // The whole product fits in one register.
-            let shift = 32 + divisor.ilog2();
-            let multiplier = self.integer(Qword, (1 << shift) / divisor + 1);
-            let wide = match kind {
-                Dividend::Small => dividend,
-                _ => self.compute(Int, Op::Load(Element::I32, Qword), &[dividend]),
-            };
-            let product = self.int(IntOp::Mul, Qword, wide, multiplier);
-            return self.shift(IntOp::Sar, Qword, product, shift as i32);
-        }
-        let (multiplier, shift) = reciprocal(divisor);
-        let mut product = self.mul_high(Sign::Signed, multiplier, dividend);
-        if (multiplier as i64) < 0 {
-            // It was taken as 2^64 less than it is.
-            product = self.int(IntOp::Add, Qword, product, dividend);
-        }
-        self.shift(IntOp::Sar, Qword, product, shift)
-    }
-
-    /// Section 4 of the same paper. For a word the multiplier needs 65 bits, and the top one is added apart.
-    fn unsigned_quotient(&mut self, size: Size, dividend: Arg, divisor: u64) -> Arg {
-        if size == Dword {
-            return self.mul_high(Sign::Unsigned, u64::MAX / divisor + 1, dividend);
-        }
-        let excess = (2u128 << divisor.ilog2()) - u128::from(divisor);
-        let low = self.mul_high(Sign::Unsigned, ((excess << 64) / u128::from(divisor)) as u64 + 1, dividend);
-        let rest = self.int(IntOp::Sub, Qword, dividend, low);
-        let half = self.shift(IntOp::Shr, Qword, rest, 1);
-        let sum = self.int(IntOp::Add, Qword, half, low);
-        self.shift(IntOp::Shr, Qword, sum, divisor.ilog2() as i32)
     }
 
     pub fn mask_of(&mut self, test: Test, operands: [Arg; 2]) -> Arg {
@@ -237,10 +150,6 @@ impl Builder<'_, Processor> {
         self.round(Rounding::TowardZero, size, pushed)
     }
 
-    pub fn fmod(&mut self, lhs: Arg, rhs: Arg) -> Arg {
-        self.call_helper(Helper::Binary(BinaryOp::FMod), Float, &[(Float, lhs), (Float, rhs)])
-    }
-
     /// Scaling by a power of two from 1 up loses no bit that survives the truncation. An infinity gives
     /// NaN, as it should, and only a result of zero can lack the dividend's sign.
     pub fn fmod_by_power_of_two(&mut self, value: Arg, divisor: f64) -> Arg {
@@ -252,10 +161,6 @@ impl Builder<'_, Processor> {
         let sign = self.sign_of(Qword, value);
         self.bits(BitOp::Or, rest, sign)
     }
-}
-
-fn magnitude(kind: Dividend, divisor: Const) -> u64 {
-    if kind == Dividend::Unsigned { divisor.bits() } else { divisor.int().unsigned_abs() }
 }
 
 /// What makes the right zero of -0 and 0.

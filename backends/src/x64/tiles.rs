@@ -8,29 +8,23 @@ use super::op::Size::Qword;
 use super::op::{BitOp, Comparison, Cond, Count, FloatOp, IntOp, Op, Predicate, Rounding, Sign, Size, Test};
 use super::processor::Goal::*;
 use super::processor::{Form, Processor, Sum};
-use super::sequences::Dividend;
 use crate::machine::mir::{self, Arg};
 use crate::machine::registers::Class;
 use crate::machine::select::Want::{As, Float, Int};
-use crate::machine::select::{self, Operator, Shape, Value, tiles};
+use crate::machine::select::{self, Operator, Shape, Value, fits_offset, is_whole_power_of_two, tiles};
 
 type Tile = select::Tile<Processor>;
 type Builder<'a> = select::Builder<'a, Processor>;
 type Match<'a> = select::Match<'a, Form>;
 
-fn those_of<const N: usize>(tables: [(&'static [Tile], bool); N]) -> impl Iterator<Item = &'static Tile> {
-    tables.into_iter().filter(|&(_, is_available)| is_available).flat_map(|(table, _)| table)
-}
-
-/// These alone cover every tree, one op at a time and with every operand in a register.
-pub fn basic(processor: Processor) -> impl Iterator<Item = &'static Tile> {
-    those_of([(BASIC, true), (BASIC_AVX, processor.has_avx), (BASIC_BMI, processor.has_bmi)])
-}
-
-/// With `is_tiling`, also those that let one instruction do the work of several.
-pub fn all(processor: Processor, is_tiling: bool) -> impl Iterator<Item = &'static Tile> {
-    basic(processor)
-        .chain(those_of([(COMBINING, is_tiling), (COMBINING_AVX, is_tiling && processor.has_avx)]))
+/// The basic ones alone cover every tree. With `is_tiling` come those that let one instruction do the work of several.
+pub fn all(
+    Processor { has_avx, has_bmi }: Processor,
+    is_tiling: bool,
+) -> impl Iterator<Item = &'static Tile> {
+    let basic = [(BASIC, true), (BASIC_AVX, has_avx), (BASIC_BMI, has_bmi)];
+    let tables = basic.into_iter().chain([(COMBINING, is_tiling), (COMBINING_AVX, is_tiling && has_avx)]);
+    tables.filter(|&(_, is_available)| is_available).flat_map(|(table, _)| table)
 }
 
 const BASIC: &[Tile] = tiles! {
@@ -43,8 +37,8 @@ const BASIC: &[Tile] = tiles! {
     "" Any <- chain(RegOrMem), 0;
     "" Truth <- chain(Flags), 0;
 
-    "mov" Reg <- constant(Int(|_| true)), 2, |b, m| constant_in_register(b, m);
-    "movsd" Reg <- constant(Float(|_| true)), 2, |b, m| constant_in_register(b, m);
+    "mov" Reg <- constant(Int(|_| true)), 2, |b, m| b.register_with(m.constant(0));
+    "movsd" Reg <- constant(Float(|_| true)), 2, |b, m| b.register_with(m.constant(0));
     "mov|movzx" Reg <- node(Load | LoadNarrow; As(Place)), 2, |b, m| unary(b, m, Op::Load(m.element(), size(m)));
     "mov" Done <- node(Store; As(Place), As(RegOrImm)), 2,
         |b, m| b.push(mir::Op::Store(Op::Store(m.element())), None, &[m.arg(0), m.arg(1)]);
@@ -57,8 +51,8 @@ const BASIC: &[Tile] = tiles! {
     "idiv|div" Reg <- binary(Div | UDiv; As(RegOrMem), As(RegOrMem)), 40, |b, m| binary(b, m, Op::Div(sign(m), size(m)));
     "idiv|div" Reg <- binary(Rem | URem; As(RegOrMem), As(RegOrMem)), 40, |b, m| binary(b, m, Op::Rem(sign(m), size(m)));
     "shl|shr|sar" Reg <- binary(Shl | Shr | Sar; As(Reg), As(Reg)), 3,
-        |b, m| binary(b, m, if b.machine.has_bmi { Op::Int } else { Op::ShiftByCl }(int_op(m), size(m)));
-    "rol|ror" Reg <- binary(RotL | RotR; As(Reg), As(Reg)), 3, |b, m| binary(b, m, Op::ShiftByCl(int_op(m), size(m)));
+        |b, m| binary(b, m, if b.machine.has_bmi { Op::Int } else { Op::ShiftByCl }(IntOp::of(m.binary()), size(m)));
+    "rol|ror" Reg <- binary(RotL | RotR; As(Reg), As(Reg)), 3, |b, m| binary(b, m, Op::ShiftByCl(IntOp::of(m.binary()), size(m)));
     "movsx" Reg <- unary(SExt8; As(RegOrMem)), 2, |b, m| unary(b, m, Op::Load(Element::I8, size(m)));
     "movsx" Reg <- unary(SExt16; As(RegOrMem)), 2, |b, m| unary(b, m, Op::Load(Element::I16, size(m)));
     "movsxd|mov" Reg <- unary(SExt | Wrap; As(RegOrMem)), 2, |b, m| unary(b, m, Op::Load(Element::I32, result_size(m)));
@@ -148,10 +142,9 @@ const COMBINING: &[Tile] = tiles! {
         |b, m| int(b, m, Arg::Imm(m.int(1) as i32 & (size(m).bits() - 1)));
     "shl" Reg <- binary(Mul; As(Reg), Int(|n| n.count_ones() == 1)), 2,
         |b, m| b.int(IntOp::Shl, size(m), m.arg(0), Arg::Imm(m.int(1).trailing_zeros() as i32));
-    "multiply by the reciprocal" Reg <- binary(Div | UDiv; As(Reg), Int(|n| n != 0)), 12,
-        |b, m| b.divide(dividend(m), m.arg(0), m.constant(1));
+    "multiply by the reciprocal" Reg <- binary(Div | UDiv; As(Reg), Int(|n| n != 0)), 12, |b, m| b.divide_by_constant(m);
     "multiply by the reciprocal, and back" Reg <- binary(Rem | URem; As(Reg), Int(|n| n != 0)), 18,
-        |b, m| b.remainder(dividend(m), m.arg(0), m.constant(1));
+        |b, m| b.divide_by_constant(m);
 
     "cmp, reversed" Flags <- binary(Lt | Le | ULt | ULe; As(Any), As(Reg)), 2, |_, m| compare_ints(m, true);
     "test" Truth <- binary(And; As(Reg), As(RegOrImm)), 2, |_, m| any_bit(size(m), m.arg(0), m.arg(1));
@@ -199,18 +192,8 @@ const COMBINING_AVX: &[Tile] = tiles! {
         |b, m| b.fmod_by_power_of_two(m.arg(0), m.constant(1).float());
 };
 
-/// Small enough that a tree's worth of them fits in 32 bits, as does one scaled and added to the
-/// place of an array.
-fn fits_offset(value: i64) -> bool {
-    value.unsigned_abs() < 1 << 25
-}
-
 fn is_zero(value: f64) -> bool {
     value.to_bits() == 0
-}
-
-fn is_whole_power_of_two(value: f64) -> bool {
-    (1.0..1e300).contains(&value) && value.to_bits() << 12 == 0
 }
 
 impl From<Form> for Value<Form> {
@@ -258,12 +241,7 @@ fn binary(b: &mut Builder, m: &Match, op: Op) -> Arg {
 }
 
 fn int(b: &mut Builder, m: &Match, rhs: Arg) -> Arg {
-    b.int(int_op(m), size(m), m.arg(0), rhs)
-}
-
-fn constant_in_register(b: &mut Builder, m: &Match) -> Arg {
-    let word = b.constant(m.constant(0));
-    b.in_register(Class::of(m.node.ty), word)
+    b.int(IntOp::of(m.binary()), size(m), m.arg(0), rhs)
 }
 
 fn scaled(m: &Match, position: usize, scale: i64) -> Sum {
@@ -323,34 +301,8 @@ fn sign(m: &Match) -> Sign {
     if matches!(m.binary(), BinaryOp::UDiv | BinaryOp::URem) { Sign::Unsigned } else { Sign::Signed }
 }
 
-fn dividend(m: &Match) -> Dividend {
-    match sign(m) {
-        Sign::Unsigned => Dividend::Unsigned,
-        Sign::Signed if m.node.dividend_bits < 32 => Dividend::Small,
-        Sign::Signed if m.node.dividend_bits < 64 => Dividend::Natural,
-        Sign::Signed => Dividend::Signed,
-    }
-}
-
 fn not_covered(op: BinaryOp) -> ! {
     unreachable!("the tile does not cover `{}`", op.name())
-}
-
-fn int_op(m: &Match) -> IntOp {
-    match m.binary() {
-        BinaryOp::Add => IntOp::Add,
-        BinaryOp::Sub => IntOp::Sub,
-        BinaryOp::Mul => IntOp::Mul,
-        BinaryOp::And => IntOp::And,
-        BinaryOp::Or => IntOp::Or,
-        BinaryOp::Xor => IntOp::Xor,
-        BinaryOp::Shl => IntOp::Shl,
-        BinaryOp::Shr => IntOp::Shr,
-        BinaryOp::Sar => IntOp::Sar,
-        BinaryOp::RotL => IntOp::Rol,
-        BinaryOp::RotR => IntOp::Ror,
-        other => not_covered(other),
-    }
 }
 
 fn float_op(m: &Match) -> FloatOp {
@@ -421,7 +373,7 @@ mod tests {
             let processor = Processor { has_avx, has_bmi };
             for is_tiling in [false, true] {
                 let missing =
-                    missing_tiles(Grammar::new(all(processor, is_tiling)), &takes(basic(processor)));
+                    missing_tiles(Grammar::new(all(processor, is_tiling)), &takes(all(processor, false)));
                 assert_eq!(missing, [""; 0]);
             }
         }

@@ -78,14 +78,14 @@ impl<'s> Explainer<'s> {
             machine.extend(target.steps);
             code.extend(target.code);
         }
-        let mut groups = vec![
+        let shared = [
             ("Front end", front::panes(&self.source, &self.imports, &self.program, &self.selection)),
             ("Optimiser", self.optimiser),
             ("Graphs", flow::panes(&self.optimised, &self.selection)),
             ("Legaliser", legaliser),
-            ("Steps of x64", machine),
-            ("Targets", code),
         ];
+        let mut groups = Vec::from(shared.map(|(title, panes)| (title.to_string(), panes)));
+        groups.extend(machine.into_iter().chain([("Targets".into(), code)]));
         groups.retain(|(_, panes)| !panes.is_empty());
         Explanation {
             source: front::source_pane(&self.source, &self.imports, &self.selection),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use kir::Program;
 use kir::ir::{FuncId, Function};
 use kir_backends::views::FunctionView;
-use kir_backends::{Listing, Options, Target, registry, x64};
+use kir_backends::{Listing, Options, Target, registry};
 
 use super::difference::{self, Snapshot};
 use super::line::{self, Line};
@@ -22,6 +22,7 @@ const TITLES: &[(&str, &str)] = &[
     ("c", "C"),
     ("llvm", "LLVM IR"),
     ("x64", "x86-64"),
+    ("arm64", "ARM64"),
     ("wasm", "WebAssembly"),
     ("lua", "Lua"),
     ("js", "JavaScript"),
@@ -34,7 +35,8 @@ const TITLES: &[(&str, &str)] = &[
 pub struct TargetPanes {
     /// There is none if the target takes the optimised program as it is.
     pub(super) legalised: Option<Pane>,
-    pub(super) steps: Vec<Pane>,
+    /// Only a machine's target has them. They are a group of their own, with this title.
+    pub(super) steps: Option<(String, Vec<Pane>)>,
     /// There is none for a target that only runs programs.
     pub(super) code: Option<Pane>,
 }
@@ -66,7 +68,7 @@ pub fn panes(
     match prepared {
         Ok(prepared) => TargetPanes {
             legalised: prepared.legalised(optimised),
-            steps: if name == "x64" { prepared.machine_steps() } else { Vec::new() },
+            steps: prepared.machine_steps().map(|panes| (format!("Steps of {name}"), panes)),
             code: (!prepared.target.description.emit.is_empty())
                 .then(|| prepared.code(title).unwrap_or_else(failure)),
         },
@@ -104,19 +106,22 @@ impl Prepared<'_> {
         Some(Pane::new(&format!("legal-{name}"), &format!("For {name}"), &about, parts))
     }
 
-    fn machine_steps(&self) -> Vec<Pane> {
-        let mut views = x64::views(&self.program, self.options);
-        let mut pane = |id, title, about, draw: fn(&mut FunctionView) -> Drawing| {
+    fn machine_steps(&self) -> Option<Vec<Pane>> {
+        let (mut views, name) = (self.target.views(&self.program, self.options)?, &self.target.name);
+        let mut pane = |id: &str, title: &str, about, draw: fn(&mut FunctionView) -> Drawing| {
             let parts = match &mut views {
                 Ok(views) => figures(&self.program, &self.shown, |id| draw(&mut views[id.index()])),
                 Err(error) => vec![note(error)],
             };
-            Pane::new(id, title, about, parts)
+            match name == registry::OWN_MACHINE {
+                true => Pane::new(id, title, about, parts),
+                false => Pane::new(&format!("{id}-{name}"), &format!("{title} of {name}"), about, parts),
+            }
         };
-        let tiles = "The x64 target covers each tree of ops with the cheapest instructions.";
+        let tiles = &*format!("The {name} target covers each tree of ops with the cheapest instructions.");
         let schedule = "A bar runs from the cycle in which an instruction starts until its result is ready.";
         let graph = "Joined values are live at once, so they get different registers. Dashes are copies.";
-        vec![
+        Some(vec![
             pane("tiles", "Tiles", tiles, |view| {
                 let lines = view.tile_lines().map(|(text, loc)| Line::new(&text, loc.line)).collect();
                 Drawing::Tiles(Code { language: "asm", lines })
@@ -127,7 +132,7 @@ impl Prepared<'_> {
             pane("interference", "Interference", graph, |view| {
                 Drawing::Interference(std::mem::take(&mut view.interference))
             }),
-        ]
+        ])
     }
 
     fn code(&self, title: &str) -> Result<Pane> {

@@ -10,7 +10,7 @@ pub const MAX_LINES: usize = 6000;
 pub struct Explanation {
     pub source: Pane,
     /// The other panes, in the order of the stages, each group with its name.
-    pub groups: Vec<(&'static str, Vec<Pane>)>,
+    pub groups: Vec<(String, Vec<Pane>)>,
     /// There is none if every function is shown.
     pub omission: Option<Omission>,
 }

@@ -45,6 +45,7 @@ fn sights<O: Operation>(insts: &[Inst<O>], tables: &Tables) -> BTreeMap<Option<u
         match inst.op {
             Op::Guard(..) => last_guard = id,
             op if matches!(op, Op::Call(_) | Op::Receive(_)) || op.is_terminator() => last_call = id,
+            _ if tables.may_fault(inst) => last_guard = id,
             _ => {}
         }
     }

@@ -11,7 +11,8 @@ use gimli::{Encoding, Format, LittleEndian, Register, SectionId};
 use kir::ir::Module;
 
 use super::architecture::Architecture;
-use super::image::{Image, Note, PREFIX, Symbol, Unwind};
+use super::image::{Image, Note, PREFIX, Symbol};
+use super::unwind::Unwind;
 
 /// A section's bytes. A relocation against a symbol means the start of the text.
 #[derive(Clone)]
@@ -66,19 +67,18 @@ fn encoding(version: u16) -> Encoding {
 
 fn instruction(change: Unwind) -> CallFrameInstruction {
     match change {
-        Unwind::Base(reg, distance) => CallFrameInstruction::Cfa(Register(reg.number), distance),
-        Unwind::Saved(reg, distance) => CallFrameInstruction::Offset(Register(reg.number), -distance),
-        Unwind::Restored(reg) => CallFrameInstruction::Restore(Register(reg.number)),
-        Unwind::Lost(reg) => CallFrameInstruction::Undefined(Register(reg.number)),
+        Unwind::Base(reg, distance) => CallFrameInstruction::Cfa(Register(reg), distance),
+        Unwind::Saved(reg, distance) => CallFrameInstruction::Offset(Register(reg), -distance),
+        Unwind::Restored(reg) => CallFrameInstruction::Restore(Register(reg)),
+        Unwind::Lost(reg) => CallFrameInstruction::Undefined(Register(reg)),
     }
 }
 
 /// The contents of `.eh_frame`.
 pub fn unwind_tables(image: &Image, machine: &Architecture) -> Result<Contents> {
-    let mut on_entry =
-        CommonInformationEntry::new(encoding(1), 1, -8, Register(machine.return_address.number));
+    let mut on_entry = CommonInformationEntry::new(encoding(1), 1, -8, Register(machine.return_address));
     on_entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-    machine.on_entry.iter().for_each(|&change| on_entry.add_instruction(instruction(change)));
+    Unwind::on_entry(machine).for_each(|change| on_entry.add_instruction(instruction(change)));
     let mut table = FrameTable::default();
     let on_entry = table.add_cie(on_entry);
     for function in functions(image) {

@@ -8,7 +8,7 @@ use object::{BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags
 
 use super::architecture::{Architecture, RelocationTypes};
 use super::dwarf::{self, Contents, Debugging};
-use super::image::{Image, Import, Label, Linkage, RelocationKind, Section};
+use super::image::{Image, Import, Label, Linkage, Section};
 
 pub fn object_file(
     mut image: Image,
@@ -16,7 +16,7 @@ pub fn object_file(
     debugging: Option<Debugging>,
 ) -> Result<Vec<u8>> {
     let types = &machine.relocations;
-    let mut object = Object::new(BinaryFormat::Elf, machine.elf, Endianness::Little);
+    let mut object = Object::new(BinaryFormat::Elf, machine.system.elf, Endianness::Little);
     let sections = Section::ALL.map(|section| add_section(&mut object, section, &mut image));
     let section_id = |section: Section| sections[section as usize];
     let mut tables = vec![(gimli::SectionId::EhFrame, dwarf::unwind_tables(&image, machine)?)];
@@ -27,6 +27,18 @@ pub fn object_file(
     // Without this, the linker makes the stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
 
+    if let Some(name) = machine.code_symbol {
+        object.add_symbol(write::Symbol {
+            name: name.into(),
+            value: 0,
+            size: 0,
+            kind: SymbolKind::Label,
+            scope: SymbolScope::Compilation,
+            weak: false,
+            section: SymbolSection::Section(section_id(Section::Text)),
+            flags: SymbolFlags::None,
+        });
+    }
     let mut ids: IndexVec<Label, Option<SymbolId>> = IndexVec::with_capacity(image.symbols.len());
     for (label, symbol) in image.symbols.iter_enumerated() {
         let (kind, section, value) = match (symbol.linkage, symbol.place) {
@@ -58,20 +70,15 @@ pub fn object_file(
 
     let section_symbols = sections.map(|section| object.section_symbol(section));
     for relocation in &image.relocations {
-        let (symbol, addend, r_type) = match (image.symbols[relocation.target].place, relocation.kind) {
-            (None, _) => {
-                let is_per_thread =
-                    image.symbols[relocation.target].linkage == Linkage::Imported(Import::PerThread);
-                let r_type = if is_per_thread { types.per_thread32 } else { types.import32 };
-                (ids[relocation.target].expect("it is an import"), 0, r_type)
-            }
-            (Some((section, offset)), kind) => {
-                let r_type = match kind {
-                    RelocationKind::Relative32 => types.relative32,
-                    RelocationKind::Relative64 => types.relative64,
-                };
-                (section_symbols[section as usize], offset as i64, r_type)
-            }
+        let target = &image.symbols[relocation.target];
+        let r_type = relocation.field.map_or(types.relative64, |field| match target.linkage {
+            Linkage::Imported(Import::PerThread) => field.per_thread,
+            Linkage::Imported(_) => field.imported,
+            _ => field.defined,
+        });
+        let (symbol, addend) = match target.place {
+            Some((section, offset)) => (section_symbols[section as usize], offset as i64),
+            None => (ids[relocation.target].expect("it is an import"), 0),
         };
         let (offset, addend) = (relocation.offset as u64, addend + i64::from(relocation.addend));
         let flags = RelocationFlags::Elf { r_type };

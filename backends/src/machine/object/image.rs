@@ -3,6 +3,9 @@
 use index_vec::{IndexVec, define_index_type};
 use kir::ir::{Loc, Name};
 
+use super::architecture::Field;
+use super::unwind::Unwind;
+
 define_index_type! { pub struct Label = u32; }
 
 /// Starts the symbols of a module's functions and globals, to keep them apart from C's.
@@ -64,41 +67,15 @@ pub struct Symbol {
     pub(super) stretches_before: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    Relative32,
-    Relative64,
-}
-
-/// A field that is to hold `target + addend`, less its own address.
-#[derive(Clone, Copy, Debug)]
+/// Bytes that are to hold `target + addend`.
+#[derive(Clone, Copy)]
 pub struct Relocation {
     pub section: Section,
     pub offset: usize,
-    pub kind: RelocationKind,
+    /// None for a word of data, which holds the distance from itself.
+    pub field: Option<&'static Field>,
     pub target: Label,
     pub addend: i32,
-}
-
-/// A register as unwind tables know it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct FrameRegister {
-    /// DWARF's.
-    pub number: u16,
-    /// For GNU `as`.
-    pub name: &'static str,
-}
-
-/// A change in how the caller's frame is found. Its *base* is the stack pointer before the call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unwind {
-    /// The base is this far above the register.
-    Base(&'static FrameRegister, i32),
-    /// The caller's value of a register is this far below the base.
-    Saved(&'static FrameRegister, i32),
-    Restored(&'static FrameRegister),
-    /// The caller's value is gone. For the return address, that means that there is no caller.
-    Lost(&'static FrameRegister),
 }
 
 /// What unwinders and debuggers are told. It holds from its place in the text on.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use index_vec::IndexVec;
 use memmap2::MmapMut;
 
-use super::image::{Image, Import, Label, Linkage, RelocationKind, Section, Symbol};
+use super::image::{Image, Import, Label, Linkage, Section, Symbol};
 
 /// A multiple of the size of a page on every Linux.
 const PAGE_SIZE: usize = 1 << 16;
@@ -54,13 +54,14 @@ impl Loaded {
             offsets[label] = offset;
         }
         for relocation in &image.relocations {
-            let field = start(relocation.section) + relocation.offset;
-            let distance = offsets[relocation.target] as i64 + i64::from(relocation.addend) - field as i64;
-            match relocation.kind {
-                RelocationKind::Relative32 => write(field, &i32::try_from(distance)?.to_le_bytes()),
-                RelocationKind::Relative64 => write(field, &distance.to_le_bytes()),
+            let place = start(relocation.section) + relocation.offset;
+            let target = offsets[relocation.target] as i64 + i64::from(relocation.addend);
+            match relocation.field {
+                Some(field) => field.fill_in(&mut memory, place, target).context("the code is too large")?,
+                None => memory[place..][..8].copy_from_slice(&(target - place as i64).to_le_bytes()),
             }
         }
+        forget_old_instructions(&mut memory[..image.size(Section::Text)]);
         let mut loaded = Self { memory, offsets };
         loaded.protect(0..constants, libc::PROT_READ | libc::PROT_EXEC)?;
         loaded.protect(constants..data, libc::PROT_READ)?;
@@ -81,6 +82,19 @@ impl Loaded {
             io::Error::last_os_error()
         );
         Ok(())
+    }
+}
+
+/// An ARM processor fetches instructions through a cache that does not see what is stored as data.
+fn forget_old_instructions(_code: &mut [u8]) {
+    #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+    {
+        unsafe extern "C" {
+            fn __clear_cache(start: *mut u8, end: *mut u8);
+        }
+        let Range { start, end } = _code.as_mut_ptr_range();
+        // SAFETY: the range is mapped, and the compiler's runtime changes none of its bytes.
+        unsafe { __clear_cache(start, end) }
     }
 }
 

@@ -11,13 +11,15 @@ mod image;
 mod load;
 mod relax;
 mod text;
+mod unwind;
 mod writer;
 
-pub use architecture::{Architecture, Jumps, RelocationTypes};
+pub use architecture::{Architecture, Field, Jumps, RelocationTypes};
 pub use dwarf::Debugging;
 pub use elf::object_file;
-pub use image::{FrameRegister, Import, Label, Linkage, PREFIX, Section, Unwind};
+pub use image::{Import, Label, Linkage, PREFIX, Section};
 #[cfg(unix)]
 pub use load::Loaded;
 pub use text::Text;
-pub use writer::Writer;
+pub use unwind::Stack;
+pub use writer::{Product, Writer};

@@ -1,7 +1,7 @@
 //! Gives each jump the shortest form that reaches, and then each label its place.
 
 use super::architecture::Jumps;
-use super::image::{Image, Label, Linkage, RelocationKind, Section, Symbol};
+use super::image::{Image, Label, Linkage, Section, Symbol};
 
 /// Growing one jump can push another out of reach. After this many passes all grow, to end it.
 const MAX_PASSES: usize = 16;
@@ -9,7 +9,7 @@ const MAX_PASSES: usize = 16;
 #[derive(Clone, Copy)]
 pub enum Flexible {
     Jump {
-        condition: u8,
+        condition: u32,
         target: Label,
         is_long: bool,
     },
@@ -19,7 +19,7 @@ pub enum Flexible {
 
 /// A part of the text whose length is not known yet. One byte stands in for it.
 pub struct Stretch {
-    kind: Flexible,
+    pub kind: Flexible,
     written_at: usize,
     end: usize,
 }
@@ -52,13 +52,15 @@ fn measure<J: Jumps>(stretches: &mut [Stretch]) {
     }
 }
 
-fn choose_forms<J: Jumps>(image: &Image, stretches: &mut [Stretch]) {
+/// Gives the length that the text will have.
+pub fn choose_forms<J: Jumps>(image: &Image, stretches: &mut [Stretch]) -> usize {
     for pass in 1.. {
         measure::<J>(stretches);
         let mut has_grown = false;
         for index in 0..stretches.len() {
             if let Flexible::Jump { condition, target, is_long: false } = stretches[index].kind
-                && (pass == MAX_PASSES || !J::is_near(distance(stretches, index, &image.symbols[target])))
+                && (pass == MAX_PASSES
+                    || !J::is_near(condition, distance(stretches, index, &image.symbols[target])))
             {
                 stretches[index].kind = Flexible::Jump { condition, target, is_long: true };
                 has_grown = true;
@@ -68,6 +70,7 @@ fn choose_forms<J: Jumps>(image: &Image, stretches: &mut [Stretch]) {
             break;
         }
     }
+    moved(stretches, image.size(Section::Text), stretches.len())
 }
 
 fn final_text<J: Jumps>(image: &Image, stretches: &[Stretch]) -> Vec<u8> {
@@ -99,9 +102,9 @@ fn move_all<'a>(stretches: &[Stretch], offsets: impl Iterator<Item = &'a mut usi
     }
 }
 
-/// Also fills in each call from the text to the text, which leaves a linker less to do.
-pub fn relax<J: Jumps>(image: &mut Image, mut stretches: Vec<Stretch>) {
-    choose_forms::<J>(image, &mut stretches);
+/// Writes the forms that were chosen. Also fills in each call from the text to the text, which leaves a linker
+/// less to do.
+pub fn relax<J: Jumps>(image: &mut Image, stretches: Vec<Stretch>) {
     let mut text = final_text::<J>(image, &stretches);
     let Image { symbols, relocations, notes, .. } = image;
     for symbol in symbols.iter_mut() {
@@ -112,16 +115,16 @@ pub fn relax<J: Jumps>(image: &mut Image, mut stretches: Vec<Stretch>) {
     let in_text = relocations.iter_mut().filter(|relocation| relocation.section == Section::Text);
     move_all(&stretches, in_text.map(|relocation| &mut relocation.offset));
     move_all(&stretches, notes.iter_mut().map(|(offset, _)| offset));
-    relocations.retain(|field| {
-        let Symbol { name, place, linkage, .. } = &symbols[field.target];
+    relocations.retain(|relocation| {
+        let Symbol { name, place, linkage, .. } = &symbols[relocation.target];
         assert!(place.is_some() || matches!(linkage, Linkage::Imported(_)), "the label `{name}` is bound");
-        let (Section::Text, RelocationKind::Relative32, Some((Section::Text, target))) =
-            (field.section, field.kind, *place)
+        let (Some(field), Some((Section::Text, target))) =
+            (relocation.field.filter(|field| field.is_distance), *place)
         else {
             return true;
         };
-        let distance = (target.wrapping_sub(field.offset) as i32).wrapping_add(field.addend);
-        text[field.offset..][..4].copy_from_slice(&distance.to_le_bytes());
+        let target = target as i64 + i64::from(relocation.addend);
+        field.fill_in(&mut text, relocation.offset, target).expect("calls reach all of the code");
         false
     });
     image.bytes[Section::Text as usize] = text;

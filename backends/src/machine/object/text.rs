@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use kir::ir::{FuncId, Loc, Module};
 
-use super::image::{Section, Unwind};
+use super::image::Section;
+use super::unwind::Unwind;
 use crate::listing::{ListedLine, Listing};
 
 const COMMENT_COLUMN: usize = 40;
@@ -12,6 +13,8 @@ const COMMENT_COLUMN: usize = 40;
 #[derive(Default)]
 pub struct Text {
     sections: [Vec<ListedLine>; Section::ALL.len()],
+    /// Which lines of the code are jumps, in order.
+    jumps: Vec<usize>,
     /// These three hold for the next instruction.
     pub(super) comment: String,
     pub(super) loc: Loc,
@@ -24,16 +27,26 @@ impl Text {
         self.sections[section as usize].push(ListedLine { text, loc: Loc::NONE, function });
     }
 
-    pub(super) fn instruction(&mut self, code: &str) {
+    pub(super) fn instruction(&mut self, code: &str, comment_sign: &str) {
         let text = match std::mem::take(&mut self.comment).as_str() {
             "" => format!("\t{code}"),
-            comment => format!("\t{code:COMMENT_COLUMN$} # {comment}"),
+            comment => format!("\t{code:COMMENT_COLUMN$} {comment_sign} {comment}"),
         };
         self.sections[Section::Text as usize].push(ListedLine {
             text,
             loc: self.loc,
             function: self.function,
         });
+    }
+
+    /// The next line is a jump.
+    pub(super) fn mark_jump(&mut self) {
+        self.jumps.push(self.sections[Section::Text as usize].len());
+    }
+
+    pub(super) fn lengthen_jump(&mut self, nth: usize, short: &str, long: &str) {
+        let line = &mut self.sections[Section::Text as usize][self.jumps[nth]].text;
+        *line = line.replacen(short, long, 1);
     }
 
     fn into_lines(self) -> impl Iterator<Item = ListedLine> {
@@ -74,10 +87,10 @@ impl Text {
 impl Unwind {
     pub(super) fn directive(self) -> String {
         match self {
-            Unwind::Base(reg, distance) => format!("\t.cfi_def_cfa {}, {distance}", reg.name),
-            Unwind::Saved(reg, distance) => format!("\t.cfi_offset {}, -{distance}", reg.name),
-            Unwind::Restored(reg) => format!("\t.cfi_restore {}", reg.name),
-            Unwind::Lost(reg) => format!("\t.cfi_undefined {}", reg.name),
+            Unwind::Base(reg, distance) => format!("\t.cfi_def_cfa {reg}, {distance}"),
+            Unwind::Saved(reg, distance) => format!("\t.cfi_offset {reg}, -{distance}"),
+            Unwind::Restored(reg) => format!("\t.cfi_restore {reg}"),
+            Unwind::Lost(reg) => format!("\t.cfi_undefined {reg}"),
         }
     }
 }

@@ -1,38 +1,70 @@
 //! Collects code and data under labels. A machine's assembler adds the encoding of its instructions.
 
+use anyhow::{Result, ensure};
 use kir::ir::{FuncId, Loc, Name};
 
-use super::architecture::Jumps;
+use super::architecture::{Architecture, Field, Jumps};
 use super::image::*;
-use super::relax::{Flexible, Stretch, relax};
+use super::relax::{Flexible, Stretch, choose_forms, relax};
 use super::text::{self, Text};
+use super::unwind::{Stack, Unwind};
 
 const FUNCTION_ALIGNMENT: u8 = 32;
 
+/// What the code is written for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    Memory,
+    Text,
+    /// Only an object file has a use for notes, and only one for a debugger for those of lines.
+    Object {
+        has_lines: bool,
+    },
+}
+
 /// A place in the text counts each jump and each padding as one byte, until [`Writer::finish`].
-#[derive(Default)]
 pub struct Writer {
+    machine: &'static Architecture,
+    product: Product,
     image: Image,
     stretches: Vec<Stretch>,
     pub text: Option<Text>,
-    /// Only an object file has a use for notes, and only one for a debugger for those of lines.
-    has_notes: bool,
-    has_lines: bool,
     loc: Loc,
+    stack: Stack,
 }
 
 impl Writer {
-    pub fn for_text() -> Self {
-        Self { text: Some(Text::default()), ..Self::default() }
+    pub fn new(machine: &'static Architecture, product: Product) -> Self {
+        let (image, stretches, loc, stack) = Default::default();
+        let text = (product == Product::Text).then(Text::default);
+        Self { machine, product, image, stretches, text, loc, stack }
     }
 
-    pub fn for_object(has_lines: bool) -> Self {
-        Self { has_notes: true, has_lines, ..Self::default() }
+    fn choose_forms<J: Jumps>(&mut self) -> Result<()> {
+        let (len, most) = (choose_forms::<J>(&self.image, &mut self.stretches), self.machine.max_code_bytes);
+        ensure!(len < most, "the code would take over {} MiB, which is as far as a call reaches", most >> 20);
+        Ok(())
     }
 
-    pub fn finish<J: Jumps>(mut self) -> Image {
+    pub fn finish<J: Jumps>(mut self) -> Result<Image> {
+        self.choose_forms::<J>()?;
         relax::<J>(&mut self.image, self.stretches);
-        self.image
+        Ok(self.image)
+    }
+
+    /// Not every `as` lengthens a jump by itself.
+    pub fn finish_text<J: Jumps>(mut self) -> Result<Text> {
+        self.choose_forms::<J>()?;
+        let mut text = self.text.take().unwrap_or_default();
+        let jumps = self.stretches.iter().filter(|stretch| matches!(stretch.kind, Flexible::Jump { .. }));
+        for (nth, jump) in jumps.enumerate() {
+            if let Flexible::Jump { condition, target, is_long: true } = jump.kind {
+                let [short, long] =
+                    [false, true].map(|is_long| J::text(condition, is_long, &self.name(target)));
+                text.lengthen_jump(nth, &short, &long);
+            }
+        }
+        Ok(text)
     }
 
     #[inline]
@@ -46,7 +78,7 @@ impl Writer {
     #[inline]
     pub fn list_instruction(&mut self, code: impl FnOnce(&Self) -> String) {
         if let Some(code) = self.text.is_some().then(|| code(self)) {
-            self.text.iter_mut().for_each(|text| text.instruction(&code));
+            self.text.iter_mut().for_each(|text| text.instruction(&code, self.machine.comment));
         }
     }
 
@@ -64,8 +96,8 @@ impl Writer {
         if *linkage == Linkage::Private { format!(".L{name}.{}", label.index()) } else { name.to_string() }
     }
 
-    pub fn is_imported(&self, label: Label) -> bool {
-        matches!(self.image.symbols[label].linkage, Linkage::Imported(_))
+    pub fn import_of(&self, label: Label) -> Option<Import> {
+        if let Linkage::Imported(import) = self.image.symbols[label].linkage { Some(import) } else { None }
     }
 
     pub fn symbol(&mut self, name: impl Into<Name>, linkage: Linkage) -> Label {
@@ -106,7 +138,7 @@ impl Writer {
     /// `source` is the function of the module that it is, if any.
     pub fn begin_function(&mut self, label: Label, source: Option<FuncId>, about: impl FnOnce() -> String) {
         self.list(Section::Text, |_| String::new());
-        self.list(Section::Text, |_| format!("# {}", about()));
+        self.list(Section::Text, |this| format!("{} {}", this.machine.comment, about()));
         self.align_code(FUNCTION_ALIGNMENT);
         match self.image.symbols[label].linkage {
             Linkage::Global => self.list(Section::Text, |this| format!("\t.globl {}", this.name(label))),
@@ -118,7 +150,7 @@ impl Writer {
         self.bind(label);
         self.list(Section::Text, |_| "\t.cfi_startproc".into());
         self.note(Note::Function(label));
-        self.loc = Loc::NONE;
+        (self.loc, self.stack) = (Loc::NONE, Stack::default());
     }
 
     pub fn end_function(&mut self, label: Label) {
@@ -135,10 +167,10 @@ impl Writer {
         &mut self.image.bytes[Section::Text as usize]
     }
 
-    /// The four bytes of code at `offset` are to hold how far `target + addend` is from them.
-    pub fn refer(&mut self, offset: usize, target: Label, addend: i32) {
-        let (section, kind) = (Section::Text, RelocationKind::Relative32);
-        self.image.relocations.push(Relocation { section, offset, kind, target, addend });
+    /// The four bytes of code at `offset` are to hold `target + addend`.
+    pub fn refer(&mut self, offset: usize, field: &'static Field, target: Label, addend: i32) {
+        let (section, field) = (Section::Text, Some(field));
+        self.image.relocations.push(Relocation { section, offset, field, target, addend });
     }
 
     fn stretch(&mut self, kind: Flexible) {
@@ -147,8 +179,10 @@ impl Writer {
     }
 
     /// A jump in the shortest form that will reach.
-    pub fn flexible_jump(&mut self, condition: u8, target: Label) {
+    pub fn flexible_jump<J: Jumps>(&mut self, condition: u32, target: Label) {
         self.stretch(Flexible::Jump { condition, target, is_long: false });
+        self.text.iter_mut().for_each(Text::mark_jump);
+        self.list_instruction(|this| J::text(condition, false, &this.name(target)));
     }
 
     pub fn align_code(&mut self, alignment: u8) {
@@ -197,31 +231,50 @@ impl Writer {
 
     /// Constant words: how far each target is from the first of them. So they need no relocation at load time.
     pub fn distances_to(&mut self, targets: impl IntoIterator<Item = Label>) {
-        let (section, kind) = (Section::ReadOnly, RelocationKind::Relative64);
+        let section = Section::ReadOnly;
         for (addend, target) in (0..).step_by(8).zip(targets) {
             let offset = self.image.size(section);
-            self.image.relocations.push(Relocation { section, offset, kind, target, addend });
+            self.image.relocations.push(Relocation { section, offset, field: None, target, addend });
             self.image.bytes[section as usize].extend([0; 8]);
             self.list(section, |this| format!("\t.quad {} - . + {addend}", this.name(target)));
         }
     }
 
     fn note(&mut self, note: Note) {
-        if self.has_notes {
+        if matches!(self.product, Product::Object { .. }) {
             self.image.notes.push((self.image.size(Section::Text), note));
         }
     }
 
-    pub fn unwind(&mut self, change: Unwind) {
+    fn unwind(&mut self, change: Unwind) {
         self.note(Note::Unwind(change));
         self.list(Section::Text, |_| change.directive());
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack
+    }
+
+    /// Tells what the stack holds from here on, because the code has changed that or a jump arrives here.
+    #[inline]
+    pub fn set_stack(&mut self, stack: Stack) {
+        let old = std::mem::replace(&mut self.stack, stack);
+        if old != stack && self.product != Product::Memory {
+            stack.changes_from(old, self.machine).for_each(|change| self.unwind(change));
+        }
+    }
+
+    /// Tells that there is no way back to a caller from here on.
+    pub fn end_backtraces(&mut self) {
+        self.unwind(Unwind::Lost(self.machine.return_address));
     }
 
     /// Holds for the instructions that follow.
     #[inline]
     pub fn locate(&mut self, loc: Loc) {
         self.text.iter_mut().for_each(|text| text.loc = loc);
-        if loc.is_known() && std::mem::replace(&mut self.loc, loc) != loc && self.has_lines {
+        let has_lines = self.product == Product::Object { has_lines: true };
+        if loc.is_known() && std::mem::replace(&mut self.loc, loc) != loc && has_lines {
             self.note(Note::Line(loc));
         }
     }

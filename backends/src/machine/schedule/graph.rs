@@ -12,8 +12,8 @@ pub struct Node {
     pub priority: u32,
     /// The head of the list of its edges.
     last_edge: u32,
-    /// The resource that it writes.
-    written: Option<usize>,
+    /// The resources that it writes: its destination, and safety.
+    written: [Option<usize>; 2],
 }
 
 struct Edge {
@@ -32,8 +32,8 @@ enum Memory {
 
 /// A node for each instruction. Every edge leads to a later one.
 ///
-/// Instructions depend on each other through *resources*: the registers, then *safety*, which each guard
-/// writes and whatever may rely on a guard reads, and then the region's `memories`.
+/// Instructions depend on each other through *resources*: the registers, then *safety*, which each guard and
+/// each access that a fence covers writes, and whatever may rely on one reads, and then the region's `memories`.
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
@@ -61,7 +61,7 @@ impl Graph {
         self.reads.clear();
         for (index, inst) in (0..).zip(insts) {
             let timing = M::timing(inst);
-            self.nodes.push(Node { timing, pred_count: 0, priority: 0, last_edge: NONE, written: None });
+            self.nodes.push(Node { timing, pred_count: 0, priority: 0, last_edge: NONE, written: [None; 2] });
             // The caller of a library can look at its globals after a trap.
             let mut is_guarded = inst.op.own().is_some_and(Operation::can_fault)
                 || matches!(inst.written(), Some(Arg::Global(_)));
@@ -76,12 +76,13 @@ impl Graph {
             if is_guarded {
                 self.read(index, safety, false);
             }
-            let written = match inst.written() {
-                Some(Arg::Reg(reg)) => Some(reg.index()),
-                Some(memory) => self.memory(function, memory),
-                None => matches!(inst.op, Op::Guard(..)).then_some(safety),
-            };
-            if let Some(resource) = written {
+            let destination = inst.written().and_then(|written| match written {
+                Arg::Reg(reg) => Some(reg.index()),
+                memory => self.memory(function, memory),
+            });
+            let may_trap = matches!(inst.op, Op::Guard(..)) || function.tables.may_fault(inst);
+            let written = [destination, may_trap.then_some(safety)];
+            for resource in written.into_iter().flatten() {
                 let earlier = std::mem::replace(self.writer(resource), index);
                 self.add_edge(earlier, index, 0);
             }
@@ -99,14 +100,16 @@ impl Graph {
                 let later = *self.writer(resource);
                 self.add_edge(reader, later, 0);
             }
-            self.nodes[index].written.into_iter().for_each(|resource| self.writers[resource] = index as u32);
+            let written = self.nodes[index].written.into_iter().flatten();
+            written.for_each(|resource| self.writers[resource] = index as u32);
             let paths = self.succs(index).map(|(succ, delay)| delay + self.nodes[succ].priority);
             self.nodes[index].priority = paths.fold(self.nodes[index].timing.latency, u32::max);
         }
     }
 
     fn forget_writers(&mut self) {
-        self.nodes.iter().filter_map(|node| node.written).for_each(|resource| self.writers[resource] = NONE);
+        let written = self.nodes.iter().flat_map(|node| node.written).flatten();
+        written.for_each(|resource| self.writers[resource] = NONE);
     }
 
     fn writer(&mut self, resource: usize) -> &mut u32 {

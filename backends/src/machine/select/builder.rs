@@ -46,6 +46,11 @@ impl<M: Machine> Builder<'_, M> {
         }
     }
 
+    pub fn register_with(&mut self, value: Const) -> Arg {
+        let word = self.constant(value);
+        self.in_register(Class::of(value.ty()), word)
+    }
+
     pub fn in_memory(&mut self, value: Const) -> Arg {
         Arg::Const(self.function.tables.constants.push(value))
     }

@@ -61,10 +61,16 @@ impl<M: Machine> Builder<'_, M> {
         self.push_call(Op::Leave(id), operands);
     }
 
-    /// For a tile whose op the runtime does.
-    pub fn call_helper(&mut self, helper: Helper, class: Class, args: &[(Class, Arg)]) -> Arg {
-        let result = self.function.add_reg(class);
-        self.call(Target::Helper(helper), M::helper_clobbers(helper), 0, args, &[result]);
+    /// For a tile that leaves `fmod` to the runtime.
+    pub fn fmod(&mut self, lhs: Arg, rhs: Arg) -> Arg {
+        let (result, clobbers) = (self.function.add_reg(Class::Float), M::helper_clobbers(Helper::FMod));
+        self.call(
+            Target::Helper(Helper::FMod),
+            clobbers,
+            0,
+            &[lhs, rhs].map(|arg| (Class::Float, arg)),
+            &[result],
+        );
         Arg::Reg(result)
     }
 

@@ -7,6 +7,7 @@
 mod builder;
 mod calls;
 mod checks;
+mod division;
 mod forest;
 mod grammar;
 mod node;
@@ -17,6 +18,7 @@ mod trees;
 mod weights;
 
 pub use builder::Builder;
+pub use division::Arithmetic;
 pub use forest::Forest;
 pub use grammar::Grammar;
 pub use node::{Leaf, NodeId, Operator};
@@ -24,5 +26,5 @@ pub use selector::{Observer, Purpose, Selector};
 #[cfg(test)]
 pub use takes::missing_tiles;
 pub use takes::takes;
-pub use tile::{Match, Shape, Tile, Value, Want};
+pub use tile::{Match, Shape, Tile, Value, Want, fits_offset, is_whole_power_of_two};
 pub(crate) use tile::{first, shape, tiles};

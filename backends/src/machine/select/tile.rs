@@ -20,6 +20,16 @@ pub enum Want<G> {
     Float(fn(f64) -> bool),
 }
 
+/// Small enough that a tree's worth of them fits in 32 bits, as does one scaled and added to the
+/// place of an array.
+pub fn fits_offset(value: i64) -> bool {
+    value.unsigned_abs() < 1 << 25
+}
+
+pub fn is_whole_power_of_two(value: f64) -> bool {
+    (1.0..1e300).contains(&value) && value.to_bits() << 12 == 0
+}
+
 #[derive(Clone, Copy)]
 pub enum Shape<G: 'static> {
     /// A node with one of these operators, and such children. Those of a commutative one may swap.

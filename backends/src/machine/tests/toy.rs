@@ -71,7 +71,7 @@ impl Machine for Toy {
         results: [&[r(1), r(0)], &[f(0)]],
         reference: r(2),
         clobbered_by_c: RegSet::ALL,
-        return_address_words: 0,
+        link: Some(r(30)),
     };
     const REGISTERS: ByClass = [
         &[r(0), r(1), r(2), r(3), r(20), r(21), r(22), r(23), r(24), r(25), r(26), r(27), r(28), r(29)],
@@ -100,8 +100,8 @@ pub const TILES: &[Tile<Toy>] = tiles! {
     "" Reg <- node(Register), 0;
     "" Place <- node(Word), 0, |_, m| m.named();
     "" Place <- node(Element; As(Reg)), 0, |b, m| b.element(m.array(), Some(m.reg(0)), 0);
-    "li" Reg <- constant(Int(|_| true)), 1, |b, m| constant(b, m);
-    "lf" Reg <- constant(Float(|_| true)), 1, |b, m| constant(b, m);
+    "li" Reg <- constant(Int(|_| true)), 1, |b, m| b.register_with(m.constant(0));
+    "lf" Reg <- constant(Float(|_| true)), 1, |b, m| b.register_with(m.constant(0));
     "ld" Reg <- node(Load | LoadNarrow; As(Place)), 1, |b, m| compute(b, m, Op::Load(m.element(), m.node.ty));
     "st" Done <- node(Store; As(Place), As(Reg)), 1,
         |b, m| b.push(mir::Op::Store(Op::Store(m.element())), None, &[m.arg(0), m.arg(1)]);
@@ -118,11 +118,6 @@ pub const TILES: &[Tile<Toy>] = tiles! {
     "fop2" Reg <- binary(FAdd | FSub | FMul | FDiv | FEq | FLt; As(Reg), As(Reg)), 1,
         |b, m| compute(b, m, Op::Binary(m.binary(), m.node.ty));
 };
-
-fn constant(b: &mut Builder<Toy>, m: &Match<()>) -> Arg {
-    let word = b.constant(m.constant(0));
-    b.in_register(Class::of(m.node.ty), word)
-}
 
 fn compute(b: &mut Builder<Toy>, m: &Match<()>, op: Op) -> Arg {
     let args: Vec<_> = (0..m.node.children().len()).map(|position| m.arg(position)).collect();

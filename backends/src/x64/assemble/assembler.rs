@@ -1,23 +1,15 @@
-//! Encodes instructions, writes them as text if that is wanted, and keeps track of the stack pointer.
+//! Encodes instructions, and writes them as text if that is wanted.
 
 use std::ops::{Deref, DerefMut};
 
-use iced_x86::Register::RSP;
 use iced_x86::{
-    Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, OpKind, Register, SymbolResolver,
-    SymbolResult,
+    Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, OpKind, SymbolResolver, SymbolResult,
 };
-use kir::ir::FuncId;
 use rustc_hash::FxHashMap;
 
-use super::format::{BASE_POINTER, RETURN_ADDRESS, STACK_POINTER, When, preserved};
-use super::operand::{self, Memory, Operand};
-use crate::machine::object::{Label, Unwind, Writer};
-use crate::machine::registers::Phys;
-use crate::x64::registers::RBP;
-
-const WORD: i32 = 8;
-const CALL: u8 = 0xe8;
+use super::format::{RELATIVE, When};
+use super::operand::{self, Operand};
+use crate::machine::object::{Label, Writer};
 
 /// Stands for the symbol in a formatted instruction.
 const HOLE: &str = "?";
@@ -42,12 +34,11 @@ struct Encoded {
 
 /// It is its [`Writer`] for labels and data.
 pub struct Assembler {
-    pub writer: Writer,
+    writer: Writer,
     encoder: Encoder,
     formatter: Option<GasFormatter>,
     /// Instructions of registers and symbols repeat so often that their bytes are worth keeping.
     known: FxHashMap<u64, Encoded>,
-    depth: i32,
 }
 
 impl Deref for Assembler {
@@ -90,22 +81,20 @@ fn formatter() -> GasFormatter {
     formatter
 }
 
+impl From<Writer> for Assembler {
+    fn from(writer: Writer) -> Self {
+        let formatter = writer.text.is_some().then(formatter);
+        Self { formatter, writer, encoder: Encoder::new(64), known: FxHashMap::default() }
+    }
+}
+
+impl From<Assembler> for Writer {
+    fn from(asm: Assembler) -> Self {
+        asm.writer
+    }
+}
+
 impl Assembler {
-    pub fn new(writer: Writer) -> Self {
-        Self {
-            formatter: writer.text.is_some().then(formatter),
-            writer,
-            encoder: Encoder::new(64),
-            known: FxHashMap::default(),
-            depth: 0,
-        }
-    }
-
-    pub fn begin_function(&mut self, label: Label, source: Option<FuncId>, about: impl FnOnce() -> String) {
-        self.writer.begin_function(label, source, about);
-        self.depth = 0;
-    }
-
     pub fn inst(&mut self, code: Code, operands: &[Operand]) {
         let (key, symbol) = (operand::key(code, operands), operands.iter().find_map(Operand::symbol));
         if let Some(&encoded) = key.filter(|_| self.formatter.is_none()).and_then(|key| self.known.get(&key))
@@ -121,21 +110,6 @@ impl Assembler {
         self.encode(&make(64).expect("64 is an address size"), None);
     }
 
-    /// An instruction on `reg` and the word at `offset` in a variable that each thread has. It changes `scratch`.
-    pub fn with_per_thread(
-        &mut self,
-        code: Code,
-        reg: Register,
-        variable: Label,
-        offset: i32,
-        scratch: Phys,
-    ) {
-        x86!(self, Code::Mov_r64_rm64, scratch, variable);
-        let mut inst = operand::instruction(code, &[reg.into(), Memory::at(scratch, offset).into()]);
-        inst.set_segment_prefix(Register::FS);
-        self.encode(&inst, None);
-    }
-
     fn append(&mut self, Encoded { bytes, len, field }: Encoded, symbol: Option<(Label, i32)>) {
         let code = self.writer.code();
         let start = code.len();
@@ -143,7 +117,7 @@ impl Assembler {
         code.truncate(start + usize::from(len));
         if let Some((target, offset)) = symbol {
             // The processor counts from the end of the instruction.
-            self.writer.refer(start + usize::from(field), target, offset - i32::from(len - field));
+            self.writer.refer(start + usize::from(field), &RELATIVE, target, offset - i32::from(len - field));
         }
     }
 
@@ -161,7 +135,7 @@ impl Assembler {
             let mut text = String::new();
             formatter.format(inst, &mut text);
             self.writer.list_instruction(|writer| match symbol {
-                Some((label, _)) if writer.is_imported(label) => {
+                Some((label, _)) if writer.import_of(label).is_some() => {
                     text.replace(HOLE, &(writer.name(label) + "@GOTPCREL"))
                 }
                 Some((label, 0)) => text.replace(HOLE, &writer.name(label)),
@@ -172,73 +146,7 @@ impl Assembler {
         encoded
     }
 
-    pub fn call(&mut self, target: Label) {
-        if self.is_imported(target) {
-            return x86!(self, Code::Call_rm64, target);
-        }
-        let field = self.code().len() + 1;
-        self.code().extend([CALL, 0, 0, 0, 0]);
-        self.refer(field, target, -4);
-        self.list_instruction(|writer| format!("call {}", writer.name(target)));
-    }
-
-    pub fn jump(&mut self, target: Label) {
-        self.flexible_jump(When::Always as u8, target);
-        self.list_instruction(|writer| format!("jmp {}", writer.name(target)));
-    }
-
-    pub fn jump_if(&mut self, condition: When, target: Label) {
-        self.flexible_jump(condition as u8, target);
-        self.list_instruction(|writer| {
-            format!("j{} {}", format!("{condition:?}").to_lowercase(), writer.name(target))
-        });
-    }
-
-    /// The bytes between `rsp` and the return address.
-    pub fn depth(&self) -> i32 {
-        self.depth
-    }
-
-    /// Tells what the depth is from here on, because `rsp` has moved or a jump arrives here.
-    pub fn set_depth(&mut self, depth: i32) {
-        if std::mem::replace(&mut self.depth, depth) != depth {
-            self.unwind(Unwind::Base(&STACK_POINTER, WORD + depth));
-        }
-    }
-
-    /// Tells that there is no way back to a caller from here on.
-    pub fn end_backtraces(&mut self) {
-        self.unwind(Unwind::Lost(&RETURN_ADDRESS));
-    }
-
-    /// Takes `bytes` of stack, or gives them back if they are negative. It keeps the flags.
-    pub fn grow_stack(&mut self, bytes: i32) {
-        if bytes != 0 {
-            x86!(self, Code::Lea_r64_m, RSP, Memory::at(RSP, -bytes));
-            self.set_depth(self.depth + bytes);
-        }
-    }
-
-    pub fn push(&mut self, reg: Phys) {
-        x86!(self, Code::Push_r64, reg);
-        self.set_depth(self.depth + WORD);
-        preserved(reg).into_iter().for_each(|reg| self.writer.unwind(Unwind::Saved(reg, WORD + self.depth)));
-    }
-
-    pub fn pop(&mut self, reg: Phys) {
-        x86!(self, Code::Pop_r64, reg);
-        self.set_depth(self.depth - WORD);
-        preserved(reg).into_iter().for_each(|reg| self.unwind(Unwind::Restored(reg)));
-    }
-
-    /// Calls `target` on a stack that is aligned as C expects, however it is aligned here.
-    pub fn call_aligned(&mut self, target: Label) {
-        self.push(RBP);
-        x86!(self, Code::Mov_r64_rm64, RBP, RSP);
-        self.writer.unwind(Unwind::Base(&BASE_POINTER, WORD + self.depth));
-        x86!(self, Code::And_rm64_imm8, RSP, -16);
-        self.call(target);
-        x86!(self, Code::Mov_r64_rm64, RSP, RBP);
-        self.pop(RBP);
+    pub fn jump_when(&mut self, condition: When, target: Label) {
+        self.flexible_jump::<When>(condition as u32, target);
     }
 }

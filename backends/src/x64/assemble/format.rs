@@ -2,42 +2,44 @@
 
 use object::elf;
 
-use crate::machine::object::{Architecture, FrameRegister, Jumps, RelocationTypes, Unwind};
-use crate::machine::registers::Phys;
-use crate::x64::registers::PRESERVED_BY_C;
-
-pub const STACK_POINTER: FrameRegister = FrameRegister { number: 7, name: "%rsp" };
-pub const BASE_POINTER: FrameRegister = FrameRegister { number: 6, name: "%rbp" };
-pub const RETURN_ADDRESS: FrameRegister = FrameRegister { number: 16, name: "%rip" };
-
-/// In the order of [`PRESERVED_BY_C`].
-const PRESERVED: [FrameRegister; PRESERVED_BY_C.len()] = [
-    FrameRegister { number: 3, name: "%rbx" },
-    BASE_POINTER,
-    FrameRegister { number: 12, name: "%r12" },
-    FrameRegister { number: 13, name: "%r13" },
-    FrameRegister { number: 14, name: "%r14" },
-    FrameRegister { number: 15, name: "%r15" },
-];
-
-/// None for a register that no caller in C expects to get back.
-pub fn preserved(reg: Phys) -> Option<&'static FrameRegister> {
-    Some(&PRESERVED[PRESERVED_BY_C.iter().position(|&known| known == reg)?])
-}
+use crate::machine::object::{Architecture, Field, Jumps, RelocationTypes};
+use crate::machine::registers::{Class, Phys};
+use crate::system::System;
+use crate::x64::registers::{ABI, RSP};
 
 pub const ARCHITECTURE: Architecture = Architecture {
-    elf: object::Architecture::X86_64,
+    system: &System::X64,
     relocations: RelocationTypes {
         relative32: elf::R_X86_64_PC32,
         relative64: elf::R_X86_64_PC64,
-        import32: elf::R_X86_64_GOTPCREL,
-        per_thread32: elf::R_X86_64_GOTTPOFF,
         absolute32: elf::R_X86_64_32,
         absolute64: elf::R_X86_64_64,
     },
-    return_address: &RETURN_ADDRESS,
-    on_entry: &[Unwind::Base(&STACK_POINTER, 8), Unwind::Saved(&RETURN_ADDRESS, 8)],
+    code_symbol: None,
+    comment: "#",
+    max_code_bytes: 1 << 31,
+    dwarf_number,
+    stack_pointer: RSP,
+    link: ABI.link,
+    return_address: 16,
 };
+
+/// The 32 bits of a call, or of an operand that is relative to `rip`.
+pub const RELATIVE: Field = Field {
+    defined: elf::R_X86_64_PC32,
+    imported: elf::R_X86_64_GOTPCREL,
+    per_thread: elf::R_X86_64_GOTTPOFF,
+    is_distance: true,
+    fill: |_, place, target| Some(i32::try_from(target - place).ok()?.cast_unsigned()),
+};
+
+fn dwarf_number(reg: Phys) -> u16 {
+    match (reg.class(), reg.number()) {
+        (Class::Float, number) => 17 + u16::from(number),
+        (Class::Int, number @ 0..8) => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
+        (Class::Int, number) => number.into(),
+    }
+}
 
 /// When a jump is taken, by the condition's number in the encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +51,6 @@ pub enum When {
     Ne,
     Be,
     A,
-    S,
     P = 10,
     L = 12,
     Ge,
@@ -58,7 +59,13 @@ pub enum When {
     Always,
 }
 
-const ALWAYS: u8 = When::Always as u8;
+const ALWAYS: u32 = When::Always as u32;
+
+/// By the condition's number.
+const JUMPS: [&str; 17] = [
+    "jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja", "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg",
+    "jmp",
+];
 
 /// The no-ops that Intel and AMD recommend, by length.
 const NOPS: [&[u8]; 9] = [
@@ -74,7 +81,7 @@ const NOPS: [&[u8]; 9] = [
 ];
 
 impl Jumps for When {
-    fn len(condition: u8, is_long: bool) -> usize {
+    fn len(condition: u32, is_long: bool) -> usize {
         match (condition, is_long) {
             (_, false) => 2,
             (ALWAYS, true) => 5,
@@ -82,18 +89,22 @@ impl Jumps for When {
         }
     }
 
-    fn is_near(distance: i64) -> bool {
+    fn is_near(_: u32, distance: i64) -> bool {
         i8::try_from(distance).is_ok()
     }
 
-    fn write(text: &mut Vec<u8>, condition: u8, is_long: bool, distance: i64) {
+    fn write(text: &mut Vec<u8>, condition: u32, is_long: bool, distance: i64) {
         let [a, b, c, d] = (distance as i32).to_le_bytes();
         match (condition, is_long) {
             (ALWAYS, false) => text.extend([0xeb, a]),
             (ALWAYS, true) => text.extend([0xe9, a, b, c, d]),
-            (_, false) => text.extend([0x70 + condition, a]),
-            (_, true) => text.extend([0x0f, 0x80 + condition, a, b, c, d]),
+            (_, false) => text.extend([0x70 + condition as u8, a]),
+            (_, true) => text.extend([0x0f, 0x80 + condition as u8, a, b, c, d]),
         }
+    }
+
+    fn text(condition: u32, _: bool, target: &str) -> String {
+        format!("{} {target}", JUMPS[condition as usize])
     }
 
     fn pad(text: &mut Vec<u8>, mut len: usize) {

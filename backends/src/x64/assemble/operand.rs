@@ -2,13 +2,22 @@
 
 use iced_x86::{Code, Instruction, MemoryOperand, Register};
 
+use crate::machine::emit;
 use crate::machine::object::Label;
 use crate::machine::registers::{Class, Phys};
+use crate::x64::registers::SCRATCH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
-    At { base: Register, index: Register, scale: u8, offset: i32 },
+    At {
+        base: Register,
+        index: Register,
+        scale: u8,
+        offset: i32,
+    },
     Symbol(Label, i32),
+    /// So far into the thread's own data as the scratch register says, and this much further.
+    PerThread(i32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +56,7 @@ impl Operand {
         match self {
             Operand::Reg(own) => own == reg,
             Operand::Mem(Memory::At { base, index, .. }) => base == reg || index == reg,
-            Operand::Imm(_) | Operand::Mem(Memory::Symbol(..)) => false,
+            Operand::Imm(_) | Operand::Mem(_) => false,
         }
     }
 }
@@ -93,6 +102,16 @@ operand_from! {
     Label, |label| Operand::Mem(Memory::Symbol(label, 0));
 }
 
+impl From<emit::Memory> for Memory {
+    fn from(memory: emit::Memory) -> Self {
+        match memory {
+            emit::Memory::At(base, offset) => Self::at(base, offset),
+            emit::Memory::Symbol(label, offset) => Self::Symbol(label, offset),
+            emit::Memory::PerThread(_, offset) => Self::PerThread(offset),
+        }
+    }
+}
+
 impl From<Memory> for MemoryOperand {
     fn from(memory: Memory) -> Self {
         match memory {
@@ -107,6 +126,9 @@ impl From<Memory> for MemoryOperand {
                 )
             }
             Memory::Symbol(..) => MemoryOperand::with_base(Register::RIP),
+            Memory::PerThread(offset) => {
+                Self { segment_prefix: Register::FS, ..Memory::at(SCRATCH, offset).into() }
+            }
         }
     }
 }
@@ -116,7 +138,7 @@ pub(super) fn key(code: Code, operands: &[Operand]) -> Option<u64> {
     let registers = operands.iter().try_fold(0, |key, operand| match *operand {
         Operand::Reg(reg) => Some(key << 8 | reg as u64),
         Operand::Mem(Memory::Symbol(..)) => Some(key << 8 | Register::RIP as u64),
-        Operand::Imm(_) | Operand::Mem(Memory::At { .. }) => None,
+        Operand::Imm(_) | Operand::Mem(_) => None,
     });
     Some(registers? << 16 | code as u64)
 }

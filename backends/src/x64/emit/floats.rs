@@ -6,8 +6,8 @@
 use iced_x86::Code::*;
 use iced_x86::Register;
 
-use super::emitter::{Emitter, Inst};
-use super::moves::{Scalar, is_commutative, is_float, sized};
+use super::moves::{Emitter, Inst, Scalar, is_commutative, is_float, sized};
+use crate::machine::emit::Assembler;
 use crate::x64::assemble::{Operand, When, x86};
 use crate::x64::op::{BitOp, FloatOp, Predicate, Rounding, Size};
 use crate::x64::registers::FLOAT_SCRATCH;
@@ -172,8 +172,8 @@ impl Emitter<'_> {
         let resume = self.rarely(When::O, move |this, resume| {
             let (is_nan, zero) = (this.asm.label("nan"), this.symbols.constant(this.asm, 0));
             this.compare_unordered(from, src, zero.into());
-            this.asm.jump_if(When::P, is_nan);
-            this.asm.jump_if(When::B, resume);
+            this.asm.jump_when(When::P, is_nan);
+            this.asm.jump_when(When::B, resume);
             x86!(this.asm, [Not_rm32, Not_rm64][to as usize], sized(to, dst));
             this.asm.jump(resume);
             this.asm.bind(is_nan);

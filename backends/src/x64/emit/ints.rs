@@ -4,8 +4,7 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, CL, RAX, RCX, RDX};
 use kir::ir::Element;
 
-use super::emitter::{Emitter, Inst};
-use super::moves::sized;
+use super::moves::{Emitter, Inst, sized};
 use crate::machine::mir::{Arg, Operation};
 use crate::x64::assemble::{Memory, Operand, When, byte, dword, x86};
 use crate::x64::op::{Comparison, Cond, Count, IntOp, Op, Predicate, Sign, Size, Test};

@@ -1,16 +1,19 @@
 //! Operands, and copies between them.
 
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, RSP};
+use iced_x86::Register;
 use kir::ir::Element;
 
-use super::emitter::{Emitter, Inst};
+use crate::machine::emit;
 use crate::machine::mir::{self, Arg, Place};
-use crate::machine::moves::{Location, Move};
-use crate::x64::assemble::{Memory, Operand, byte, dword, word, x86};
-use crate::x64::op::Size;
+use crate::machine::object::Label;
+use crate::x64::assemble::{Memory, Operand, When, byte, dword, word, x86};
+use crate::x64::op::{Op, Size};
+use crate::x64::processor::Processor;
 use crate::x64::registers::{ARRAYS, FLOAT_SCRATCH, SCRATCH};
-use crate::x64::symbols::Header;
+
+pub type Emitter<'a> = emit::Emitter<'a, Processor>;
+pub type Inst = mir::Inst<Op>;
 
 /// The encodings of a scalar instruction: SSE's for 32 and 64 bits, and then AVX's.
 pub type Scalar = [Code; 4];
@@ -27,7 +30,7 @@ pub fn sized(size: Size, operand: impl std::convert::Into<Operand>) -> Operand {
     if size == Size::Dword { operand.into().part(dword) } else { operand.into() }
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     #[inline]
     pub(super) fn operand(&mut self, arg: Arg) -> Operand {
         if let Arg::Reg(reg) = arg { self.colours[reg].into() } else { self.other_operand(arg) }
@@ -35,8 +38,6 @@ impl Emitter<'_> {
 
     fn other_operand(&mut self, arg: Arg) -> Operand {
         let tables = &self.function.tables;
-        let (layout, in_block) =
-            (self.context.facts.layout, |offset: u32| Memory::at(ARRAYS, offset as i32).into());
         match arg {
             Arg::Reg(reg) => self.colours[reg].into(),
             Arg::Indexed(place, index) => {
@@ -44,23 +45,14 @@ impl Emitter<'_> {
             }
             Arg::Element(place) => self.element(tables.place(place), Register::None).into(),
             Arg::Imm(value) => value.into(),
-            Arg::Const(id) => self.symbols.constant(self.asm, tables.constants[id].bits()).into(),
-            Arg::Global(global) if let Some(layout) = layout => in_block(layout.global(global)),
-            Arg::Length(array) if let Some(layout) = layout => in_block(layout.length(array)),
-            Arg::Start(array) if let Some(layout) = layout => in_block(layout.start(array)),
-            Arg::Global(global) => self.symbols.globals[global].into(),
-            Arg::Length(array) => Header::Length.of(self.symbols.headers[array]).into(),
-            Arg::Start(array) => Header::Start.of(self.symbols.headers[array]).into(),
-            Arg::Slot(_) | Arg::Incoming(_) | Arg::Outgoing(_) => {
-                Memory::at(RSP, self.layout.frame.offset(arg, self.has_frame())).into()
-            }
+            _ => Memory::from(self.word(arg)).into(),
         }
     }
 
     fn element(&self, Place { array, offset, .. }: Place, index: Register) -> Memory {
         let facts = self.context.facts;
         let size = facts.module.arrays[array].element.size() as i32;
-        match facts.storage.offset(array) {
+        match facts.distance(array) {
             Some(start) if index == Register::None => Memory::at(ARRAYS, start + offset * size),
             Some(start) => Memory::indexed(ARRAYS, index, size as u8, start + offset * size),
             None => Memory::at(index, offset * size),
@@ -80,9 +72,11 @@ impl Emitter<'_> {
         (self.dst(inst), self.operand(inst.args[0]), self.operand(inst.args[1]))
     }
 
-    /// The bits of a constant that is in memory.
-    pub(super) fn bits_of(&self, arg: Arg) -> Option<u64> {
-        if let Arg::Const(id) = arg { Some(self.function.tables.constants[id].bits()) } else { None }
+    /// If `condition` holds, runs `write`'s code and goes on at the label that this gives.
+    pub(super) fn rarely(&mut self, condition: When, write: impl FnOnce(&mut Self, Label) + 'a) -> Label {
+        let (rare, resume) = self.rare_case(write);
+        self.asm.jump_when(condition, rare);
+        resume
     }
 
     /// The encoding for this processor.
@@ -130,19 +124,6 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn copy_all(&mut self, moves: Vec<Move>) {
-        for (dst, src) in moves {
-            let dst = match dst {
-                Location::Machine(reg) => reg.into(),
-                Location::Other(word) => self.operand(word),
-            };
-            match src {
-                Location::Machine(reg) => self.copy(dst, reg.into()),
-                Location::Other(arg) => self.copy_arg(dst, arg),
-            }
-        }
-    }
-
     /// Also sets the flags, if it is a general register.
     pub(super) fn clear(&mut self, reg: Register) {
         match (is_float(reg), self.context.processor.has_avx) {
@@ -152,14 +133,9 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn mov(&mut self, inst: &Inst) {
-        let dst = self.operand(inst.dst.expect("a copy has a destination"));
-        self.copy_arg(dst, inst.args[0]);
-    }
-
     /// It may set the flags.
-    fn copy_arg(&mut self, dst: Operand, src: Arg) {
-        match (dst, if src == Arg::Imm(0) { Some(0) } else { self.bits_of(src) }) {
+    pub(super) fn copy_arg(&mut self, dst: Operand, src: Arg) {
+        match (dst, self.bits_of(src)) {
             (Operand::Reg(reg), Some(0)) => self.clear(reg),
             (Operand::Reg(reg), Some(bits @ ..=0xffff_ffff)) if !is_float(reg) => {
                 self.fetch(Size::Dword, reg, (bits as i32).into())
