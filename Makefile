@@ -9,14 +9,15 @@ WASM32_FLAGS := --locked --package kir-driver --example embedded --target wasm32
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(BUILD)/release
 COMMANDS := kir kfront kbackend kbackend-llvm
-TARGETS := interp c llvm x64 wasm lua
+TARGETS := interp c llvm x64 arm64 wasm lua
+MACHINES := x64 arm64
 LANGUAGES := js,python,go,java
 # The docs, and the files that they link to or run.
 DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c runtime/llvm runtime/lua \
 	runtime/js runtime/python runtime/go runtime/java backends/src/lua bench/*.* bench/more bench/arrays
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
-.PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-example test-elvm
+.PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-arm64-host test-example test-elvm
 .PHONY: test-wasm-spec test-wasm-programs test-languages wasmtime wasmi pywasm
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
@@ -37,22 +38,25 @@ demo: build tools
 test: test-cargo test-cases test-fuzz
 
 test-cargo: build tools
-	@scripts/need test languages
+	@scripts/need test cross languages
 	RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace
 
 # Most of the time goes to starting outside compilers, so those get one level here, and both under `test-c` and the like.
 test-cases: build tools
+	@scripts/need cross
 	$(BIN)/kir check tests/cases examples --levels 2
 	$(BIN)/kir check tests/cases --targets interp,x64 --regs 3 --cpu baseline
+	$(BIN)/kir check tests/cases --targets arm64 --levels 2
 
 $(TARGETS:%=test-%): test-%: build tools
+	@scripts/need $(if $(filter $(MACHINES),$*),cross)
 	$(BIN)/kir check tests/cases examples --targets $*
-	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --regs 3)
+	$(if $(filter $(MACHINES),$*),$(BIN)/kir check tests/cases --targets $* --regs 3)
 	$(if $(filter x64,$*),$(BIN)/kir check tests/cases --targets x64 --cpu baseline)
 
 # The targets that are checked only by name: every case, and the tests of streams, files and limits.
 test-languages: build tools
-	@scripts/need test languages
+	@scripts/need test cross languages
 	$(BIN)/kir check tests/cases examples --targets $(LANGUAGES) --timeout 300
 	KIR_TEST_ALL_LANGUAGES=1 RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace \
 		--test host_calls --test large_functions --test source_limits --test streams
@@ -70,6 +74,17 @@ test-wasm32: build tools
 	@scripts/need wasm32
 	cargo build $(WASM32_FLAGS)
 	node tests/wasm32/run.cjs $(BUILD)/wasm32-unknown-unknown/debug/examples/embedded.wasm $(BIN)/kbackend
+
+# The toolchain itself as ARM64 code, without LLVM and under qemu. There `arm64` compiles into memory.
+ARM64 := aarch64-unknown-linux-gnu
+ON_ARM64 = CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu \
+	QEMU_SET_ENV=LD_PRELOAD=$(abspath $(BUILD))/$(ARM64)/through_qemu.so qemu-aarch64 $(BUILD)/$(ARM64)/release/kir
+test-arm64-host:
+	@scripts/need cross arm64-host
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+		cargo build --locked --release --no-default-features --target $(ARM64)
+	aarch64-linux-gnu-gcc -Wall -Werror -shared -fPIC tests/through_qemu.c -o $(BUILD)/$(ARM64)/through_qemu.so
+	$(ON_ARM64) check tests/cases examples --targets arm64,interp,c --levels 0,2 --cpu baseline --timeout 600
 
 # The example backend, which has little more than the core, on every case.
 test-example: build
@@ -98,12 +113,12 @@ test-elvm: build tools
 
 # WASM_SPEC_DIR names a checkout of WebAssembly's spec.
 test-wasm-spec: build tools
-	@scripts/need languages
+	@scripts/need cross languages
 	cargo test $(CARGO_FLAGS) --workspace --test wasm_spec -- --nocapture
 
 # WASM_PROGRAMS_DIR names a folder of modules, which must print on every target what they do under Wasmtime.
 test-wasm-programs: build tools wasmtime
-	@scripts/need languages
+	@scripts/need cross languages
 	$(BUILD)/wasmtime/bin/python tests/against_wasmtime.py $(BIN)/kir "$${WASM_PROGRAMS_DIR:?}" --targets all --timeout 1800
 
 wasmtime: tools
@@ -120,7 +135,7 @@ pywasm: wasmtime
 
 # WASM_PROGRAMS_DIR adds its modules, ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
 bench: build tools $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi pywasm)
-	@scripts/need bench languages
+	@scripts/need bench cross languages
 	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 
 lint:

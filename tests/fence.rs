@@ -108,14 +108,19 @@ fn assert_ends_as(ran: Ran, (body, stdout, trap): &Case, way: &str) {
 fn every_access_traps_where_the_program_has_it() {
     let (folder, cases) = (Folder::new(), cases());
     let (source, built) = (folder.write("a.kir", program(&cases)), folder.join("a"));
-    let toolchains = [("x64", "cc"), ("c", "gcc"), ("c", "clang-19"), ("llvm", "cc")];
+    let toolchains = [("x64", "cc"), ("arm64", "cc"), ("c", "gcc"), ("c", "clang-19"), ("llvm", "cc")];
     for (target, compiler) in toolchains.into_iter().filter(|it| it.0 != "llvm" || cfg!(feature = "llvm")) {
         for (level, cpu) in [("-O0", "native"), ("-O2", "native"), ("-O2", "baseline")] {
+            if (target, cpu) == ("arm64", "baseline") {
+                continue;
+            }
             let flags = ["--target", target, level, "--cpu", cpu, "-o"];
             kir().env("CC", compiler).arg("build").arg(&source).args(flags).arg(&built).succeeds();
             for (nth, case) in (0..).zip(&cases) {
-                for script in ["exec \"$0\"", "ulimit -v 2000000; exec \"$0\""] {
-                    let ran = Command::new("sh").args(["-c", script]).arg(&built).write_stdin([nth]).ran();
+                for script in ["exec \"$@\"", "ulimit -v 2000000; exec \"$@\""] {
+                    let words = [common::tools::emulator(target), vec![built.clone()]].concat();
+                    let ran =
+                        Command::new("sh").args(["-c", script, "sh"]).args(words).write_stdin([nth]).ran();
                     assert_ends_as(ran, case, &format!("{target} {compiler} {level} {cpu}, by {script}"));
                 }
             }
@@ -127,7 +132,7 @@ fn every_access_traps_where_the_program_has_it() {
 fn the_traps_are_the_same_in_the_process_of_kir_run() {
     let (folder, cases) = (Folder::new(), cases());
     let source = folder.write("a.kir", program(&cases));
-    for target in ["reference", "x64"] {
+    for target in ["reference", common::tools::OWN_MACHINE] {
         for (nth, case) in (0..).zip(&cases) {
             assert_ends_as(
                 kir().arg("run").arg(&source).args(["--target", target]).write_stdin([nth]).ran(),

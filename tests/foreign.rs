@@ -3,10 +3,12 @@
 mod common;
 
 use assert_cmd::Command;
+use common::tools::{MACHINES, built, tool};
 use common::{Folder, Run, kbackend, kir};
 use kir_runtime::preludes::{GLUE, Product, c_prelude};
 
-const TARGETS: &[&str] = if cfg!(feature = "llvm") { &["c", "llvm", "x64"] } else { &["c", "x64"] };
+const TARGETS: &[&str] =
+    if cfg!(feature = "llvm") { &["c", "llvm", "x64", "arm64"] } else { &["c", "x64", "arm64"] };
 
 fn assert_prints(program: &str, expected: &str) {
     for target in TARGETS.iter().chain(&["interp"]) {
@@ -25,8 +27,8 @@ fn called_from_c(program: &str, target: &str, caller: &str) -> String {
     folder.write("main.c", format!("#include <stdio.h>\n#include \"own.h\"\n{caller}"));
     let build = ["build", "own.kir", "--lib", "-o", "own.o", "--target", target];
     kir().current_dir(folder.path()).args(build).succeeds();
-    Command::new("cc").current_dir(folder.path()).args(["main.c", "own.o", "-lm", "-pthread"]).succeeds();
-    Command::new(folder.join("a.out")).succeeds()
+    tool(target, "gcc").current_dir(folder.path()).args(["main.c", "own.o", "-lm", "-pthread"]).succeeds();
+    built(target, folder.join("a.out")).succeeds()
 }
 
 #[test]
@@ -86,10 +88,12 @@ fn a_global_is_each_threads_own_or_the_library_is_refused() {
     let caller = r#"#include <pthread.h>
         static void *show(void *none) { printf("%ld ", bump()); return none; }
         int main(void) { pthread_t other; show(0); pthread_create(&other, 0, show, 0); pthread_join(other, 0); }"#;
-    for target in TARGETS.iter().filter(|&&target| target != "x64") {
+    for target in TARGETS.iter().filter(|target| !MACHINES.contains(target)) {
         assert_eq!(called_from_c(program, target, caller), "8 8 ", "{target}");
     }
-    kbackend().args(["--target", "x64"]).write_stdin(program).fails(1, "each thread its own `@g`");
+    for target in MACHINES {
+        kbackend().args(["--target", target]).write_stdin(program).fails(1, "each thread its own `@g`");
+    }
 }
 
 #[test]

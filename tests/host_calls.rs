@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use common::{Folder, Run, kir};
 
 fn targets() -> Vec<&'static str> {
-    [&["reference", "interp", "x64", "c", "llvm", "wasm", "lua"], common::further_targets()].concat()
+    [&["reference", "interp", "x64", "arm64", "c", "llvm", "wasm", "lua"], common::further_targets()].concat()
 }
 
 /// Each line of a script is a host call and what it gives, as in `read(3, [5]) = 2 hi`. A string is a range
@@ -307,7 +307,7 @@ fn a_built_program_keeps_its_grants_and_takes_its_own_arguments() {
     for target in &targets()[2..] {
         let options = ["--target", target, "--dir", "box", "--dir", "gone", "--env", "A=\"*/", "-o"];
         kir().arg("build").arg(&source).args(options).arg(&built).succeeds();
-        let mut command = assert_cmd::Command::new(&built);
+        let mut command = common::tools::built(target, &built);
         assert_follows(
             script,
             &command.current_dir(folder.path()).args(["a é", "", "SIGINT"]).succeeds(),
@@ -344,7 +344,12 @@ fn a_file_never_takes_the_place_of_a_closed_stdout() {
     let (source, built) = (folder.write("script.kir", program(script)), folder.join("built"));
     for target in &targets()[2..] {
         kir().arg("build").arg(&source).args(["--target", target, "--dir", ".", "-o"]).arg(&built).succeeds();
-        assert_cmd::Command::new("sh").args(["-c", "./built <&- >&-"]).current_dir(folder.path()).ran();
+        let mut shell = assert_cmd::Command::new("sh");
+        shell
+            .args(["-c", "\"$@\" ./built <&- >&-", "sh"])
+            .args(common::tools::emulator(target))
+            .current_dir(folder.path())
+            .ran();
         assert_eq!(fs::read(folder.join("a")).unwrap(), b"", "{target}");
         fs::remove_file(folder.join("a")).unwrap();
     }

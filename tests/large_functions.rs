@@ -5,8 +5,10 @@ mod common;
 use common::shapes::{assert_prints, lines, printing};
 
 fn targets() -> impl Iterator<Item = &'static str> {
-    let native = cfg!(all(target_arch = "x86_64", target_os = "linux")).then_some("x64");
-    native.into_iter().chain(["wasm", "lua"]).chain(common::further_targets().iter().copied())
+    common::tools::MACHINES
+        .into_iter()
+        .chain(["wasm", "lua"])
+        .chain(common::further_targets().iter().copied())
 }
 
 #[test]

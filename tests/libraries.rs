@@ -3,9 +3,11 @@
 mod common;
 
 use assert_cmd::Command;
+use common::tools::{built, tool};
 use common::{Folder, Run, kbackend, kfront, kir};
 
-const TARGETS: &[&str] = if cfg!(feature = "llvm") { &["c", "llvm", "x64"] } else { &["c", "x64"] };
+const TARGETS: &[&str] =
+    if cfg!(feature = "llvm") { &["c", "llvm", "x64", "arm64"] } else { &["c", "x64", "arm64"] };
 
 fn build(folder: &Folder, target: &str, words: &str) -> Command {
     let mut command = kir();
@@ -13,12 +15,12 @@ fn build(folder: &Folder, target: &str, words: &str) -> Command {
     command
 }
 
-fn cc(folder: &Folder, words: &str) {
-    Command::new("cc").current_dir(folder.path()).args(words.split(' ')).arg("-lm").succeeds();
+fn cc(folder: &Folder, target: &str, words: &str) {
+    tool(target, "gcc").current_dir(folder.path()).args(words.split(' ')).arg("-lm").succeeds();
 }
 
-fn host(folder: &Folder) -> Command {
-    let mut command = Command::new(folder.join("a.out"));
+fn host(folder: &Folder, target: &str) -> Command {
+    let mut command = built(target, folder.join("a.out"));
     command.current_dir(folder.path());
     command
 }
@@ -39,7 +41,7 @@ fn an_extern_that_the_c_library_has_with_other_types_is_refused() {
     assert!(!folder.join("a.o").exists());
 
     folder.write("own.c", "double abs(double x) { return x; }");
-    cc(&folder, "-w -shared -fPIC own.c -o libown.so");
+    cc(&folder, "c", "-w -shared -fPIC own.c -o libown.so");
     build(&folder, "c", "a.kal -o a.o --link libown.so").succeeds();
 }
 
@@ -62,8 +64,8 @@ fn arrays_are_ready_for_the_earliest_constructor() {
     );
     for target in TARGETS {
         build(&folder, target, "table.kir -o table.o").succeeds();
-        cc(&folder, "main.c table.o");
-        assert_eq!(host(&folder).succeeds(), "42 7", "{target}");
+        cc(&folder, target, "main.c table.o");
+        assert_eq!(host(&folder, target).succeeds(), "42 7", "{target}");
     }
 }
 
@@ -92,8 +94,8 @@ fn numbers_have_a_point_in_any_locale() {
         .ran();
     for target in TARGETS {
         build(&folder, target, "show.kal -o show.o").succeeds();
-        cc(&folder, "main.c show.o");
-        let printed = host(&folder).env("LOCPATH", folder.path()).succeeds();
+        cc(&folder, target, "main.c show.o");
+        let printed = host(&folder, target).env("LOCPATH", folder.path()).succeeds();
         assert_eq!(printed, "1.500000\n-10000000000000.000000\n0.007812\n-inf\n0\u{66b}5", "{target}");
     }
 }
@@ -117,11 +119,11 @@ fn no_ending_loses_what_the_host_has_written() {
     );
     for target in TARGETS {
         build(&folder, target, "end.kir -o end.o").succeeds();
-        cc(&folder, "-w main.c end.o");
+        cc(&folder, target, "-w main.c end.o");
         let endings =
             [("0", None, 70, "trap: no"), ("", None, 3, ""), ("", Some("."), 1, "cannot read the input")];
         for (input, file, status, message) in endings {
-            host(&folder).args(file).write_stdin(input).fails(status, message);
+            host(&folder, target).args(file).write_stdin(input).fails(status, message);
             assert_eq!(std::fs::read_to_string(folder.join("log")).unwrap(), "kept", "{target} {status}");
         }
     }
@@ -143,11 +145,11 @@ fn libraries_with_the_same_helper_each_call_their_own() {
     for target in TARGETS {
         for name in ["one", "two"] {
             build(&folder, target, &format!("{name}.kal -O0 -o {name}.o")).succeeds();
-            cc(&folder, &format!("-shared {name}.o -o {name}.so"));
+            cc(&folder, target, &format!("-shared {name}.o -o {name}.so"));
         }
         for inputs in ["one.o two.o", "./one.so ./two.so"] {
-            cc(&folder, &format!("main.c {inputs}"));
-            assert_eq!(host(&folder).ran().status, 12, "{target}: {inputs}");
+            cc(&folder, target, &format!("main.c {inputs}"));
+            assert_eq!(host(&folder, target).ran().status, 12, "{target}: {inputs}");
         }
     }
 }
@@ -171,8 +173,8 @@ fn a_prefix_and_a_list_choose_the_symbols() {
             ["b_call_b_sin", "b_call_b_two", "b_instance_free", "b_instance_new", "b_sin", "b_two"],
             "{target}"
         );
-        cc(&folder, "-Werror=implicit main.c one.o two.o");
-        assert_eq!(host(&folder).ran().status, 93, "{target}");
+        cc(&folder, target, "-Werror=implicit main.c one.o two.o");
+        assert_eq!(host(&folder, target).ran().status, 93, "{target}");
     }
     build(&folder, "c", "one.kal --export helpr -o one.o").fails(2, "did you mean `helper`");
     build(&folder, "c", "one.kal --prefix 1- -o one.o").fails(2, "is not a name");
@@ -199,6 +201,6 @@ fn a_library_in_c_has_values_of_32_bits_and_arrays_that_grow() {
         int main(void) { printf("%d %g %g", early, get(0), get(1)); }"#,
     );
     build(&folder, "c", "heap.kir -o heap.o").succeeds();
-    cc(&folder, "main.c heap.o");
-    assert_eq!(host(&folder).succeeds(), "-1 0.5 2.5");
+    cc(&folder, "c", "main.c heap.o");
+    assert_eq!(host(&folder, "c").succeeds(), "-1 0.5 2.5");
 }

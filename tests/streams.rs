@@ -44,7 +44,7 @@ fn targets() -> Vec<&'static str> {
     let mut targets = vec!["interp", "reference", "c", "wasm", "lua"];
     targets.extend(common::further_targets());
     targets.extend(cfg!(feature = "llvm").then_some("llvm"));
-    targets.extend(cfg!(target_arch = "x86_64").then_some("x64"));
+    targets.extend(common::tools::MACHINES);
     targets
 }
 
@@ -62,7 +62,8 @@ fn each_way(body: &str, test: impl Fn(&Way) + Sync) {
         if !["interp", "reference"].contains(&target) {
             let built = folder.join(target);
             common::kir().arg("build").arg(&source).args(["--target", target, "-o"]).arg(&built).succeeds();
-            ways.push(Way { target, name: format!("built for {target}"), words: vec![built] });
+            let words = [common::tools::emulator(target), vec![built]].concat();
+            ways.push(Way { target, name: format!("built for {target}"), words });
         }
     }
     std::thread::scope(|scope| {

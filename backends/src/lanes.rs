@@ -127,7 +127,9 @@ impl Loop {
             is_known.then(|| found.take(module, function, &inst.kind))??;
         }
         let Held::GoesOn { end, is_strict } = *found.held.get(&cond)? else { return None };
-        let fits = matches!(found.held[&counter], Held::Steps { offset: Some(1), .. })
+        // Counters seldom start below zero, so such a loop is too short.
+        let fits = end.as_int().is_none_or(|end| !(0..=MIN_ROUNDS).contains(&end))
+            && matches!(found.held[&counter], Held::Steps { offset: Some(1), .. })
             && found.streams.len() <= MAX_STREAMS
             && found.inputs.len() <= MAX_FLOAT_PARAMS
             && found.kernel.regs.len() - found.streams.len() <= MAX_FLOATS;

@@ -1,6 +1,9 @@
 //! The one way from a front end's KIR to a backend. Nothing else can reach a target's backend, so every
 //! command and every check tries the steps that users get.
 
+#[cfg(unix)]
+use std::{path::Path, process::Command};
+
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use kir::Program;
 use kir::legalise::{self, Form, Refusal, Takes};
@@ -172,8 +175,15 @@ impl Target {
     }
 
     /// Writes a file that runs by itself to `out`, in a scratch folder that has room for other files.
-    pub fn build(&self, program: Program, options: &Options, out: &std::path::Path) -> Result<()> {
+    pub fn build(&self, program: Program, options: &Options, out: &Path) -> Result<()> {
         self.backend.build(&self.prepare_to_run(program, options)?, options, out)
+    }
+
+    /// The command that runs what [`Self::build`] has written. Code for another processor needs an emulator.
+    pub fn command_for(&self, executable: &Path) -> Result<Command> {
+        self.backend
+            .foreign_system()
+            .map_or(Ok(Command::new(executable)), |system| system.emulating(executable))
     }
 
     /// Runs the program on this process's stdin, stdout and stderr, and gives its exit status.

@@ -134,7 +134,9 @@ impl Bench<'_> {
             }
             entrant.row.compile_seconds = Some(cost.wall.as_secs_f64());
             entrant.row.executable_bytes = Some(executable.metadata()?.len());
-            entrant.launch = Some(Launch { program: executable, arguments: Vec::new() });
+            let command = target.command_for(&executable)?;
+            let arguments = command.get_args().map(OsString::from).collect();
+            entrant.launch = Some(Launch { program: command.get_program().into(), arguments });
         } else {
             let arguments = [arguments("run"), case.grants.clone()].concat();
             entrant.launch = Some(Launch { program: own_command()?.get_program().into(), arguments });

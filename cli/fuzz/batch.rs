@@ -7,7 +7,6 @@
 //! the programs goes alone through `kir run`, the batch is compiled with `-g`, and each program is audited.
 
 use std::ops::RangeInclusive;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use kir_backends::Target;
@@ -138,7 +137,7 @@ impl Batch {
         let bundles = if description.build { pack(members, description.native) } else { Vec::new() };
         for setting in Setting::all_of(target, levels).into_iter().chain(heeds_debug.then_some(debug)) {
             for bundle in &bundles {
-                stop_at!(self.together(bundle, &setting, trial)?);
+                stop_at!(self.together(bundle, target, &setting, trial)?);
             }
             if !description.build {
                 stop_at!(each_alone(members.iter().copied(), &setting, trial)?);
@@ -149,7 +148,13 @@ impl Batch {
         Ok(None)
     }
 
-    fn together(&self, packed: &Packed, setting: &Setting, trial: &Trial) -> Result<Option<Finding>> {
+    fn together(
+        &self,
+        packed: &Packed,
+        target: &Target,
+        setting: &Setting,
+        trial: &Trial,
+    ) -> Result<Option<Finding>> {
         let Packed { specimen: bundle, stints } = packed;
         let members = || stints.iter().flat_map(|stint| stint.members.iter().copied());
         let (scratch, way) = (Scratch::new()?, Way::Built(setting.clone()));
@@ -165,7 +170,7 @@ impl Batch {
         }
         for stint in stints {
             let input = scratch.write("program.in", &stint.input)?;
-            let (found, _) = observe(&mut Command::new(&executable), Some(&input), patient.timeout)?;
+            let (found, _) = observe(&mut target.command_for(&executable)?, Some(&input), patient.timeout)?;
             let expected = stint.expected();
             if trial.judge(&way, &found, Some(&expected)).is_some() {
                 stop_at!(each_alone(stint.suspects(&found), setting, trial)?);

@@ -74,7 +74,7 @@ impl Trial<'_> {
                 if let Some(failed) = self.build(setting, &case, &executable)? {
                     return Ok(failed);
                 }
-                Command::new(executable)
+                registry::find(&setting.target)?.command_for(&executable)?
             }
             Way::Command(words) => command_on(words, &case.path),
         };

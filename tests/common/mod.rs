@@ -5,6 +5,7 @@
 
 pub mod browser;
 pub mod shapes;
+pub mod tools;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

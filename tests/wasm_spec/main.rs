@@ -59,13 +59,13 @@ fn faults(mut command: Command, steps: &[&Step], last: Option<&Step>) -> Vec<Str
     faults
 }
 
-fn faults_of(script: &Script, program: &Path, target: &str, level: &str) -> Vec<String> {
-    let (settings, executable) = (["--target", target, level], program.with_extension(""));
+fn faults_of(script: &Script, program: &Path, target: &str, options: &[&str]) -> Vec<String> {
+    let (settings, executable) = ([&["--target", target], options].concat(), program.with_extension(""));
     if target != "interp" {
         kir()
             .arg("build")
             .arg(program)
-            .args(settings)
+            .args(&settings)
             .arg("-o")
             .arg(&executable)
             .env("KIR_VERIFY", "1")
@@ -73,8 +73,8 @@ fn faults_of(script: &Script, program: &Path, target: &str, level: &str) -> Vec<
     }
     let command = || {
         let mut interpreter = kir();
-        interpreter.arg("run").arg(program).args(settings);
-        if target == "interp" { interpreter } else { Command::new(&executable) }
+        interpreter.arg("run").arg(program).args(&settings);
+        if target == "interp" { interpreter } else { common::tools::built(target, &executable) }
     };
     let (mut returning, mut found) = (Vec::new(), Vec::new());
     for step in &script.steps {
@@ -84,14 +84,16 @@ fn faults_of(script: &Script, program: &Path, target: &str, level: &str) -> Vec<
         }
     }
     found.extend(faults(command(), &returning, None));
-    found.into_iter().map(|fault| format!("{target} {level} {}:{fault}", script.name)).collect()
+    found.into_iter().map(|fault| format!("{target} {} {}:{fault}", options.join(" "), script.name)).collect()
 }
 
-fn check(target: &str) {
+fn check(target: &str, options: &[&str]) {
     let (folder, mut found) = (Folder::new(), Vec::new());
     for script in SCRIPTS.iter().filter(|script| !script.steps.is_empty()) {
         let program = folder.write("script.kir", &script.program);
-        found.extend(["-O0", "-O2"].iter().flat_map(|level| faults_of(script, &program, target, level)));
+        for level in ["-O0", "-O2"] {
+            found.extend(faults_of(script, &program, target, &[&[level], options].concat()));
+        }
     }
     assert!(found.is_empty(), "{} faults:\n{}", found.len(), found.join("\n"));
 }
@@ -100,11 +102,16 @@ macro_rules! on_targets {
     ($($target:ident)*) => {
         $(#[test]
         fn $target() {
-            check(stringify!($target));
+            check(stringify!($target), &[]);
         })*
     };
 }
-on_targets!(interp x64 c llvm wasm lua js python go java);
+on_targets!(interp x64 arm64 c llvm wasm lua js python go java);
+
+#[test]
+fn arm64_with_four_registers() {
+    check("arm64", &["--regs", "4"]);
+}
 
 #[test]
 fn malformed_and_invalid_modules_are_refused() {

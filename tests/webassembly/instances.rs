@@ -3,6 +3,7 @@
 use assert_cmd::Command;
 
 use crate::TARGETS;
+use crate::common::tools::{MACHINES, built, tool};
 use crate::common::{Folder, Run, kbackend, kfront, kir, repo};
 
 /// What each user of `library.wat` prints, after its own words for a missing import.
@@ -12,7 +13,7 @@ const PRINTED: &str = "12 11 4.25\nindex out of range\njello hello 0\n1 -1 65536
 const DEEP: &str = "def depth(n) if n < 1 then 0 else 1 + depth(n - 1); def at(i) { var a = [4, 5]; a[i] };";
 
 fn native_targets() -> impl Iterator<Item = &'static str> {
-    TARGETS.iter().copied().filter(|target| ["c", "llvm", "x64"].contains(target))
+    TARGETS.iter().copied().filter(|target| ["c", "llvm"].contains(target)).chain(MACHINES)
 }
 
 fn build(folder: &Folder, source: &std::path::Path, words: &str) {
@@ -22,6 +23,18 @@ fn build(folder: &Folder, source: &std::path::Path, words: &str) {
 fn in_folder(folder: &Folder, program: &str) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder.path()).timeout(std::time::Duration::from_secs(120));
+    command
+}
+
+fn cc(folder: &Folder, target: &str) -> Command {
+    let mut command = tool(target, "gcc");
+    command.current_dir(folder.path());
+    command
+}
+
+fn a_out(folder: &Folder, target: &str) -> Command {
+    let mut command = built(target, folder.join("a.out"));
+    command.current_dir(folder.path());
     command
 }
 
@@ -35,14 +48,14 @@ fn c_has_instances_on_every_native_target() {
             &format!("--target {target} -O{level} -o m.o"),
         );
         // As a shared library at one level, where thread-local data is reached in another way.
-        in_folder(&folder, "cc").args(["-shared", "m.o", "-o", "m.so"]).succeeds();
+        cc(&folder, target).args(["-shared", "m.o", "-o", "m.so"]).succeeds();
         let library = if level == 0 { "m.o" } else { "./m.so" };
-        in_folder(&folder, "cc")
+        cc(&folder, target)
             .args(["-Wall", "-Werror", "-I."])
             .arg(repo("tests/webassembly/library_user.c"))
             .arg(library)
             .succeeds();
-        let printed = in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
+        let printed = a_out(&folder, target).succeeds();
         assert_eq!(
             printed,
             format!("nothing supplies the import `env_twice`\n{PRINTED}"),
@@ -148,9 +161,8 @@ fn the_traps_of_kaleidoscope_can_be_caught_too() {
     );
     for target in native_targets() {
         build(&folder, &source, &format!("--target {target} -o deep.o"));
-        in_folder(&folder, "cc").args(["main.c", "deep.o", "-lm"]).succeeds();
-        let ran =
-            in_folder(&folder, folder.join("a.out").to_str().unwrap()).fails(70, "trap: stack overflow");
+        cc(&folder, target).args(["main.c", "deep.o", "-lm"]).succeeds();
+        let ran = a_out(&folder, target).fails(70, "trap: stack overflow");
         assert_eq!(ran.stdout, "stack overflow\nindex out of range\n  index 2, length 2\n1005\n", "{target}");
     }
 
@@ -211,8 +223,8 @@ fn an_instance_that_is_freed_closes_its_files() {
     );
     for target in native_targets() {
         build(&folder, &source, &format!("--target {target} --dir . -o files.o"));
-        in_folder(&folder, "cc").args(["main.c", "files.o"]).succeeds();
-        in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds();
+        cc(&folder, target).args(["main.c", "files.o"]).succeeds();
+        a_out(&folder, target).succeeds();
     }
 
     build(&folder, &source, "--target wasm --dir . -o files.mjs");
@@ -262,7 +274,6 @@ fn a_small_or_unknown_stack_overflows_as_a_trap() {
          (func (export \"wide\") (result i64) {loads} (call $back) {}))",
         "i64.rotl ".repeat(8999)
     );
-    build(&folder, &folder.write("m.wat", text), "--target x64 -O0 -o m.o");
     let main = r#"#include <pthread.h>
         #include <stdio.h>
         #include <stdlib.h>
@@ -288,11 +299,11 @@ fn a_small_or_unknown_stack_overflows_as_a_trap() {
           pthread_join(thread, &reason);
           puts(reason);
         }"#;
-    in_folder(&folder, "cc").arg(folder.write("main.c", main)).arg("m.o").succeeds();
-    assert_eq!(
-        in_folder(&folder, folder.join("a.out").to_str().unwrap()).succeeds(),
-        "stack overflow\n".repeat(2)
-    );
+    for target in MACHINES {
+        build(&folder, &folder.write("m.wat", &text), &format!("--target {target} -O0 -o m.o"));
+        cc(&folder, target).arg(folder.write("main.c", main)).arg("m.o").succeeds();
+        assert_eq!(a_out(&folder, target).succeeds(), "stack overflow\n".repeat(2));
+    }
 }
 
 #[test]

@@ -77,7 +77,7 @@ impl Simulator<'_> {
             let (block, site) = (&code.function.blocks[id], code.layout.sites[id]);
             assert!(site.has_frame == has_frame || site.ramp != Ramp::None);
             self.stack_pointer +=
-                code.layout.frame.depth(has_frame) - code.layout.frame.depth(site.has_frame);
+                code.layout.frame.stack(has_frame).depth - code.layout.frame.stack(site.has_frame).depth;
             has_frame = site.has_frame;
             let receives = |inst: &Inst<Op>| matches!(inst.op, mir::Op::Receive(_));
             for run in block.insts.chunk_by(|a, b| receives(a) && receives(b)) {
@@ -101,7 +101,7 @@ impl Simulator<'_> {
                     mir::Op::Table => id = block.succs[self.read(at, inst.args[0]) as usize],
                     mir::Op::Leave(call) => {
                         let next = self.depart(at, &code.function.tables.calls[call], inst);
-                        self.stack_pointer += code.layout.frame.depth(has_frame);
+                        self.stack_pointer += code.layout.frame.stack(has_frame).depth;
                         return next;
                     }
                 }

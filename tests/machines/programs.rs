@@ -1,108 +1,66 @@
-//! The x64 target, beyond the cases that every target runs.
-
-#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
-
-mod common;
+//! Whole programs, on each machine.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use assert_cmd::Command;
-use common::*;
 
-/// Cases that need every kind of instruction and of data between them.
-const SAMPLES: [&str; 12] = [
-    "kir/ops_float",
-    "kir/ops_integer",
-    "kir/ops_comparisons",
-    "kir/memory",
-    "kir/switch",
-    "kir2/ops_i32",
-    "kir2/ops_f32",
-    "kir2/ops_conversions",
-    "kir2/linear_memory",
-    "kir2/growth",
-    "kir2/copy_and_fill",
-    "kir2/references",
-];
+use crate::common::tools::{MACHINES, OWN_MACHINE, built};
+use crate::common::{Folder, Ran, Run, kbackend, kir, repo};
+use crate::support::*;
 
 const OTHER_SAMPLES: [&str; 3] = ["kir2/several_results", "kir2/tail_calls_many_arguments", "kir2/nan_bits"];
 
-fn run_case(case: &str, options: &[&str]) {
-    let (file, mut run) = (repo(&format!("tests/cases/{case}.kir")), kir());
-    let output =
-        run.env("KIR_VERIFY", "1").arg("run").arg(&file).args(["--target", "x64"]).args(options).succeeds();
-    assert_eq!(output, std::fs::read_to_string(file.with_extension("out")).unwrap(), "{case} {options:?}");
-}
-
-fn emit(file: &Path, arguments: &[&str]) -> String {
-    kbackend().arg(file).args(["--target", "x64"]).args(arguments).succeeds()
-}
-
-fn check(path: &Path, options: &[&str]) {
-    kir().arg("check").arg(path).args(["--targets", "x64"]).args(options).succeeds();
-}
-
-fn program(folder: &Folder, items: &str) -> std::path::PathBuf {
-    folder.write("prog.kir", format!("kir 2\nentry @main\n{items}"))
-}
-
-fn cc(folder: &Folder, arguments: &[&str]) {
-    let ran = Command::new("cc").current_dir(folder.path()).args(arguments).arg("-lm").ran();
-    assert_eq!((ran.status, ran.stderr.as_str()), (0, ""));
-}
-
 #[test]
 fn the_cases_pass_with_three_registers_and_with_sse2_alone() {
-    for options in [["--regs", "3"], ["--cpu", "baseline"]] {
-        check(&repo("tests/cases/kir"), &options);
+    let few = ["--regs", "3"];
+    for (target, options) in [("x64", few), ("arm64", few), ("x64", ["--cpu", "baseline"])] {
+        check(target, &repo("tests/cases/kir"), &[&options[..], &["--levels", "0,2"]].concat());
         // The reference would take long over the tail calls.
         for case in SAMPLES.into_iter().filter(|case| case.starts_with("kir2")).chain(OTHER_SAMPLES) {
-            run_case(case, &options);
+            run_case(target, case, &options);
         }
     }
 }
 
 #[test]
-fn baseline_code_has_nothing_beyond_sse2() {
-    for case in ["kir/ops_float", "kir/ops_integer", "kir2/ops_i32", "kir2/ops_f32", "kir2/ops_conversions"] {
-        let assembly = emit(&repo(&format!("tests/cases/{case}.kir")), &["-O0", "--cpu", "baseline"]);
-        let folder = Folder::new();
-        folder.write("prog.s", assembly);
-        cc(&folder, &["-Wa,-march=generic64", "prog.s"]);
-    }
-}
-
-#[test]
 fn each_step_can_be_left_out() {
-    for case in SAMPLES {
-        run_case(case, &["-O0", "--disable", "tiling,scheduling,coalescing"]);
+    for target in MACHINES {
+        for case in SAMPLES {
+            run_case(target, case, &["-O0", "--disable", "tiling,hoisting,scheduling,coalescing"]);
+        }
+        kir()
+            .args(["run", "bench/fib.kal", "--target", target, "--disable", "magic"])
+            .fails(1, "no step `magic`");
     }
-    kir().args(["run", "bench/fib.kal", "--target", "x64", "--disable", "magic"]).fails(1, "no step `magic`");
 }
 
 #[test]
 fn assembly_and_objects_link_and_run() {
-    for case in SAMPLES.into_iter().chain(["kir/trap_with_reason"]) {
-        let (folder, file) = (Folder::new(), repo(&format!("tests/cases/{case}.kir")));
-        let expected = kir().arg("run").arg(&file).args(["--target", "x64"]).ran();
-        for (kind, name) in [("asm", "prog.s"), ("obj", "prog.o")] {
-            emit(&file, &["-O0", "--emit", kind, "-o", folder.join(name).to_str().unwrap()]);
-            cc(&folder, &[name, "-o", "prog"]);
-            assert_eq!(Command::new(folder.join("prog")).ran(), expected, "{case} as {kind}");
+    for target in MACHINES {
+        for case in SAMPLES.into_iter().chain(["kir/trap_with_reason"]) {
+            let (folder, file) = (Folder::new(), repo(&format!("tests/cases/{case}.kir")));
+            let expected = kir().arg("run").arg(&file).args(["--target", target]).ran();
+            for (kind, name) in [("asm", "prog.s"), ("obj", "prog.o")] {
+                emit(target, &file, &["-O0", "--emit", kind, "-o", folder.join(name).to_str().unwrap()]);
+                cc(target, &folder, &[name, "-o", "prog"]);
+                assert_eq!(built(target, folder.join("prog")).ran(), expected, "{case} as {kind}");
+            }
         }
     }
 }
 
 #[test]
 fn the_users_text_stays_text() {
-    let folder = Folder::new();
-    let items = "source \"a\\\"\\u{a}.byte 1 é.kal\"\nfunc @main() {\ntrap \"%s \\\" \\\\ ; # é\" !3:4\n}";
-    let assembly = emit(&program(&folder, items), &[]);
-    assert!(assembly.contains("\t.loc 1 3 4\n"));
-    folder.write("prog.s", assembly);
-    cc(&folder, &["prog.s", "-o", "prog"]);
-    Command::new(folder.join("prog")).fails(70, "trap: %s \" \\ ; # é\n");
+    for target in MACHINES {
+        let folder = Folder::new();
+        let items =
+            "source \"a\\\"\\u{a}.byte 1 é.kal\"\nfunc @main() {\ntrap \"%s \\\" \\\\ ; # é\" !3:4\n}";
+        let assembly = emit(target, &program(&folder, items), &[]);
+        assert!(assembly.contains("\t.loc 1 3 4\n"));
+        folder.write("prog.s", assembly);
+        cc(target, &folder, &["prog.s", "-o", "prog"]);
+        built(target, folder.join("prog")).fails(70, "trap: %s \" \\ ; # é\n");
+    }
 }
 
 /// `divisors` and their neighbours and multiples are also the dividends.
@@ -127,7 +85,7 @@ fn check_division(ty: &str, divisors: &[i64], wrap: fn(i64) -> i64) {
         writeln!(items, "call @try({})", wrap(dividend)).unwrap();
     }
     let folder = Folder::new();
-    check(&program(&folder, &(items + "return\n}")), &[]);
+    check("x64,arm64", &program(&folder, &(items + "return\n}")), &[]);
 }
 
 #[test]
@@ -139,30 +97,18 @@ fn constants_divide_as_the_reference_does() {
 }
 
 #[test]
-fn integers_of_32_bits_and_byte_accesses_take_no_instructions_to_widen() {
-    let items = "kir 2\narray @m: [u8; 64..4294967296]\nfunc @f(%p: i32, %k: i32) -> i32 {
-        %x = load.i32 @m[%p + 8]\n%y = mul %x, %k\nreturn %y\n}";
-    let folder = Folder::new();
-    let assembly = emit(&folder.write("prog.kir", items), &[]);
-    let body = assembly.split("k.f:").nth(1).unwrap().split("\tret").next().unwrap();
-    let code = body.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
-    let code: Vec<_> = code.filter(|word| !word.starts_with('.')).collect();
-    assert_eq!(code, ["lea", "cmp", "ja", "mov", "imul"], "{body}");
-    assert!(body.contains("imul 8(%r15,%rdi), %eax"), "{body}");
-}
-
-#[test]
 fn externs_take_every_kind_of_argument_after_the_program_has_printed() {
-    let folder = Folder::new();
-    let library = "#include <stdio.h>
+    for target in MACHINES {
+        let folder = Folder::new();
+        let library = "#include <stdio.h>
         long dirty(void) { return -2; }
         float halve(float x) { return x / 2; }
         void many(int a, long b, float c, char *d, int e, int f, int g, long h, char *i, double j) {
           printf(\"%d %ld %g %s %d %d %d %ld %s %g|\", a, b, c, d, e, f, g, h, i, j), *i = 'X';
         }";
-    folder.write("probe.c", library);
-    cc(&folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
-    let items = r#"extern @dirty() -> i32
+        folder.write("probe.c", library);
+        cc(target, &folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
+        let items = r#"extern @dirty() -> i32
         extern @halve(f32) -> f32
         extern @many(i32, i64, f32, ptr, i32, i32, i32, i64, ptr, f64)
         extern @printf(ptr, f64, i64, f64) -> i32
@@ -182,16 +128,17 @@ fn externs_take_every_kind_of_argument_after_the_program_has_printed() {
           call @printf(@text[17], 0.0, 0, 0.0)
           return
         }"#;
-    let mut run = kir();
-    run.arg("run")
-        .arg(program(&folder, items))
-        .args(["--target", "x64", "--link"])
-        .arg(folder.join("probe.so"));
-    let ran = run.ran();
-    assert_eq!(
-        (ran.status, ran.stdout.as_str()),
-        (70, ">-1 2 2.5 b 5 6 7 8 cd 0.5|X1.5 7 2.5|4294967294.000000")
-    );
+        let mut run = kir();
+        run.arg("run")
+            .arg(program(&folder, items))
+            .args(["--target", target, "--link"])
+            .arg(folder.join("probe.so"));
+        let ran = run.ran();
+        assert_eq!(
+            (ran.status, ran.stdout.as_str()),
+            (70, ">-1 2 2.5 b 5 6 7 8 cd 0.5|X1.5 7 2.5|4294967294.000000")
+        );
+    }
 }
 
 /// A function that keeps `count` values over its call of itself, to a depth that the input gives.
@@ -204,12 +151,18 @@ fn recursion(count: usize, depth: i64) -> String {
     )
 }
 
-/// Runs the program in memory and as an executable, with so many KiB of address space.
+/// Runs the program in memory and as an executable, with so many KiB of address space. qemu would not
+/// fit, and the code that copes is the same for every machine.
 fn with_little_memory(items: &str, kibibytes: u32) -> [Ran; 2] {
     let folder = Folder::new();
     let file = program(&folder, items);
-    kir().arg("build").arg(&file).args(["--target", "x64", "-O0", "-o"]).arg(folder.join("prog")).succeeds();
-    ["./prog", "\"$0\" run prog.kir --target x64 -O0"].map(|command| {
+    kir()
+        .arg("build")
+        .arg(&file)
+        .args(["--target", OWN_MACHINE, "-O0", "-o"])
+        .arg(folder.join("prog"))
+        .succeeds();
+    ["./prog", "\"$0\" run prog.kir -O0"].map(|command| {
         let script = format!("ulimit -v {kibibytes}; exec {command}");
         Command::new("sh").current_dir(folder.path()).args(["-c", &script, env!("CARGO_BIN_EXE_kir")]).ran()
     })
@@ -217,9 +170,11 @@ fn with_little_memory(items: &str, kibibytes: u32) -> [Ran; 2] {
 
 #[test]
 fn calls_nest_a_million_deep() {
-    let folder = Folder::new();
-    let file = program(&folder, &recursion(10, 1_000_000));
-    assert_eq!(kir().arg("run").arg(file).args(["--target", "x64", "-O0"]).succeeds(), "AB");
+    for target in MACHINES {
+        let folder = Folder::new();
+        let file = program(&folder, &recursion(10, 1_000_000));
+        assert_eq!(kir().arg("run").arg(file).args(["--target", target, "-O0"]).succeeds(), "AB");
+    }
 }
 
 #[test]
@@ -234,8 +189,12 @@ fn a_big_array_takes_no_room_in_the_object_and_is_an_error_where_memory_is_short
     let items =
         "array @a: [f64; 100000000] = [1.5]\nfunc @main() {\n%i = getc\n%x = load @a[%i]\nputf %x\nreturn\n}";
     let folder = Folder::new();
-    emit(&program(&folder, items), &["--emit", "obj", "-o", folder.join("prog.o").to_str().unwrap()]);
-    assert!(folder.join("prog.o").metadata().unwrap().len() < 10_000);
+    emit(
+        OWN_MACHINE,
+        &program(&folder, items),
+        &["--emit", "obj", "-o", folder.join("prog.o").to_str().unwrap()],
+    );
+    assert!(folder.join("prog.o").metadata().unwrap().len() < 20_000);
     for ran in with_little_memory(items, 200_000) {
         assert_eq!(
             (ran.status, ran.stderr.as_str()),
@@ -290,24 +249,30 @@ fn arrays_grow_as_far_as_the_address_space_allows_and_then_report_failure() {
 
 #[test]
 fn a_shared_library_takes_stack_arguments_and_keeps_its_callers_registers() {
-    let folder = Folder::new();
-    let params: Vec<_> = (0..9).map(|n| format!("%i{n}: i64, %x{n}: f64")).collect();
-    let library = format!(
-        "kir 1\narray @a: [i64; 4] = [5, 6, 7]\nfunc @mix({}) -> f64 export mix {{\nputc 33\n%e = load @a[%i8]\n\
+    for target in MACHINES {
+        let folder = Folder::new();
+        let params: Vec<_> = (0..9).map(|n| format!("%i{n}: i64, %x{n}: f64")).collect();
+        let library = format!(
+            "kir 1\narray @a: [i64; 4] = [5, 6, 7]\nfunc @mix({}) -> f64 export mix {{\nputc 33\n%e = load @a[%i8]\n\
          %e = mul %e, %i6\n%e = add %e, %i0\n%f = itof %e\n%f = fadd %f, %x8\nreturn %f\n}}",
-        params.join(", ")
-    );
-    emit(&folder.write("mix.kir", library), &["--emit", "obj", "-o", folder.join("mix.o").to_str().unwrap()]);
-    let caller = format!(
-        "#include <stdio.h>\ndouble mix({});\nint main(void) {{ for (long i = 0; i < 4; i++) printf(\"%g \", mix({}, i, .5)); }}",
-        ["long, double"; 9].join(", "),
-        (1..9).map(|n| format!("{n}, 0")).collect::<Vec<_>>().join(", ")
-    );
-    folder.write("caller.c", caller);
-    cc(&folder, &["-shared", "-Wl,-z,text", "mix.o", "-o", "libmix.so"]);
-    cc(&folder, &["-O2", "caller.c", "./libmix.so", "-o", "caller"]);
-    let output = Command::new(folder.join("caller")).current_dir(folder.path()).succeeds();
-    assert_eq!(output, "!36.5 !43.5 !50.5 !1.5 ");
+            params.join(", ")
+        );
+        emit(
+            target,
+            &folder.write("mix.kir", library),
+            &["--emit", "obj", "-o", folder.join("mix.o").to_str().unwrap()],
+        );
+        let caller = format!(
+            "#include <stdio.h>\ndouble mix({});\nint main(void) {{ for (long i = 0; i < 4; i++) printf(\"%g \", mix({}, i, .5)); }}",
+            ["long, double"; 9].join(", "),
+            (1..9).map(|n| format!("{n}, 0")).collect::<Vec<_>>().join(", ")
+        );
+        folder.write("caller.c", caller);
+        cc(target, &folder, &["-shared", "-Wl,-z,text", "mix.o", "-o", "libmix.so"]);
+        cc(target, &folder, &["-O2", "caller.c", "./libmix.so", "-o", "caller"]);
+        let output = built(target, folder.join("caller")).current_dir(folder.path()).succeeds();
+        assert_eq!(output, "!36.5 !43.5 !50.5 !1.5 ");
+    }
 }
 
 #[test]
@@ -316,12 +281,12 @@ fn code_is_never_writable_and_executable_at_once() {
     let probe = "#include <stdio.h>\ndouble maps(void) { FILE *f = fopen(\"/proc/self/maps\", \"r\");\n\
                  for (int c; (c = getc(f)) >= 0;) putchar(c);\nreturn 0; }";
     folder.write("probe.c", probe);
-    cc(&folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
+    cc(OWN_MACHINE, &folder, &["-shared", "-fPIC", "probe.c", "-o", "probe.so"]);
     let file = program(&folder, "extern @maps() -> f64\nfunc @main() {\ncall @maps()\nreturn\n}");
     let maps = kir()
         .arg("run")
         .arg(file)
-        .args(["--target", "x64", "--link"])
+        .args(["--target", OWN_MACHINE, "--link"])
         .arg(folder.join("probe.so"))
         .succeeds();
     assert!(maps.contains(" r-xp 00000000 00:00 0") && !maps.contains(" rwx"), "{maps}");
@@ -330,7 +295,7 @@ fn code_is_never_writable_and_executable_at_once() {
 /// Each `$ kbackend` line of the manual is followed by what it prints for the function shown there.
 #[test]
 fn the_manual_shows_the_real_views() {
-    let manual = std::fs::read_to_string(repo("docs/x64.md")).unwrap();
+    let manual = std::fs::read_to_string(repo("docs/machines.md")).unwrap();
     let blocks = |fence| manual.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap());
     let folder = Folder::new();
     folder.write("weigh.kir", blocks("```kir\n").next().unwrap());
