@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import arm64
 import elvm
 import languages
 import maths
@@ -23,6 +24,7 @@ SUITES = {
     "maths": maths.beside_glibc,
     "start-up": speed.start_up,
     "x64-steps": speed.x64_steps,
+    "arm64": arm64.beside_gcc,
     "front-end": scale.front_end,
     "back-end": scale.back_end,
     "growth": scale.growth,

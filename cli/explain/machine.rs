@@ -1,4 +1,4 @@
-//! Draws the x64 backend's schedules and interference graphs.
+//! Draws a machine's schedules and interference graphs.
 
 use std::collections::HashMap;
 use std::f64::consts::TAU;
@@ -95,7 +95,7 @@ fn circle(Interference { values, edges, copies }: &Interference) -> String {
         1..=MAX_VALUES => {}
         _ => {
             return note(format!(
-                "With {count} values, this is too large to draw. `kbackend --target x64 --emit interference` writes it for Graphviz."
+                "With {count} values, this is too large to draw. `kbackend --emit interference` writes it for Graphviz."
             ));
         }
     }

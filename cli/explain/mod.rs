@@ -25,6 +25,7 @@ pub fn page(title: &str, level: u8, Explanation { source, groups, omission }: &E
     };
     fill(TEMPLATE, |placeholder| match placeholder {
         "title" => text(title).into(),
+        "machine" => kir_driver::registry::OWN_MACHINE.into(),
         "level" => level.to_string(),
         "buttons" => groups.iter().map(group).collect(),
         "notice" => omission.iter().map(notice).collect(),

@@ -2,13 +2,13 @@
 
 // The page's whole state is in its address, as `#show=kir,cfg&line=5&pass=2`, so a link brings it back.
 
-const USUAL_PANES = "kir,cfg,x64";
+const USUAL_PANES = `kir,cfg,${document.body.dataset.machine}`;
 
 /** @type {Record<string, string>} */
 const COMMENTS = {
   kal: "#.*",
   kir: "#.*",
-  asm: "#.*",
+  asm: "# .*|//.*",
   c: "/\\*.*|//.*",
   ll: ";.*",
   wat: ";;.*|\\(;.*?;\\)",

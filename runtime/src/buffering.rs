@@ -1,4 +1,4 @@
-//! How output is buffered, in the interpreters and in the code of `x64` alike.
+//! How output is buffered, in the interpreters and in our own machine code alike.
 
 pub const BUFFER_BYTES: usize = 8192;
 

@@ -299,7 +299,7 @@ fn the_manual_shows_the_real_views() {
     let blocks = |fence| manual.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap());
     let folder = Folder::new();
     folder.write("weigh.kir", blocks("```kir\n").next().unwrap());
-    assert_eq!(blocks("```console\n$ kbackend ").count(), 4);
+    assert_eq!(blocks("```console\n$ kbackend ").count(), 5);
     for block in blocks("```console\n$ kbackend ") {
         let (command, shown) = block.split_once('\n').unwrap();
         let printed = kbackend().current_dir(folder.path()).args(command.split(' ')).succeeds();

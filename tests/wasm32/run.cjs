@@ -42,6 +42,8 @@ const KINDS = [
   ["wasm", "wat"],
   ["x64", "asm"],
   ["x64", "obj"],
+  ["arm64", "asm"],
+  ["arm64", "obj"],
 ];
 
 const compiled = new WebAssembly.Module(fs.readFileSync(modulePath));

@@ -1,7 +1,7 @@
-//! Takes constants and addresses out of innermost loops, for a machine whose instructions cannot hold them.
+//! Takes constants and addresses out of loops, for a machine whose instructions cannot hold them.
 //!
 //! KIR's optimiser cannot, since there they are operands. Each takes a register throughout the loop, so only a few
-//! move, and none if the loop usually makes a call.
+//! move, and none if the loop usually makes a call. Inner loops come first, and what leaves one may leave the next.
 //!
 //! ```text
 //!                                    %one = mov 1.0
@@ -11,7 +11,7 @@
 //! ```
 
 use index_vec::{IndexVec, index_vec};
-use kir::analysis::Cfg;
+use kir::analysis::{Cfg, Dominators, LoopId, Loops};
 use rustc_hash::FxHashSet;
 
 use super::mir::{Arg, BlockId, Function, Inst, Op, Operation, Reg, Tables};
@@ -20,64 +20,88 @@ use super::registers::{Class, RegSet};
 /// They may take one in so many of the registers.
 const SHARE: usize = 3;
 
-pub fn hoist<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>, registers: RegSet) {
-    let members = cfg.rpo().iter().filter_map(|&block| Some((function.blocks[block].inner_loop?, block)));
-    let mut members: Vec<_> = members.collect();
-    if members.is_empty() {
-        return;
-    }
-    // The sort is stable, which leaves each loop's header first.
-    members.sort_by_key(|&(id, _)| id);
-    let mut stand_ins = index_vec![None; function.regs.len()];
-    for members in members.chunk_by(|a, b| a.0 == b.0) {
-        let (id, header) = members[0];
-        let is_outside = |&block: &BlockId| function.blocks[block].inner_loop != Some(id);
-        let entries: Vec<_> = cfg.preds(header).iter().copied().filter(is_outside).collect();
-        let blocks: Vec<_> = members.iter().map(|&(_, block)| block).collect();
-        let room = Class::ALL.map(|class| registers.only(class).len() / SHARE);
-        hoist_from(function, &blocks, &entries, room, &mut stand_ins);
-    }
-    let insts = function.blocks.iter_mut().flat_map(|block| &mut block.insts);
-    insts.flat_map(Inst::uses_mut).for_each(|reg| *reg = stand_ins[*reg].unwrap_or(*reg));
+/// How many more of each class may move.
+type Room = [usize; 2];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Unmoved,
+    /// It has taken its room.
+    Moved,
+    /// It is the same as this one, which has moved.
+    Replaced(Reg),
 }
 
-/// `entries` lead into the loop of `blocks`. A register that is the same as one that has moved gets that as its stand-in.
+pub fn hoist<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>, registers: RegSet) {
+    if !cfg.has_cycle() {
+        return;
+    }
+    let loops = Loops::new(cfg, &Dominators::new(cfg));
+    // Those of each loop that are in no inner one.
+    let mut own_blocks: IndexVec<LoopId, Vec<BlockId>> = loops.all.iter().map(|_| Vec::new()).collect();
+    for &block in cfg.rpo() {
+        loops.innermost(block).into_iter().for_each(|id| own_blocks[id].push(block));
+    }
+    let room = Class::ALL.map(|class| registers.only(class).len() / SHARE);
+    let mut rooms: IndexVec<LoopId, Room> = index_vec![room; loops.all.len()];
+    let mut fates = index_vec![Fate::Unmoved; function.regs.len()];
+    for (id, this) in loops.all.iter_enumerated() {
+        let entries: Vec<_> =
+            cfg.preds(this.header).iter().copied().filter(|&pred| !loops.contains(id, pred)).collect();
+        // A table would pay for every loop that it leads to, and another loop in each of its own rounds.
+        let is_fit = |&entry: &BlockId| cfg.succs(entry).len() <= 2 && loops.innermost(entry) == this.parent;
+        if entries.iter().all(is_fit) {
+            hoist_from(function, &own_blocks[id], this.is_innermost(), &entries, &mut rooms[id], &mut fates);
+        }
+        if let Some(parent) = this.parent {
+            rooms[parent] = [0, 1].map(|class| rooms[parent][class].min(rooms[id][class]));
+        }
+    }
+    for reg in function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(Inst::uses_mut) {
+        while let Fate::Replaced(other) = fates[*reg] {
+            *reg = other;
+        }
+    }
+}
+
+/// `entries` lead into the loop. Only if `blocks` are the whole of it can an instruction that reads registers move.
 fn hoist_from<O: Operation>(
     function: &mut Function<O>,
     blocks: &[BlockId],
+    is_whole: bool,
     entries: &[BlockId],
-    mut room: [usize; 2],
-    stand_ins: &mut IndexVec<Reg, Option<Reg>>,
+    room: &mut Room,
+    fates: &mut IndexVec<Reg, Fate>,
 ) {
     let insts = |&block: &BlockId| &function.blocks[block].insts;
     let starts: f32 = entries.iter().map(|&entry| function.blocks[entry].weight).sum();
     let mut busy: Vec<_> = blocks.iter().copied().filter(|&id| function.blocks[id].weight > starts).collect();
-    let makes_calls = busy.iter().flat_map(insts).any(|inst| matches!(inst.op, Op::Call(_)));
-    // A table would pay for every loop that it leads to, and another loop in each of its own rounds.
-    let is_unfit = |&entry: &BlockId| {
-        function.blocks[entry].succs.len() > 2 || function.blocks[entry].inner_loop.is_some()
-    };
-    if makes_calls || entries.iter().any(is_unfit) {
+    if busy.iter().flat_map(insts).any(|inst| matches!(inst.op, Op::Call(_))) {
+        *room = [0; 2];
         return;
     }
     let written: FxHashSet<Reg> = blocks.iter().flat_map(insts).filter_map(Inst::def).collect();
     busy.sort_by(|&a, &b| function.blocks[b].weight.total_cmp(&function.blocks[a].weight));
 
     let (Function { blocks, regs, tables, .. }, mut moved) = (function, Vec::<Inst<O>>::new());
+    let most = room.iter().sum::<usize>();
     for block in busy {
         blocks[block].insts.retain(|inst| {
             // A register of KIR's may be written elsewhere too.
             let Some(dst) = inst.def().filter(|&dst| regs[dst].source.is_none()) else { return true };
-            if !is_constant(inst) || inst.uses().any(|reg| written.contains(&reg)) {
+            if !is_constant(inst) || inst.uses().any(|reg| !is_whole || written.contains(&reg)) {
                 return true;
             }
-            if let Some(twin) = moved.iter().find(|other| are_alike(tables, inst, other)) {
-                stand_ins[dst] = twin.def();
+            if let Some(twin) = moved.iter().find(|other| are_alike(tables, inst, other)).and_then(Inst::def)
+            {
+                fates[dst] = if twin == dst { Fate::Moved } else { Fate::Replaced(twin) };
                 return false;
             }
             let room = &mut room[regs[dst].class as usize];
-            let Some(less) = room.checked_sub(1) else { return true };
-            *room = less;
+            if *room == 0 || moved.len() == most {
+                return true;
+            }
+            *room -= usize::from(std::mem::replace(&mut fates[dst], Fate::Moved) == Fate::Unmoved);
             moved.push(inst.clone());
             false
         });

@@ -98,7 +98,11 @@ impl Assembler {
         self.list_instruction(|writer| {
             let symbol =
                 symbol.map(|symbol| symbol_text(writer, symbol, mnemonic == Adrp)).unwrap_or_default();
-            let operands: Vec<_> = operands.iter().map(|operand| operand.text(&symbol)).collect();
+            let operands: Vec<_> = operands
+                .iter()
+                .filter(|operand| !matches!(operand, Operand::Shift(Shift::Lsl, 0)))
+                .map(|operand| operand.text(&symbol))
+                .collect();
             format!("{mnemonic} {}", operands.join(", ")).trim_end().into()
         });
     }
