@@ -58,7 +58,14 @@ fn the_page_links_every_stage_to_the_source() {
         ("ssa", "fmul"),
         ("optimised", "fmul"),
     ];
-    linked.extend([("cfg", "fmul"), ("x64", "mulsd"), ("arm64", "fmul"), ("tiles", "fmul"), ("tiles-arm64", "fmul"), ("wasm", "f64.mul")]);
+    linked.extend([
+        ("cfg", "fmul"),
+        ("x64", "mulsd"),
+        ("arm64", "fmul"),
+        ("tiles", "fmul"),
+        ("tiles-arm64", "fmul"),
+        ("wasm", "f64.mul"),
+    ]);
     linked.extend(cfg!(feature = "llvm").then_some(("llvm", "fmul")));
     for (pane, words) in linked {
         let chosen = browser.texts(&format!("#pane-{pane} .chosen")).join("\n");

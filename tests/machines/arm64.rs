@@ -168,6 +168,7 @@ fn the_other_processors_missing_tools_are_named() {
     cc(OWN_MACHINE, &folder, &["-shared", "own.c", "-o", "ours.so"]);
     cc(other, &folder, &["-shared", "own.c", "-o", "theirs.so"]);
     in_folder(other, &folder, "kir run own.kal --link ours.so").fails(1, "it is no shared library for");
+    assert_eq!(script_in(other, &folder, &["kir run one.kal --link atomic"]), "Evaluated to 1.000000\n");
     let ran = in_folder(other, &folder, "kir build own.kal --link theirs.so -o own")
         .fails(1, "`absent` is not defined");
     assert!(!ran.stderr.contains("`own` is not"), "{ran:?}");

@@ -253,16 +253,26 @@ fn a_huge_frame_does_not_step_over_the_guard_of_its_callers_stack() {
         each(&|n| format!("%v{n} = mul %n, {}\n", n + 11)),
         each(&|n| format!("%n = xor %n, %v{n}\n")),
     );
+    // The way in for C has to leave room for the arguments of the tail call.
+    let relay = format!(
+        "kir 2\nfunc @f(%n: i64) -> i64 export f {{\ntailcall @g({}%n)\n}}\nfunc @g({}%n: i64) -> i64 {{\nreturn %n\n}}",
+        each(&|_| "7, ".into()),
+        each(&|n| format!("%p{n}: i64, ")),
+    );
     let caller = r#"#include <pthread.h>
         #include <signal.h>
         #include <sys/mman.h>
         #include <unistd.h>
         long f(long);
         static char spare[1 << 16];
-        static void caught(int signal) { _exit(write(1, "caught", 6) < 0); }
+        static char *memory;
+        static void caught(int signal) {
+          for (int at = 0; at < (1 << 19) - getpagesize(); at++) if (memory[at]) _exit(1);
+          _exit(write(1, "caught", 6) < 0);
+        }
         static void *run(void *none) { sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, 0); f(0); return 0; }
         int main(void) {
-          char *memory = mmap(0, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          memory = mmap(0, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
           pthread_attr_t attributes;
           pthread_t thread;
           mprotect(memory + (1 << 19) - getpagesize(), getpagesize(), PROT_NONE);
@@ -270,8 +280,8 @@ fn a_huge_frame_does_not_step_over_the_guard_of_its_callers_stack() {
           pthread_attr_init(&attributes), pthread_attr_setstack(&attributes, memory + (1 << 19), 1 << 17);
           pthread_create(&thread, &attributes, run, 0), pthread_join(thread, 0);
         }"#;
-    for target in MACHINES {
+    for (target, library) in MACHINES.into_iter().flat_map(|target| [(target, &library), (target, &relay)]) {
         let lines = ["kbackend f.kir -O0 --emit obj -o f.o", "gcc main.c f.o -pthread", "./a.out"];
-        assert_eq!(script(target, &[("f.kir", &library), ("main.c", caller)], &lines), "caught", "{target}");
+        assert_eq!(script(target, &[("f.kir", library), ("main.c", caller)], &lines), "caught", "{target}");
     }
 }

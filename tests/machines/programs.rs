@@ -306,3 +306,21 @@ fn the_manual_shows_the_real_views() {
         assert!(shown.split("...\n").all(|part| printed.contains(part)), "{command} prints\n{printed}");
     }
 }
+
+/// The room for them is more than one instruction can take from the stack pointer.
+#[test]
+fn the_entry_point_makes_a_tail_call_with_hundreds_of_arguments() {
+    let params: String = (0..601).map(|n| format!("%p{n}: i64, ")).collect();
+    let items = format!(
+        "func @f({params}%n: i64) {{\nputc %p600\nbranch %n, deeper, done\ndeeper:\ncall @f({0}0)\nputc 33\nreturn\ndone:\nreturn\n}}
+         func @main() {{\ntailcall @f({0}1)\n}}",
+        "65, ".repeat(601)
+    );
+    let folder = Folder::new();
+    for target in MACHINES {
+        assert_eq!(
+            kir().arg("run").arg(program(&folder, &items)).args(["-O0", "--target", target]).succeeds(),
+            "AA!"
+        );
+    }
+}

@@ -20,19 +20,30 @@ use inkwell::values::{
 
 const FENCE: &str = "llvm.arithmetic.fence";
 
+/// `value` as a fence gives it, which is put before `place`.
+pub(crate) fn fenced<'c>(
+    module: &Module<'c>,
+    value: BasicValueEnum<'c>,
+    place: InstructionValue<'c>,
+) -> Result<BasicValueEnum<'c>> {
+    let fence = Intrinsic::find(FENCE).and_then(|fence| fence.get_declaration(module, &[value.get_type()]));
+    let builder = module.get_context().create_builder();
+    builder.position_before(&place);
+    Ok(builder
+        .build_call(fence.context("LLVM has no such fence")?, &[value.into()], "")?
+        .try_as_basic_value()
+        .unwrap_basic())
+}
+
 /// Puts a fence after every sum and difference, since folding and inlining can make any of them a step.
 pub(crate) fn hide(module: &Module) -> Result<()> {
-    let fence = Intrinsic::find(FENCE).context("LLVM lacks an intrinsic")?;
-    let builder = module.get_context().create_builder();
     let is_sum = |inst: &InstructionValue| {
         matches!(inst.get_opcode(), InstructionOpcode::FAdd | InstructionOpcode::FSub)
     };
     let blocks = module.get_functions().flat_map(FunctionValue::get_basic_block_iter);
     for sum in blocks.flat_map(|block| block.get_instructions()).filter(is_sum) {
         let value = BasicValueEnum::try_from(sum.as_any_value_enum()).expect("a sum has a value");
-        let fence = fence.get_declaration(module, &[value.get_type()]).context("LLVM has no such fence")?;
-        builder.position_before(&sum.get_next_instruction().expect("a sum ends no block"));
-        let fenced = builder.build_call(fence, &[value.into()], "")?.try_as_basic_value().unwrap_basic();
+        let fenced = fenced(module, value, sum.get_next_instruction().expect("a sum ends no block"))?;
         let call = fenced.as_instruction_value().expect("a call is an instruction");
         sum.replace_all_uses_with(&call);
         call.set_operand(0, value);

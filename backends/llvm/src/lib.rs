@@ -2,7 +2,7 @@
 //!
 //! `module` adds a program to the prelude, `function` translates each body and `debug` describes it to
 //! a debugger. The IR has no fast-math flags and no poison, so LLVM's own pipeline may do as it likes,
-//! but for one fault of its own, which `counters` avoids.
+//! but for two faults of its own, which `counters` and `selects` avoid.
 
 #![doc(hidden)]
 
@@ -17,6 +17,7 @@ mod machine;
 mod memory;
 mod module;
 mod ops;
+mod selects;
 mod tail_calls;
 mod unit;
 mod ways_in;
@@ -120,5 +121,8 @@ fn compile<'c>(
     let module = module::translate(context, machine, plan, options, keeps_functions)?;
     module.verify().map_err(|error| failure(error).context("the llvm target made invalid IR"))?;
     machine.optimize(&module)?;
+    if cfg!(target_arch = "aarch64") {
+        selects::hide(&module)?;
+    }
     Ok(module)
 }

@@ -1,7 +1,5 @@
 //! The tools that link and run code for another processor than this machine's.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -37,24 +35,31 @@ impl System {
         Ok(command)
     }
 
+    /// Where the compiler looks for libraries, with colons between the folders.
+    fn library_path(&self) -> Result<String> {
+        let listing = run_tool(Command::new(self.compiler()?).env("LC_ALL", "C").arg("-print-search-dirs"))?;
+        let listing = String::from_utf8_lossy(&listing);
+        let path = listing.lines().find_map(|line| line.strip_prefix("libraries: ="));
+        Ok(path.context("the cross compiler does not tell where its libraries are")?.into())
+    }
+
+    fn find_in(&self, path: &str, file: &Path) -> Result<PathBuf> {
+        let found = std::env::split_paths(path).map(|folder| folder.join(file)).find(|found| found.exists());
+        found.with_context(|| format!("the compiler for {} has no {}", self.processor, file.display()))
+    }
+
     /// Where the compiler has the library called `file`. A path stays as it is.
     pub(crate) fn find_library(&self, file: &Path) -> Result<PathBuf> {
-        if file.is_absolute() {
-            return Ok(file.into());
-        }
-        let found =
-            run_tool(Command::new(self.compiler()?).arg(format!("-print-file-name={}", file.display())))?;
-        let found = Path::new(OsStr::from_bytes(found.trim_ascii_end()));
-        ensure!(found.is_absolute(), "the compiler for {} has no {}", self.processor, file.display());
-        Ok(found.into())
+        if file.is_absolute() { Ok(file.into()) } else { self.find_in(&self.library_path()?, file) }
     }
 
     /// It starts the loader by name. qemu's own way, a prefix for every path, would change the program's too.
     pub(crate) fn emulating(&self, executable: &Path) -> Result<Command> {
-        let (mut command, loader) =
-            (Command::new(self.emulator()?), self.find_library(Path::new(self.loader))?);
-        let libraries = loader.parent().context("the loader is in no folder")?;
-        command.arg(&loader).arg("--library-path").arg(libraries).arg(executable);
+        let (mut command, path) = (Command::new(self.emulator()?), self.library_path()?);
+        command
+            .arg(self.find_in(&path, Path::new(self.loader))?)
+            .args(["--library-path", &path])
+            .arg(executable);
         Ok(command)
     }
 }

@@ -143,9 +143,13 @@ pub(super) fn encode(mnemonic: Mnemonic, operands: &[Operand]) -> Option<u32> {
     // As if the result were the zero register, and as if the first operand were.
     let unsaved = || bits | sized | ZERO | registers(operands, &FIELDS[1..]);
     let from_zero = || bits | sized | ZERO << 5 | registers(operands, &[0, 16]);
+    let has_stack_pointer =
+        operands.iter().any(|operand| matches!(operand, Reg(reg) if reg.is_stack_pointer()));
     Some(match (format, rest) {
-        (Format::Sum, &[Reg(lhs), ref rhs @ ..]) => sum(plain | sized, lhs, rhs)?,
-        (Format::Compare, rhs) => sum(unsaved(), first, rhs)?,
+        (Format::Sum, [Reg(_), rhs @ ..]) => sum(plain | sized, has_stack_pointer, rhs)?,
+        (Format::Compare, rhs) => sum(unsaved(), has_stack_pointer, rhs)?,
+        // Any other would take it for the zero register.
+        _ if has_stack_pointer => return None,
         (Format::Logic, [Reg(_), rhs @ ..]) => logic(plain | sized, first, rhs)?,
         (Format::TestBits, rhs) => logic(unsaved(), first, rhs)?,
         (Format::Negate | Format::Move, [Reg(_)]) => from_zero(),
@@ -216,7 +220,7 @@ fn shifted(bits: u32, rhs: &[Operand]) -> Option<u32> {
 }
 
 /// `bits` have the registers already.
-fn sum(bits: u32, lhs: Register, rhs: &[Operand]) -> Option<u32> {
+fn sum(bits: u32, has_stack_pointer: bool, rhs: &[Operand]) -> Option<u32> {
     let with_immediate = bits ^ 0x1a00_0000;
     match *rhs {
         [Operand::InPage(..)] => Some(with_immediate),
@@ -225,8 +229,8 @@ fn sum(bits: u32, lhs: Register, rhs: &[Operand]) -> Option<u32> {
             fits_sum(value as u64).then_some(with_immediate | 1 << 22 | value as u32 >> 2)
         }
         // Only the form that extends its operand can take the stack pointer.
-        [Operand::Reg(_)] if lhs.is_stack_pointer() => Some(bits | 0x0020_6000),
-        _ => shifted(bits, rhs),
+        [Operand::Reg(rhs)] if has_stack_pointer => (!rhs.is_stack_pointer()).then_some(bits | 0x0020_6000),
+        _ => shifted(bits, rhs).filter(|_| !has_stack_pointer),
     }
 }
 

@@ -45,10 +45,11 @@ fn forms(mnemonic: Mnemonic, [int, float]: [Kind; 2], numbers: [u8; 4]) -> Vec<V
     let (sums, sp, bare) =
         ([0, 1, 4095, 4096, 0xff_f000], x(STACK_POINTER).into(), Address::Offset(base, 0).into());
     let zero = Register::zero(if int == W { kir::ir::Type::I32 } else { kir::ir::Type::I64 }).into();
+    let (some, other) = (x(base).into(), x(index).into());
+    let with_stack_pointer = [[sp, sp], [sp, some], [some, sp]]
+        .map(|[dst, lhs]| [vec![dst, lhs, 16.into()], vec![dst, lhs, other]]);
     match (mnemonic.row().0, mnemonic) {
-        (Format::Sum, _) => {
-            [flexible(&[int; 2], &sums), vec![vec![sp, sp, 16.into()], vec![sp, sp, x(base).into()]]].concat()
-        }
+        (Format::Sum, _) => [flexible(&[int; 2], &sums), with_stack_pointer.concat()].concat(),
         (Format::Compare, _) => [flexible(&[int], &sums), vec![vec![sp, x(base).into()]]].concat(),
         (Format::Logic, _) => flexible(&[int; 2], &patterns(width)),
         (Format::TestBits, _) => flexible(&[int], &[1, -2, 0xff00]),
@@ -182,4 +183,13 @@ fn a_product_is_never_added_just_after_an_access() {
     (0..2).for_each(|_| asm.inst(Mnemonic::Madd, &[reg; 4]));
     assert_eq!(asm.code()[4..8], Mnemonic::Nop.row().1.to_le_bytes());
     assert_eq!(asm.code().len(), 16);
+}
+
+#[test]
+fn the_stack_pointer_is_never_taken_for_the_zero_register() {
+    let (sp, reg) = (x(STACK_POINTER).into(), x(Phys::int(1)).into());
+    assert_eq!(encode(Mnemonic::Mov, &[reg, sp]), None);
+    assert_eq!(encode(Mnemonic::Str, &[sp, Address::Offset(Phys::int(1), 0).into()]), None);
+    assert_eq!(encode(Mnemonic::Add, &[reg, reg, sp]), None);
+    assert_eq!(encode(Mnemonic::Add, &[sp, reg, reg, Operand::Shift(Shift::Lsl, 3)]), None);
 }

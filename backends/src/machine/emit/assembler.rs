@@ -10,6 +10,9 @@ use kir::ops::BinaryOp;
 use crate::machine::object::{Architecture, Jumps, Label, Stack, Writer};
 use crate::machine::registers::Phys;
 
+/// The smallest on any machine.
+const PAGE_SIZE: i32 = 4096;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
     At(Phys, i32),
@@ -127,6 +130,16 @@ pub trait Assembler: DerefMut<Target = Writer> + From<Writer> + Into<Writer> {
     fn leave_by_steps(&mut self) {
         self.stack().places().for_each(|(reg, place)| self.set(reg, Memory::At(Self::STACK_POINTER, place)));
         self.move_stack(Stack::default());
+    }
+
+    /// Goes before a frame on a caller's stack, whose guard page must not be stepped over. It touches each page of a
+    /// large one in turn.
+    fn probe(&mut self, depth: i32) {
+        let last = (depth >= PAGE_SIZE).then_some(depth);
+        for depth in (PAGE_SIZE..depth).step_by(PAGE_SIZE as usize).chain(last) {
+            self.move_stack(Stack { depth, ..Stack::default() });
+            self.set(Self::SCRATCH, Memory::At(Self::STACK_POINTER, 0));
+        }
     }
 
     fn move_stack(&mut self, to: Stack) {

@@ -9,12 +9,10 @@ use crate::layout::{Layout, checks_stack};
 use crate::machine::layout::Ramp;
 use crate::machine::mir::{BlockId, Inst, Op};
 use crate::machine::moves::{Location, arrivals};
-use crate::machine::object::{Label, Section, Stack};
+use crate::machine::object::{Label, Section};
 use crate::machine::pipeline::Compiled;
 use crate::machine::print::Printer;
 
-/// The smallest on any machine.
-const PAGE_SIZE: i32 = 4096;
 pub const LOOP_ALIGNMENT: u8 = 32;
 
 pub fn emit<M: Encoding>(
@@ -96,12 +94,8 @@ impl<M: Encoding> Emitter<'_, M> {
         let (stack, facts) = (self.layout.frame.stack(true), self.context.facts);
         let (is_library, pointer) = (facts.module.entry.is_none(), M::Assembler::STACK_POINTER);
         self.asm.comment(|| "make the frame".into());
-        if is_library && stack.depth >= PAGE_SIZE {
-            // The stack is the caller's, and its guard page must not be stepped over.
-            for depth in (PAGE_SIZE..stack.depth).step_by(PAGE_SIZE as usize).chain([stack.depth]) {
-                self.asm.move_stack(Stack { depth, ..Stack::default() });
-                self.asm.set(M::Assembler::SCRATCH, Memory::At(pointer, 0));
-            }
+        if is_library {
+            self.asm.probe(stack.depth);
         }
         self.asm.enter(stack);
         let limit = match facts.layout {

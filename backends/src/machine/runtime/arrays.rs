@@ -3,7 +3,7 @@
 //! An array that can grow far has a mapping that is as long as the array, at the start of 8 GiB of address
 //! space that nothing else uses, and the mapping is extended in place. So the array never moves, and a limit
 //! on address space counts only what it really has. Linux hands out addresses from the top down, which
-//! leaves the low terabytes to those who ask for them.
+//! leaves the low ones to those who ask for them.
 
 use kir::ir::{Array, ArrayId, Element};
 use kir::ops::BinaryOp::{Add, Mul, Or, Shl, Sub};

@@ -47,7 +47,9 @@ impl<M: Encoding> Runtime<'_, M> {
     }
 
     pub(super) fn enter_saving(&mut self, words: u32, saved: RegSet) {
-        self.asm.enter(Frame::new(&M::ABI, words, saved, 0).stack(true));
+        let stack = Frame::new(&M::ABI, words, saved, 0).stack(true);
+        self.asm.probe(stack.depth);
+        self.asm.enter(stack);
     }
 
     /// A word of those that the frame was made with.
