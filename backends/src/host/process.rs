@@ -48,7 +48,7 @@ pub fn run_tool(command: &mut Command) -> Result<Vec<u8>> {
     run_tool_within(command, None)
 }
 
-/// As [`run_tool`], and with a `timeout` it also fails if the tool takes longer.
+/// As `run_tool`, and with a `timeout` it also fails if the tool takes longer.
 pub fn run_tool_within(command: &mut Command, timeout: Option<Duration>) -> Result<Vec<u8>> {
     let Captured { stdout, stderr, end, .. } = capture(command.stdin(Stdio::null()), Role::Tool, timeout)?;
     let failure = match end {

@@ -5,6 +5,7 @@ use std::process::Command;
 use super::encode::{Format, Mnemonic, access_size, encode};
 use super::format::ARCHITECTURE;
 use super::immediates::{bit_pattern, float_immediate};
+use super::jumps::Jump;
 use super::operand::Kind::*;
 use super::{Address, Assembler, Cond, Kind, Operand, Register, Shift, x};
 use crate::arm64::registers::STACK_POINTER;
@@ -192,4 +193,18 @@ fn the_stack_pointer_is_never_taken_for_the_zero_register() {
     assert_eq!(encode(Mnemonic::Str, &[sp, Address::Offset(Phys::int(1), 0).into()]), None);
     assert_eq!(encode(Mnemonic::Add, &[reg, reg, sp]), None);
     assert_eq!(encode(Mnemonic::Add, &[sp, reg, reg, Operand::Shift(Shift::Lsl, 3)]), None);
+}
+
+#[test]
+fn more_code_than_a_call_reaches_is_refused() {
+    let finish = |bytes: usize| {
+        let mut writer = Writer::new(&ARCHITECTURE, Product::Memory);
+        *writer.code() = vec![0; bytes];
+        writer.finish::<Jump>().map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(finish((128 << 20) - 4), Ok(()));
+    assert_eq!(
+        finish(128 << 20).unwrap_err(),
+        "the code would take over 128 MiB, which is as far as a call reaches"
+    );
 }

@@ -132,6 +132,8 @@ impl Assembler {
         let encoded = Encoded { bytes, len: len as u8, field: field as u8 };
         self.append(encoded, symbol);
         if let Some(formatter) = &mut self.formatter {
+            // On a 32-bit host iced judges "small" by the low half, and would write 2^32 as 0.
+            formatter.options_mut().set_small_hex_numbers_in_decimal(inst.code() != Code::Mov_r64_imm64);
             let mut text = String::new();
             formatter.format(inst, &mut text);
             self.writer.list_instruction(|writer| match symbol {
