@@ -3,7 +3,7 @@
 mod common;
 
 use assert_cmd::Command;
-use common::tools::{MACHINES, built, tool};
+use common::tools::{MACHINES, a_out, gcc};
 use common::{Folder, Run, kbackend, kir};
 use kir_runtime::preludes::{GLUE, Product, c_prelude};
 
@@ -27,8 +27,8 @@ fn called_from_c(program: &str, target: &str, caller: &str) -> String {
     folder.write("main.c", format!("#include <stdio.h>\n#include \"own.h\"\n{caller}"));
     let build = ["build", "own.kir", "--lib", "-o", "own.o", "--target", target];
     kir().current_dir(folder.path()).args(build).succeeds();
-    tool(target, "gcc").current_dir(folder.path()).args(["main.c", "own.o", "-lm", "-pthread"]).succeeds();
-    built(target, folder.join("a.out")).succeeds()
+    gcc(&folder, target).args(["main.c", "own.o", "-lm", "-pthread"]).succeeds();
+    a_out(&folder, target).succeeds()
 }
 
 #[test]

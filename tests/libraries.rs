@@ -3,7 +3,7 @@
 mod common;
 
 use assert_cmd::Command;
-use common::tools::{built, tool};
+use common::tools::{a_out, gcc};
 use common::{Folder, Run, kbackend, kfront, kir};
 
 const TARGETS: &[&str] =
@@ -16,13 +16,7 @@ fn build(folder: &Folder, target: &str, words: &str) -> Command {
 }
 
 fn cc(folder: &Folder, target: &str, words: &str) {
-    tool(target, "gcc").current_dir(folder.path()).args(words.split(' ')).arg("-lm").succeeds();
-}
-
-fn host(folder: &Folder, target: &str) -> Command {
-    let mut command = built(target, folder.join("a.out"));
-    command.current_dir(folder.path());
-    command
+    gcc(folder, target).args(words.split(' ')).arg("-lm").succeeds();
 }
 
 #[test]
@@ -65,7 +59,7 @@ fn arrays_are_ready_for_the_earliest_constructor() {
     for target in TARGETS {
         build(&folder, target, "table.kir -o table.o").succeeds();
         cc(&folder, target, "main.c table.o");
-        assert_eq!(host(&folder, target).succeeds(), "42 7", "{target}");
+        assert_eq!(a_out(&folder, target).succeeds(), "42 7", "{target}");
     }
 }
 
@@ -95,7 +89,7 @@ fn numbers_have_a_point_in_any_locale() {
     for target in TARGETS {
         build(&folder, target, "show.kal -o show.o").succeeds();
         cc(&folder, target, "main.c show.o");
-        let printed = host(&folder, target).env("LOCPATH", folder.path()).succeeds();
+        let printed = a_out(&folder, target).env("LOCPATH", folder.path()).succeeds();
         assert_eq!(printed, "1.500000\n-10000000000000.000000\n0.007812\n-inf\n0\u{66b}5", "{target}");
     }
 }
@@ -123,7 +117,7 @@ fn no_ending_loses_what_the_host_has_written() {
         let endings =
             [("0", None, 70, "trap: no"), ("", None, 3, ""), ("", Some("."), 1, "cannot read the input")];
         for (input, file, status, message) in endings {
-            host(&folder, target).args(file).write_stdin(input).fails(status, message);
+            a_out(&folder, target).args(file).write_stdin(input).fails(status, message);
             assert_eq!(std::fs::read_to_string(folder.join("log")).unwrap(), "kept", "{target} {status}");
         }
     }
@@ -149,7 +143,7 @@ fn libraries_with_the_same_helper_each_call_their_own() {
         }
         for inputs in ["one.o two.o", "./one.so ./two.so"] {
             cc(&folder, target, &format!("main.c {inputs}"));
-            assert_eq!(host(&folder, target).ran().status, 12, "{target}: {inputs}");
+            assert_eq!(a_out(&folder, target).ran().status, 12, "{target}: {inputs}");
         }
     }
 }
@@ -174,7 +168,7 @@ fn a_prefix_and_a_list_choose_the_symbols() {
             "{target}"
         );
         cc(&folder, target, "-Werror=implicit main.c one.o two.o");
-        assert_eq!(host(&folder, target).ran().status, 93, "{target}");
+        assert_eq!(a_out(&folder, target).ran().status, 93, "{target}");
     }
     build(&folder, "c", "one.kal --export helpr -o one.o").fails(2, "did you mean `helper`");
     build(&folder, "c", "one.kal --prefix 1- -o one.o").fails(2, "is not a name");
@@ -202,5 +196,5 @@ fn a_library_in_c_has_values_of_32_bits_and_arrays_that_grow() {
     );
     build(&folder, "c", "heap.kir -o heap.o").succeeds();
     cc(&folder, "c", "main.c heap.o");
-    assert_eq!(host(&folder, "c").succeeds(), "-1 0.5 2.5");
+    assert_eq!(a_out(&folder, "c").succeeds(), "-1 0.5 2.5");
 }

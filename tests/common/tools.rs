@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use assert_cmd::Command;
 pub use kir_backends::registry::OWN_MACHINE;
 
+use super::Folder;
+
 pub const MACHINES: [&str; 2] = ["x64", "arm64"];
 
 /// GNU's name for the target's processor, unless its code runs on ours.
@@ -19,6 +21,19 @@ pub fn tool(target: &str, name: &str) -> Command {
     Command::new(
         foreign_processor(target).map_or(name.into(), |processor| format!("{processor}-linux-gnu-{name}")),
     )
+}
+
+pub fn gcc(folder: &Folder, target: &str) -> Command {
+    let mut command = tool(target, "gcc");
+    command.current_dir(folder.path());
+    command
+}
+
+/// What [`gcc`] has linked, to be run in that folder.
+pub fn a_out(folder: &Folder, target: &str) -> Command {
+    let mut command = built(target, folder.join("a.out"));
+    command.current_dir(folder.path());
+    command
 }
 
 /// What goes before the path of an executable to run it.

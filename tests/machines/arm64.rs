@@ -9,7 +9,7 @@ use crate::support::*;
 
 const ARM64: &str = "arm64";
 
-/// Links the text and the object, which must then have the same code and constants. Gives the text.
+/// Links the text and the object, which must then have the same code. Gives the text.
 fn assert_assembles_alike(folder: &Folder, source: &std::path::Path, options: &[&str]) -> String {
     let images = [("asm", "prog.s"), ("obj", "prog.o")].map(|(kind, name)| {
         emit(ARM64, source, &[options, &["--emit", kind, "-o", folder.join(name).to_str().unwrap()]].concat());
@@ -103,10 +103,8 @@ fn a_loop_has_no_constants_to_make_and_fuses_no_floats() {
     let items = "func @f(%row: i64, %n: i64) -> f64 {\njump loop\nloop:
         %x = fmul %x, 1.1\n%x = fadd %x, 0.3\n%2 = mul %row, 1000003\n%row = add %2, %n\n%n = sub %n, 1\nbranch %n, loop, done\ndone:
         %1 = itof %row\n%x = fadd %x, %1\nreturn %x\n}";
-    let (_, body) = code_of_f(ARM64, items);
-    let in_loop = body.split(".Lloop").nth(1).unwrap().lines().skip(1);
-    let mut code: Vec<_> = in_loop.filter_map(|line| line.strip_prefix('\t')?.split(' ').next()).collect();
-    code.retain(|word| !word.starts_with('.'));
+    let body = code_of_f(ARM64, items);
+    let mut code = mnemonics(body.split(".Lloop").nth(1).unwrap());
     code.sort_unstable();
     assert_eq!(code, ["cbnz", "fadd", "fmul", "madd", "sub"], "{body}");
 }

@@ -14,7 +14,7 @@ const OTHER_SAMPLES: [&str; 3] = ["kir2/several_results", "kir2/tail_calls_many_
 fn the_cases_pass_with_three_registers_and_with_sse2_alone() {
     let few = ["--regs", "3"];
     for (target, options) in [("x64", few), ("arm64", few), ("x64", ["--cpu", "baseline"])] {
-        check(target, &repo("tests/cases/kir"), &[&options[..], &["--levels", "0,2"]].concat());
+        check(target, &repo("tests/cases/kir"), &options);
         // The reference would take long over the tail calls.
         for case in SAMPLES.into_iter().filter(|case| case.starts_with("kir2")).chain(OTHER_SAMPLES) {
             run_case(target, case, &options);
@@ -194,7 +194,7 @@ fn a_big_array_takes_no_room_in_the_object_and_is_an_error_where_memory_is_short
         &program(&folder, items),
         &["--emit", "obj", "-o", folder.join("prog.o").to_str().unwrap()],
     );
-    assert!(folder.join("prog.o").metadata().unwrap().len() < 20_000);
+    assert!(folder.join("prog.o").metadata().unwrap().len() < 12_000);
     for ran in with_little_memory(items, 200_000) {
         assert_eq!(
             (ran.status, ran.stderr.as_str()),

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
 
-use crate::common::tools::{built, tool};
+use crate::common::tools::{built, gcc, tool};
 use crate::common::{Folder, Run, kbackend, kir, repo};
 
 /// Cases that need every kind of instruction and of data between them.
@@ -63,16 +63,20 @@ pub fn program(folder: &Folder, items: &str) -> PathBuf {
 
 /// It has to say nothing.
 pub fn cc(target: &str, folder: &Folder, arguments: &[&str]) {
-    let ran = tool(target, "gcc").current_dir(folder.path()).args(arguments).arg("-lm").ran();
+    let ran = gcc(folder, target).args(arguments).arg("-lm").ran();
     assert_eq!((ran.status, ran.stderr.as_str()), (0, ""), "{target}");
 }
 
-/// The first word of each instruction of `@f`, up to its return, and their whole text.
-pub fn code_of_f(target: &str, items: &str) -> (Vec<String>, String) {
+/// The assembly of `@f`, up to its return.
+pub fn code_of_f(target: &str, items: &str) -> String {
     let assembly = emit(target, &Folder::new().write("prog.kir", format!("kir 2\n{items}")), &[]);
-    let body = assembly.split("k.f:").nth(1).unwrap().split("\tret").next().unwrap();
-    let code = body.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
-    (code.filter(|word| !word.starts_with('.')).map(String::from).collect(), body.into())
+    assembly.split("k.f:").nth(1).unwrap().split("\tret").next().unwrap().into()
+}
+
+/// The first word of each instruction.
+pub fn mnemonics(assembly: &str) -> Vec<&str> {
+    let words = assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
+    words.filter(|word| !word.starts_with('.')).collect()
 }
 
 /// A line as a user of `target` would type it. Our own commands get that target unless they name another.

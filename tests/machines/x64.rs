@@ -19,8 +19,8 @@ fn baseline_code_has_nothing_beyond_sse2() {
 fn integers_of_32_bits_and_byte_accesses_take_no_instructions_to_widen() {
     let items = "array @m: [u8; 64..4294967296]\nfunc @f(%p: i32, %k: i32) -> i32 {
         %x = load.i32 @m[%p + 8]\n%y = mul %x, %k\nreturn %y\n}";
-    let (code, body) = code_of_f(X64, items);
-    assert_eq!(code, ["lea", "cmp", "ja", "mov", "imul"], "{body}");
+    let body = code_of_f(X64, items);
+    assert_eq!(mnemonics(&body), ["lea", "cmp", "ja", "mov", "imul"], "{body}");
     assert!(body.contains("imul 8(%r15,%rdi), %eax"), "{body}");
 }
 

@@ -3,7 +3,7 @@
 use assert_cmd::Command;
 
 use crate::TARGETS;
-use crate::common::tools::{MACHINES, built, tool};
+use crate::common::tools::{MACHINES, a_out, gcc};
 use crate::common::{Folder, Run, kbackend, kfront, kir, repo};
 
 /// What each user of `library.wat` prints, after its own words for a missing import.
@@ -26,18 +26,6 @@ fn in_folder(folder: &Folder, program: &str) -> Command {
     command
 }
 
-fn cc(folder: &Folder, target: &str) -> Command {
-    let mut command = tool(target, "gcc");
-    command.current_dir(folder.path());
-    command
-}
-
-fn a_out(folder: &Folder, target: &str) -> Command {
-    let mut command = built(target, folder.join("a.out"));
-    command.current_dir(folder.path());
-    command
-}
-
 #[test]
 fn c_has_instances_on_every_native_target() {
     let folder = Folder::new();
@@ -48,9 +36,9 @@ fn c_has_instances_on_every_native_target() {
             &format!("--target {target} -O{level} -o m.o"),
         );
         // As a shared library at one level, where thread-local data is reached in another way.
-        cc(&folder, target).args(["-shared", "m.o", "-o", "m.so"]).succeeds();
+        gcc(&folder, target).args(["-shared", "m.o", "-o", "m.so"]).succeeds();
         let library = if level == 0 { "m.o" } else { "./m.so" };
-        cc(&folder, target)
+        gcc(&folder, target)
             .args(["-Wall", "-Werror", "-I."])
             .arg(repo("tests/webassembly/library_user.c"))
             .arg(library)
@@ -161,7 +149,7 @@ fn the_traps_of_kaleidoscope_can_be_caught_too() {
     );
     for target in native_targets() {
         build(&folder, &source, &format!("--target {target} -o deep.o"));
-        cc(&folder, target).args(["main.c", "deep.o", "-lm"]).succeeds();
+        gcc(&folder, target).args(["main.c", "deep.o", "-lm"]).succeeds();
         let ran = a_out(&folder, target).fails(70, "trap: stack overflow");
         assert_eq!(ran.stdout, "stack overflow\nindex out of range\n  index 2, length 2\n1005\n", "{target}");
     }
@@ -223,7 +211,7 @@ fn an_instance_that_is_freed_closes_its_files() {
     );
     for target in native_targets() {
         build(&folder, &source, &format!("--target {target} --dir . -o files.o"));
-        cc(&folder, target).args(["main.c", "files.o"]).succeeds();
+        gcc(&folder, target).args(["main.c", "files.o"]).succeeds();
         a_out(&folder, target).succeeds();
     }
 
@@ -301,7 +289,7 @@ fn a_small_or_unknown_stack_overflows_as_a_trap() {
         }"#;
     for target in MACHINES {
         build(&folder, &folder.write("m.wat", &text), &format!("--target {target} -O0 -o m.o"));
-        cc(&folder, target).arg(folder.write("main.c", main)).arg("m.o").succeeds();
+        gcc(&folder, target).arg(folder.write("main.c", main)).arg("m.o").succeeds();
         assert_eq!(a_out(&folder, target).succeeds(), "stack overflow\n".repeat(2));
     }
 }

@@ -5,7 +5,7 @@ use super::op::{Op, Test};
 use super::registers;
 use crate::machine::abi::{Abi, ByClass};
 use crate::machine::description::{self, MAX_UNITS, Machine, Timing};
-use crate::machine::mir::{self, Arg, Helper, Inst, Reg};
+use crate::machine::mir::{self, Arg, Inst, Reg};
 use crate::machine::registers::{Class, Phys, RegSet};
 
 #[derive(Clone, Copy)]
@@ -79,6 +79,7 @@ impl Machine for Processor {
     const ABI: Abi = registers::ABI;
     const REGISTERS: ByClass = registers::BY_PREFERENCE;
     const ARRAYS: Phys = registers::ARRAYS;
+    const FMOD_CLOBBERS: RegSet = RegSet::of(&Phys::all(Class::Float, [0, 1, 2, 3, 4]));
 
     // These and the latencies are round figures for the small cores, such as the Cortex-A53 and A55. Those run
     // instructions in order, so they are the ones that gain.
@@ -109,14 +110,5 @@ impl Machine for Processor {
             None | Some(Op::Plain { .. } | Op::Test(_)) => (Unit::Alu, 1),
         };
         Timing { unit: unit as u8, latency }
-    }
-
-    fn helper_clobbers(helper: Helper) -> RegSet {
-        match helper {
-            Helper::FMod => RegSet::of(&Phys::all(Class::Float, [0, 1, 2, 3, 4])),
-            Helper::GetC | Helper::PutC | Helper::PutF | Helper::Grow(_) | Helper::Copy | Helper::Fill(_) => {
-                Self::ABI.clobbered_by_c
-            }
-        }
     }
 }

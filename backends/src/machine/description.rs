@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use super::abi::{Abi, ByClass};
-use super::mir::{Helper, Inst, Operation};
+use super::mir::{Inst, Operation};
 use super::registers::{Phys, RegSet};
 
 pub const MAX_UNITS: usize = 8;
@@ -39,6 +39,8 @@ pub trait Machine: Sized + 'static {
     const REGISTERS: ByClass;
     /// The one of them that is set aside to point at the arrays, in a module that has any.
     const ARRAYS: Phys;
+    /// What its own routine for `fmod` may write. The runtime's others may write what a C function may.
+    const FMOD_CLOBBERS: RegSet = Self::ABI.clobbered_by_c;
     /// Whether the order of instructions matters to its speed. If not, schedules are worked out only to be shown and checked.
     const GAINS_FROM_SCHEDULING: bool = true;
     /// Whether constants and addresses take instructions of their own, which are worth keeping out of loops.
@@ -55,9 +57,5 @@ pub trait Machine: Sized + 'static {
     /// The operands that save a copy if they share the result's register.
     fn overwritten_operands(&self, _op: Self::Op) -> &'static [usize] {
         &[]
-    }
-
-    fn helper_clobbers(_helper: Helper) -> RegSet {
-        Self::ABI.clobbered_by_c
     }
 }

@@ -4,7 +4,7 @@ use super::op::{FloatOp, IntOp, Op, Size, Test};
 use super::registers::{self, RAX, RDX};
 use crate::machine::abi::{Abi, ByClass};
 use crate::machine::description::{self, MAX_UNITS, Machine, Timing};
-use crate::machine::mir::{self, Arg, Helper, Inst, Reg};
+use crate::machine::mir::{self, Arg, Inst, Reg};
 use crate::machine::registers::{Phys, RegSet};
 
 #[derive(Clone, Copy, Default)]
@@ -107,6 +107,7 @@ impl Machine for Processor {
     const ABI: Abi = registers::ABI;
     const REGISTERS: ByClass = registers::BY_PREFERENCE;
     const ARRAYS: Phys = registers::ARRAYS;
+    const FMOD_CLOBBERS: RegSet = RegSet::of(&[RAX, RDX, Phys::float(0), Phys::float(1)]);
 
     // They reorder instructions by themselves.
     const GAINS_FROM_SCHEDULING: bool = false;
@@ -160,15 +161,6 @@ impl Machine for Processor {
             Op::Int(..) | Op::Neg(_) | Op::Float(..) | Op::Bits(_) | Op::Compare(..) | Op::Sqrt(_) => &[0],
             Op::Select(..) => &[2, 3],
             _ => &[],
-        }
-    }
-
-    fn helper_clobbers(helper: Helper) -> RegSet {
-        match helper {
-            Helper::FMod => RegSet::of(&[RAX, RDX, Phys::float(0), Phys::float(1)]),
-            Helper::GetC | Helper::PutC | Helper::PutF | Helper::Grow(_) | Helper::Copy | Helper::Fill(_) => {
-                Self::ABI.clobbered_by_c
-            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use object::elf::{self, RelocationType};
 
 use super::jumps::with_distance;
-use crate::arm64::registers::{LINK, STACK_POINTER};
+use crate::arm64::registers::{ABI, LINK, STACK_POINTER};
 use crate::machine::object::{Architecture, Field, RelocationTypes};
 use crate::machine::registers::Class;
 use crate::system::System;
@@ -21,7 +21,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     max_code_bytes: 128 << 20,
     dwarf_number: |reg| u16::from(reg.number()) + if matches!(reg.class(), Class::Float) { 64 } else { 0 },
     stack_pointer: STACK_POINTER,
-    link: Some(LINK),
+    link: ABI.link,
     return_address: LINK.number() as u16,
 };
 

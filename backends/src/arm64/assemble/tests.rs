@@ -40,7 +40,7 @@ fn forms(mnemonic: Mnemonic, [int, float]: [Kind; 2], numbers: [u8; 4]) -> Vec<V
         let shifted = shifts.map(|(shift, count)| with(&all, &[Operand::Shift(shift, count)]));
         [each(kinds, values), shifted.into(), vec![regs(&all)]].concat()
     };
-    let conds = |kinds: &[Kind], more: &[Operand]| {
+    let conds = |kinds: &[Kind], more: &[Operand]| -> Vec<_> {
         Cond::ALL.map(|cond| with(kinds, &[more, &[cond.into()]].concat())).into()
     };
     let (sums, sp, bare) =
@@ -70,7 +70,7 @@ fn forms(mnemonic: Mnemonic, [int, float]: [Kind; 2], numbers: [u8; 4]) -> Vec<V
         (_, Smulh | Umulh) => vec![regs(&[X; 3])],
         (Format::General, _) => vec![regs(&[int; 3])],
         (Format::Extend, _) => vec![regs(&[if mnemonic == Sxtw { X } else { int }, W])],
-        (_, Csel) => [conds(&[int; 3], &[]), conds(&[int; 2], &[zero])].map(|forms: Vec<_>| forms).concat(),
+        (_, Csel) => [conds(&[int; 3], &[]), conds(&[int; 2], &[zero])].concat(),
         (_, Fcsel) => conds(&[float; 3], &[]),
         (Format::SetIf, _) => conds(&[int], &[]),
         (Format::Arithmetic(_), _) => vec![regs(&[float; 3]), regs(&[V2D; 3])],

@@ -3,7 +3,7 @@
 use kir::ir::{ArrayId, BlockId, FuncId, IndexVec, InstKind, Operand, Reg};
 use kir::ops::BinaryOp::{Add, Shl, Sub};
 
-use super::assembler::{Assembler, Is, Memory, Value};
+use super::assembler::{Assembler, Is};
 use super::control::LOOP_ALIGNMENT;
 use super::emitter::Encoding;
 use super::symbols::Symbols;
@@ -37,10 +37,7 @@ pub fn emit_kernel<M: Encoding>(facts: &Facts, id: FuncId, asm: &mut M::Assemble
     for &(index, array) in &streams {
         asm.comment(|| "the index becomes an address".into());
         asm.apply(Shl, index, 3);
-        match facts.distance(array) {
-            Some(distance) => asm.apply(Add, index, Value::Address(Memory::At(M::ARRAYS, distance))),
-            None => asm.apply(Add, index, symbols.start_of(facts, M::ARRAYS, array)),
-        }
+        asm.apply(Add, index, symbols.address_of(facts, M::ARRAYS, array));
     }
     let count = regs[Reg::new(0)];
     for elements in [UNROLLED * LANES, LANES] {

@@ -5,7 +5,7 @@ use kir::eval::Trap;
 use kir::ir::{ArrayId, Extern, ExternId, FuncId, GlobalId};
 use rustc_hash::FxHashMap;
 
-use super::assembler::Memory;
+use super::assembler::{Memory, Value};
 use crate::layout::Layout;
 use crate::machine::facts::Facts;
 use crate::machine::object::{Import, Label, Linkage, PREFIX, Section, Writer};
@@ -254,6 +254,14 @@ impl Symbols {
     pub fn start_of(&self, facts: &Facts, arrays: Phys, array: ArrayId) -> Memory {
         let in_block = |layout: &Layout| Memory::At(arrays, layout.start(array) as i32 - facts.origin());
         facts.layout.map_or(Header::Start.of(self.headers[array]), in_block)
+    }
+
+    /// The address of any array.
+    pub fn address_of(&self, facts: &Facts, arrays: Phys, array: ArrayId) -> Value {
+        match facts.distance(array) {
+            Some(distance) => Value::Address(Memory::At(arrays, distance)),
+            None => self.start_of(facts, arrays, array).into(),
+        }
     }
 
     /// It takes 16 aligned bytes, so that it can be the operand of a vector instruction.

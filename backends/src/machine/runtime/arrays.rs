@@ -119,10 +119,7 @@ impl<M: Encoding> Runtime<'_, M> {
         } else {
             self.asm.numbers(Section::ReadOnly, array.element.size(), &array.initial);
         }
-        let start = match self.facts.distance(id) {
-            Some(distance) => Value::Address(Memory::At(M::ARRAYS, distance)),
-            None => Header::Start.of(self.symbols.headers[id]).into(),
-        };
+        let start = self.symbols.address_of(self.facts, M::ARRAYS, id);
         self.call_c("memmove", with![start, values, array.initial.len() as i64]);
     }
 

@@ -21,13 +21,6 @@ impl<M: Encoding> Runtime<'_, M> {
         self.asm.bind(written);
     }
 
-    /// Makes a frame, and gives a kept register with the first argument.
-    fn keep_argument(&mut self) -> Phys {
-        let ([given], [kept]) = (self.arguments(), self.enter(0));
-        self.asm.set(kept, given);
-        kept
-    }
-
     fn leave_with(&mut self, status: u8) {
         self.call(Routine::Leave, with![i64::from(status)]);
     }
@@ -38,14 +31,14 @@ impl<M: Encoding> Runtime<'_, M> {
     }
 
     pub(super) fn exit(&mut self) {
-        let status = self.keep_argument();
+        let [status] = self.keep_arguments(0);
         self.asm.apply(And, status, 0xff);
         self.call(Routine::Flush, &[]);
         self.call(Routine::Leave, with![status]);
     }
 
     pub(super) fn trap(&mut self) {
-        let line = self.keep_argument();
+        let [line] = self.keep_arguments(0);
         self.call(Routine::Flush, &[]);
         self.call(Routine::Complain, with![line]);
         self.leave_with(TRAP_STATUS);
@@ -63,12 +56,12 @@ impl<M: Encoding> Runtime<'_, M> {
     }
 
     pub(super) fn input_failed(&mut self) {
-        let error = self.keep_argument();
+        let [error] = self.keep_arguments(0);
         self.fail_to("read the input", error);
     }
 
     pub(super) fn output_failed(&mut self) {
-        let (error, [unread]) = (self.keep_argument(), self.labels(["unread"]));
+        let ([error], [unread]) = (self.keep_arguments(0), self.labels(["unread"]));
         for errno in [EPIPE, ECONNRESET] {
             self.asm.jump_if(error, Is::Equal, -errno, unread);
         }

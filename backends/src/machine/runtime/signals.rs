@@ -50,8 +50,7 @@ impl<M: Encoding> Runtime<'_, M> {
     }
 
     pub(super) fn replace_action(&mut self) {
-        let ([done], kept @ [signal, new, old]) = (self.labels(["done"]), self.enter(ACTION_BYTES / 8));
-        kept.into_iter().zip(self.arguments::<3>()).for_each(|(kept, given)| self.asm.set(kept, given));
+        let ([done], [signal, new, old]) = (self.labels(["done"]), self.keep_arguments(ACTION_BYTES / 8));
         self.system_call(SystemCall::Sigaction, with![signal, 0, Value::Address(self.local(0)), MASK_BYTES]);
         self.asm.jump_if(old, Is::Unequal, self.local(0), done);
         self.call(Routine::SetAction, with![signal, new]);

@@ -6,7 +6,6 @@ use kir::ops::BinaryOp::{Add, Shl, Sub};
 use super::writing::{Runtime, with};
 use crate::machine::emit::{Assembler, Encoding, Is, Memory, Routine, SystemCall, Value, Variable};
 use crate::machine::object::Label;
-use crate::machine::registers::Phys;
 
 pub const STDIN: i64 = 0;
 pub const STDOUT: i64 = 1;
@@ -67,8 +66,7 @@ impl<M: Encoding> Runtime<'_, M> {
 
     pub(super) fn write_all(&mut self) {
         let [more, failed, done] = self.labels(["more", "failed", "done"]);
-        let kept @ [descriptor, bytes, count]: [Phys; 3] = self.enter(0);
-        kept.into_iter().zip(self.arguments::<3>()).for_each(|(kept, given)| self.asm.set(kept, given));
+        let [descriptor, bytes, count] = self.keep_arguments(0);
         self.asm.bind(more);
         self.asm.set(Self::RESULT, 0);
         self.asm.jump_if(count, Is::Equal, 0, done);

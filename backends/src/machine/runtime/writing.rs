@@ -46,6 +46,13 @@ impl<M: Encoding> Runtime<'_, M> {
         kept
     }
 
+    /// The same, with the first arguments in those registers.
+    pub(super) fn keep_arguments<const N: usize>(&mut self, words: u32) -> [Phys; N] {
+        let kept = self.enter(words);
+        kept.into_iter().zip(self.arguments::<N>()).for_each(|(kept, given)| self.asm.set(kept, given));
+        kept
+    }
+
     pub(super) fn enter_saving(&mut self, words: u32, saved: RegSet) {
         let stack = Frame::new(&M::ABI, words, saved, 0).stack(true);
         self.asm.probe(stack.depth);

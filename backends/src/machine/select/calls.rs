@@ -63,14 +63,8 @@ impl<M: Machine> Builder<'_, M> {
 
     /// For a tile that leaves `fmod` to the runtime.
     pub fn fmod(&mut self, lhs: Arg, rhs: Arg) -> Arg {
-        let (result, clobbers) = (self.function.add_reg(Class::Float), M::helper_clobbers(Helper::FMod));
-        self.call(
-            Target::Helper(Helper::FMod),
-            clobbers,
-            0,
-            &[lhs, rhs].map(|arg| (Class::Float, arg)),
-            &[result],
-        );
+        let (result, args) = (self.function.add_reg(Class::Float), [lhs, rhs].map(|arg| (Class::Float, arg)));
+        self.call(Target::Helper(Helper::FMod), M::FMOD_CLOBBERS, 0, &args, &[result]);
         Arg::Reg(result)
     }
 

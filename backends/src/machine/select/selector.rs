@@ -292,7 +292,7 @@ impl<M: Machine> Walk<'_, '_, '_, M> {
 
     fn helper(&mut self, helper: Helper, trees: &[NodeId], results: &[Reg]) {
         let args: Values = trees.iter().map(|&tree| self.value(tree, "argument")).collect();
-        self.builder.call(Target::Helper(helper), M::helper_clobbers(helper), 0, &args, results);
+        self.builder.call(Target::Helper(helper), M::ABI.clobbered_by_c, 0, &args, results);
     }
 
     /// Where a call goes, and the registers that it may write.
