@@ -9,7 +9,6 @@ mod compare;
 mod crosscheck;
 mod destination;
 mod exit;
-mod explain;
 mod fuzz;
 mod grants;
 mod output;

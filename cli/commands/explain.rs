@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueHint;
-use kir_driver::explain::{Explainer, Imports};
-use kir_driver::{FrontOptions, registry};
+use kir_driver::explain::{Explainer, Imports, Wanted};
+use kir_driver::{FrontOptions, page, registry};
 
 use crate::args::{Code, Input};
 use crate::source::{self, Language};
-use crate::{explain, output, parallel};
+use crate::{output, parallel};
 
 /// Writes a web page that shows a program at every stage of the compiler
 #[derive(clap::Args)]
@@ -54,8 +54,14 @@ pub fn execute(args: Args) -> Result<u8> {
     let files = compiled.imports.iter().map(|import| import.file.clone()).collect();
     let program = source::shown(&source, compiled)?;
     output::ensure_not_imported(&program, out)?;
-    let explainer =
-        Explainer::new(&source, Imports { files, options }, program, &args.functions, args.code.options())?;
+    let explainer = Explainer::new(
+        &source,
+        Imports { files, options },
+        program,
+        &args.functions,
+        args.code.options(),
+        Wanted::All,
+    )?;
     let mut targets = Vec::new();
     parallel::for_each(
         &registry::names(),
@@ -65,6 +71,6 @@ pub fn execute(args: Args) -> Result<u8> {
             Ok(())
         },
     )?;
-    output::write(out, explain::page(&source.name, args.code.level, &explainer.finish(targets)))?;
+    output::write(out, page::page(&source.name, args.code.level, &explainer.finish(targets)))?;
     Ok(0)
 }

@@ -59,7 +59,14 @@ fn serve(Request { path, text, level, action }: Request) -> Result<Reply> {
             reply.stdout = registry::find(&target)?.emit(program, &options, &kind)?
         }
         Action::Explain => {
-            let explainer = Explainer::new(&source, Default::default(), program, &[], options)?;
+            let explainer = Explainer::new(
+                &source,
+                Default::default(),
+                program,
+                &[],
+                options,
+                kir_driver::explain::Wanted::All,
+            )?;
             let targets = registry::names().iter().map(|name| explainer.target(name)).collect();
             let panes = explainer.finish(targets).groups.into_iter().flat_map(|(_, panes)| panes);
             reply.stdout = panes.map(|pane| pane.id + "\n").collect::<String>().into();

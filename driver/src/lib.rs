@@ -15,6 +15,7 @@
 pub mod explain;
 mod exports;
 mod lasting;
+pub mod page;
 mod source;
 
 pub use exports::Exports;

@@ -6,17 +6,17 @@ use kir::text::Printer;
 
 use super::line::Line;
 use super::selection::{Selection, figures};
-use super::values::{Drawing, Edge, Graph, Pane};
+use super::values::{Drawing, Edge, Graph, Pane, Wanted};
 
 const MAX_LINES_PER_BLOCK: usize = 24;
 
-pub fn panes(module: &Module, selection: &Selection) -> Vec<Pane> {
+pub fn panes(module: &Module, selection: &Selection, wanted: &Wanted) -> Vec<Pane> {
     let cfg = "Optimised KIR as a graph. A branch takes green if true and red if false; dashes close a loop.";
     let dom = "Every path to a block passes through those above it. Its frontier is where that hold ends.";
     let shown: Vec<_> = selection.functions(module).collect();
-    let flows = figures(module, &shown, |id| Drawing::Graph(control_flow(module, &module.functions[id])));
-    let trees = figures(module, &shown, |id| Drawing::Graph(dominator_tree(&module.functions[id])));
-    vec![Pane::new("cfg", "Control flow", cfg, flows), Pane::new("dominators", "Dominators", dom, trees)]
+    let flows = || figures(module, &shown, |id| Drawing::Graph(control_flow(module, &module.functions[id])));
+    let trees = || figures(module, &shown, |id| Drawing::Graph(dominator_tree(&module.functions[id])));
+    vec![wanted.pane("cfg", "Control flow", cfg, flows), wanted.pane("dominators", "Dominators", dom, trees)]
 }
 
 fn control_flow(module: &Module, function: &Function) -> Graph {

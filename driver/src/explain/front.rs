@@ -8,7 +8,7 @@ use kir::Program;
 
 use super::line::{self, Line};
 use super::selection::Selection;
-use super::values::{Code, Pane, Part};
+use super::values::{Code, Pane, Part, Wanted};
 use crate::{File, FrontOptions, Language, Source};
 
 /// What a Kaleidoscope program has imported, and how it was compiled.
@@ -61,16 +61,27 @@ pub fn source_pane(source: &Source, imports: &Imports, selection: &Selection) ->
     Pane::new("source", "Source", about, [Part::Code(Code { language, lines })])
 }
 
-pub fn panes(source: &Source, imports: &Imports, program: &Program, selection: &Selection) -> Vec<Pane> {
-    let mut panes =
-        if source.language == Language::Kal { syntax(source, imports, selection) } else { Vec::new() };
-    let lines = line::joined(selection.functions(program).map(|id| line::of_function(program, id)));
+pub fn panes(
+    source: &Source,
+    imports: &Imports,
+    program: &Program,
+    selection: &Selection,
+    wanted: &Wanted,
+) -> Vec<Pane> {
+    let mut panes = if source.language == Language::Kal {
+        syntax(source, imports, selection, wanted)
+    } else {
+        Vec::new()
+    };
     let about = "What the front end makes: mutable registers, in blocks that each end in a jump.";
-    panes.push(Pane::new("kir", "KIR", about, [Part::Code(Code { language: "kir", lines })]));
+    panes.push(wanted.pane("kir", "KIR", about, || {
+        let lines = line::joined(selection.functions(program).map(|id| line::of_function(program, id)));
+        [Part::Code(Code { language: "kir", lines })]
+    }));
     panes
 }
 
-fn syntax(source: &Source, imports: &Imports, selection: &Selection) -> Vec<Pane> {
+fn syntax(source: &Source, imports: &Imports, selection: &Selection, wanted: &Wanted) -> Vec<Pane> {
     let (text, options) =
         (&source.text, &FrontOptions { path: Some(source.name.clone()), ..imports.options.clone() });
     let shown = |dump: String, read: fn(&str) -> Line| {
@@ -78,10 +89,10 @@ fn syntax(source: &Source, imports: &Imports, selection: &Selection) -> Vec<Pane
         [Part::Code(Code { language: "kal", lines })]
     };
     let token = |line: &str| Line::new(line, line::leading_number(line).unwrap_or(0));
-    let tokens = shown(dump_tokens(text, options).text.unwrap_or_default(), token);
-    let tree = shown(dump_ast(text, options).text.unwrap_or_default(), Line::located);
+    let tokens = || shown(dump_tokens(text, options).text.unwrap_or_default(), token);
+    let tree = || shown(dump_ast(text, options).text.unwrap_or_default(), Line::located);
     vec![
-        Pane::new("tokens", "Tokens", "The lexer cuts the text into words, each with its place.", tokens),
-        Pane::new("tree", "Syntax tree", "The parser groups the tokens by precedence.", tree),
+        wanted.pane("tokens", "Tokens", "The lexer cuts the text into words, each with its place.", tokens),
+        wanted.pane("tree", "Syntax tree", "The parser groups the tokens by precedence.", tree),
     ]
 }

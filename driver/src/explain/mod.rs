@@ -16,6 +16,7 @@ mod line;
 mod llvm;
 mod passes;
 mod selection;
+mod steps;
 mod targets;
 mod values;
 
@@ -30,7 +31,7 @@ pub use self::front::Imports;
 pub use self::line::{Line, Mark};
 use self::selection::Selection;
 pub use self::targets::TargetPanes;
-pub use self::values::{Code, Drawing, Edge, Explanation, Graph, MAX_LINES, Omission, Pane, Part};
+pub use self::values::{Code, Drawing, Edge, Explanation, Graph, MAX_LINES, Omission, Pane, Part, Wanted};
 use crate::{Language, Source};
 
 pub struct Explainer<'s> {
@@ -38,6 +39,7 @@ pub struct Explainer<'s> {
     imports: Imports,
     program: Program,
     options: Options,
+    wanted: Wanted,
     selection: Selection,
     omission: Option<Omission>,
     optimised: Program,
@@ -52,6 +54,7 @@ impl<'s> Explainer<'s> {
         program: Program,
         functions: &[String],
         options: Options,
+        wanted: Wanted,
     ) -> Result<Self> {
         let (source, program) = front::relocated(source, program)?;
         // With `debug`, the targets would get the program unoptimised.
@@ -62,13 +65,13 @@ impl<'s> Explainer<'s> {
             options.level,
             matches!(source.language, Language::Kal | Language::Wat),
         )?;
-        let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level);
-        Ok(Self { source, imports, program, options, selection, omission, optimised, optimiser })
+        let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level, &wanted);
+        Ok(Self { source, imports, program, options, wanted, selection, omission, optimised, optimiser })
     }
 
     /// A target that is missing or refuses the program has a pane that says why.
     pub fn target(&self, name: &str) -> TargetPanes {
-        targets::panes(name, &self.program, &self.optimised, &self.selection, &self.options)
+        targets::panes(self, name)
     }
 
     pub fn finish(self, targets: Vec<TargetPanes>) -> Explanation {
@@ -79,9 +82,12 @@ impl<'s> Explainer<'s> {
             code.extend(target.code);
         }
         let shared = [
-            ("Front end", front::panes(&self.source, &self.imports, &self.program, &self.selection)),
+            (
+                "Front end",
+                front::panes(&self.source, &self.imports, &self.program, &self.selection, &self.wanted),
+            ),
             ("Optimiser", self.optimiser),
-            ("Graphs", flow::panes(&self.optimised, &self.selection)),
+            ("Graphs", flow::panes(&self.optimised, &self.selection, &self.wanted)),
             ("Legaliser", legaliser),
         ];
         let mut groups = Vec::from(shared.map(|(title, panes)| (title.to_string(), panes)));

@@ -7,7 +7,7 @@ use kir::opt::{Form, PASSES, Pipeline, Step};
 use super::difference::{self, Snapshot};
 use super::line::{self, Line, Mark};
 use super::selection::Selection;
-use super::values::{Code, Pane, Part};
+use super::values::{Code, Pane, Part, Wanted};
 
 /// For one pass. There are dozens of those.
 const MAX_DIFF_LINES: usize = 1500;
@@ -24,10 +24,25 @@ fn code(snapshot: Snapshot) -> Part {
 }
 
 /// Optimises the program, and gives the result with the panes.
-pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Pane>) {
-    let ssa = Pipeline::at_level(0).run_to_ssa(program.clone(), None);
-    let ssa = code(snapshot(&Form::Ssa(ssa), selection));
+pub fn run(program: Program, selection: &Selection, level: u8, wanted: &Wanted) -> (Program, Vec<Pane>) {
+    let about = "Each value is assigned once. Where paths merge, a block takes parameters.";
+    let ssa = wanted.pane("ssa", "SSA", about, || {
+        [code(snapshot(&Form::Ssa(Pipeline::at_level(0).run_to_ssa(program.clone(), None)), selection))]
+    });
+    let (optimised, steps) = match wanted.has("passes") {
+        true => watched(program, selection, level),
+        false => (Pipeline::at_level(level).run(program, None), Vec::new()),
+    };
+    let passes = Pane::new("passes", "Passes", "Each pass that changed something, in order.", steps);
+    let about = "What the optimiser makes of it, for every target alike.";
+    let result = wanted.pane("optimised", "Optimised KIR", about, || {
+        [code(snapshot(&Form::Registers(optimised.clone().into_module()), selection))]
+    });
+    (optimised, vec![ssa, passes, result])
+}
 
+/// Also gives what each pass changed.
+fn watched(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Part>) {
     let mut before = snapshot(&Form::Registers(program.clone().into_module()), selection);
     let (mut steps, mut shown) = (Vec::new(), Vec::new());
     let observer = &mut |step: Step| {
@@ -44,28 +59,7 @@ pub fn run(program: Program, selection: &Selection, level: u8) -> (Program, Vec<
     if steps.is_empty() {
         steps.push(Part::Note("No pass changes these functions at this level.".into()));
     }
-    let result = code(snapshot(&Form::Registers(optimised.clone().into_module()), selection));
-    let panes = vec![
-        Pane::new(
-            "ssa",
-            "SSA",
-            "Each value is assigned once. Where paths merge, a block takes parameters.",
-            [ssa],
-        ),
-        Pane::new(
-            "passes",
-            "Passes",
-            "Each pass that changed something, in order. ← and → step through them.",
-            steps,
-        ),
-        Pane::new(
-            "optimised",
-            "Optimised KIR",
-            "What the optimiser makes of it, for every target alike.",
-            [result],
-        ),
-    ];
-    (optimised, panes)
+    (optimised, steps)
 }
 
 fn summary(step: &str) -> &'static str {

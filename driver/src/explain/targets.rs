@@ -1,18 +1,18 @@
 //! The panes of one target: what the legaliser changes for it, the steps of its backend, and its code.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use kir::Program;
 use kir::ir::{FuncId, Function};
-use kir_backends::views::FunctionView;
-use kir_backends::{Listing, Options, Target, registry};
+use kir_backends::{Listing, Options, Target, registry, views};
 
 use super::difference::{self, Snapshot};
 use super::line::{self, Line};
-use super::llvm;
-use super::selection::{Selection, figures};
-use super::values::{Code, Drawing, Pane, Part};
+use super::selection::Selection;
+use super::values::{Code, Pane, Part, Wanted};
+use super::{Explainer, llvm, steps};
 
 /// Above this many instructions, LLVM's own optimiser would keep the user waiting.
 const MAX_SIZE_FOR_LLVM: usize = 20_000;
@@ -42,41 +42,53 @@ pub struct TargetPanes {
 }
 
 /// A program as one target gets it.
-struct Prepared<'a> {
-    target: Target,
-    program: Program,
+pub struct Prepared<'a> {
+    pub target: &'a Target,
+    pub program: Program,
     /// The functions that hold the code which is to be shown.
-    shown: Vec<FuncId>,
+    pub shown: Vec<FuncId>,
     selection: &'a Selection,
-    options: &'a Options,
+    pub options: &'a Options,
 }
 
-pub fn panes(
-    name: &str,
-    written: &Program,
-    optimised: &Program,
-    selection: &Selection,
-    options: &Options,
-) -> TargetPanes {
+pub fn panes(explainer: &Explainer, name: &str) -> TargetPanes {
+    let Explainer { program: written, optimised, selection, options, wanted, .. } = explainer;
     let title = TITLES.iter().find(|(known, _)| *known == name).map_or(name, |(_, title)| title);
-    let failure = |error| Pane::new(name, title, "This target has no code to show.", [note(&error)]);
-    let prepared = registry::find(name).and_then(|target| {
+    let failure = |error: &Error| Pane::new(name, title, "This target has no code to show.", [note(error)]);
+    let target = &match registry::find(name) {
+        Ok(target) => target,
+        Err(error) => return TargetPanes { code: Some(failure(&error)), ..TargetPanes::default() },
+    };
+    let prepared = LazyCell::new(|| {
         let program = target.prepare(written.clone(), options)?;
         let shown = selection.after_legalising(optimised, &program);
-        Ok(Prepared { target, program, shown, selection, options })
+        anyhow::Ok(Prepared { target, program, shown, selection, options })
     });
-    match prepared {
-        Ok(prepared) => TargetPanes {
-            legalised: prepared.legalised(optimised),
-            steps: prepared.machine_steps().map(|panes| (format!("Steps of {name}"), panes)),
-            code: (!prepared.target.description.emit.is_empty())
-                .then(|| prepared.code(title).unwrap_or_else(failure)),
-        },
-        Err(error) => TargetPanes { code: Some(failure(error)), ..TargetPanes::default() },
+
+    let about =
+        format!("What the {name} target does not take is rewritten, or left to a routine of the library.");
+    let mut legalised = wanted.pane(&format!("legal-{name}"), &format!("For {name}"), &about, || {
+        prepared.as_ref().map_or(Vec::new(), |prepared| prepared.legalised(optimised))
+    });
+    // A page that cannot change need not offer an empty pane.
+    let is_offered = !legalised.parts.is_empty() || !matches!(wanted, Wanted::All);
+    if legalised.parts.is_empty() {
+        legalised.parts.push(Part::Note("The legaliser changes nothing in these functions.".into()));
+    }
+    let code = || match wanted.has(name).then(|| prepared.as_ref()) {
+        None => Pane::new(name, title, "", []),
+        Some(Ok(prepared)) => prepared.code(title).unwrap_or_else(|error| failure(&error)),
+        Some(Err(error)) => failure(error),
+    };
+    let steps = || (format!("Steps of {name}"), steps::panes(name, wanted, || prepared.as_ref()));
+    TargetPanes {
+        legalised: is_offered.then_some(legalised),
+        steps: target.description.emit.iter().any(|kind| kind == views::KINDS[0]).then(steps),
+        code: (!target.description.emit.is_empty()).then(code),
     }
 }
 
-fn note(error: &anyhow::Error) -> Part {
+pub fn note(error: &Error) -> Part {
     Part::Note(format!("{error:#}"))
 }
 
@@ -85,12 +97,12 @@ fn snapshot(program: &Program, functions: impl Iterator<Item = FuncId>) -> Snaps
 }
 
 impl Prepared<'_> {
-    fn legalised(&self, optimised: &Program) -> Option<Pane> {
+    fn legalised(&self, optimised: &Program) -> Vec<Part> {
         let Self { program, shown, selection, .. } = self;
         let before = snapshot(optimised, selection.functions(optimised));
         let lines = difference::changes(&before, &snapshot(program, shown.iter().copied()));
         if lines.is_empty() {
-            return None;
+            return Vec::new();
         }
         let mut parts = vec![Part::Code(Code { language: "kir", lines })];
         if selection.is_whole() && shown.len() < program.functions.len() {
@@ -99,40 +111,7 @@ impl Prepared<'_> {
             let summary = format!("The routines that it adds: {} lines", lines.len());
             parts.push(Part::Folded { summary, code: Code { language: "kir", lines } });
         }
-        let name = &self.target.name;
-        let about = format!(
-            "What the {name} target does not take is rewritten, or left to a routine of the library."
-        );
-        Some(Pane::new(&format!("legal-{name}"), &format!("For {name}"), &about, parts))
-    }
-
-    fn machine_steps(&self) -> Option<Vec<Pane>> {
-        let (mut views, name) = (self.target.views(&self.program, self.options)?, &self.target.name);
-        let mut pane = |id: &str, title: &str, about, draw: fn(&mut FunctionView) -> Drawing| {
-            let parts = match &mut views {
-                Ok(views) => figures(&self.program, &self.shown, |id| draw(&mut views[id.index()])),
-                Err(error) => vec![note(error)],
-            };
-            match name == registry::OWN_MACHINE {
-                true => Pane::new(id, title, about, parts),
-                false => Pane::new(&format!("{id}-{name}"), &format!("{title} of {name}"), about, parts),
-            }
-        };
-        let tiles = &*format!("The {name} target covers each tree of ops with the cheapest instructions.");
-        let schedule = "A bar runs from the cycle in which an instruction starts until its result is ready.";
-        let graph = "Joined values are live at once, so they get different registers. Dashes are copies.";
-        Some(vec![
-            pane("tiles", "Tiles", tiles, |view| {
-                let lines = view.tile_lines().map(|(text, loc)| Line::new(&text, loc.line)).collect();
-                Drawing::Tiles(Code { language: "asm", lines })
-            }),
-            pane("schedule", "Schedule", schedule, |view| {
-                Drawing::Schedules(std::mem::take(&mut view.schedules))
-            }),
-            pane("interference", "Interference", graph, |view| {
-                Drawing::Interference(std::mem::take(&mut view.interference))
-            }),
-        ])
+        parts
     }
 
     fn code(&self, title: &str) -> Result<Pane> {

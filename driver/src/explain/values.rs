@@ -40,6 +40,31 @@ impl Pane {
     }
 }
 
+/// The panes that are to be filled. The others are only named, which takes no time.
+pub enum Wanted {
+    All,
+    Only(Vec<String>),
+}
+
+impl Wanted {
+    pub fn has(&self, id: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(ids) => ids.iter().any(|wanted| wanted == id),
+        }
+    }
+
+    pub fn pane<P: IntoIterator<Item = Part>>(
+        &self,
+        id: &str,
+        title: &str,
+        about: &str,
+        parts: impl FnOnce() -> P,
+    ) -> Pane {
+        Pane::new(id, title, about, self.has(id).then(parts).into_iter().flatten())
+    }
+}
+
 pub enum Part {
     Note(String),
     Code(Code),

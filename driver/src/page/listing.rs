@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::explain::{Code, MAX_LINES, Mark};
 use html_escape::encode_text;
-use kir_driver::explain::{Code, MAX_LINES, Mark};
 
 const MAX_LINE_CHARS: usize = 400;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 use std::fmt::Write;
 
+use crate::explain::{Interference, RegionSchedule, Schedule};
 use html_escape::encode_text;
-use kir_driver::explain::{Interference, RegionSchedule, Schedule};
 use layout::core::geometry::Point;
 
 use super::graph::{CHAR_WIDTH, LINE_HEIGHT, svg};

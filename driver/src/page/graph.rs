@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::explain::{Edge, Graph, Line};
 use html_escape::encode_text;
-use kir_driver::explain::{Edge, Graph, Line};
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
 use layout::core::geometry::{Point, Position};

@@ -7,11 +7,11 @@ mod graph;
 mod listing;
 mod machine;
 
+use crate::explain::{Drawing, Explanation, Omission, Pane, Part};
 use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
-use kir_driver::explain::{Drawing, Explanation, Omission, Pane, Part};
 
 const TEMPLATE: &str = include_str!("page.html");
-const STYLE: &str = include_str!("page.css");
+const STYLE: &str = concat!(include_str!("page.css"), include_str!("machine.css"));
 const SCRIPT: &str = include_str!("page.js");
 
 const MAX_NAMES_LISTED: usize = 2000;
@@ -25,7 +25,7 @@ pub fn page(title: &str, level: u8, Explanation { source, groups, omission }: &E
     };
     fill(TEMPLATE, |placeholder| match placeholder {
         "title" => text(title).into(),
-        "machine" => kir_driver::registry::OWN_MACHINE.into(),
+        "machine" => crate::registry::OWN_MACHINE.into(),
         "level" => level.to_string(),
         "buttons" => groups.iter().map(group).collect(),
         "notice" => omission.iter().map(notice).collect(),
