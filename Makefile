@@ -5,19 +5,22 @@ PREFIX ?= /usr/local
 unexport MAKEFLAGS MFLAGS
 
 CARGO_FLAGS := --locked --release --no-default-features --features llvm$(LLVM)
-WASM32_FLAGS := --locked --package kir-driver --example embedded --target wasm32-unknown-unknown
+WASM32_FLAGS := --locked --package kir-playground --target wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(BUILD)/release
 COMMANDS := kir kfront kbackend kbackend-llvm
+WASM32 := $(BUILD)/wasm32-unknown-unknown
+PLAYGROUND ?= $(BUILD)/site
 TARGETS := interp c llvm x64 arm64 wasm lua
 MACHINES := x64 arm64
 LANGUAGES := js,python,go,java
 # The docs, and the files that they link to or run.
-DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases runtime/c runtime/llvm runtime/lua \
+DOCUMENTS := README.md CHANGELOG.md LICENSE docs examples tests/cases tests/brainfuck runtime/c runtime/llvm runtime/lua \
 	runtime/js runtime/python runtime/go runtime/java backends/src/lua bench/*.* bench/more bench/arrays
 RELEASE = kir-$(lastword $(shell $(BIN)/kir --version))-$(shell uname -m)-linux
 
 .PHONY: build tools demo test test-cargo test-cases test-fuzz test-numbers test-wasm32 test-arm64-host test-example test-elvm
+.PHONY: playground test-pages test-playground
 .PHONY: test-wasm-spec test-wasm-programs test-languages wasmtime wasmi pywasm
 .PHONY: accuracy coverage mutants bench lint lint-more install uninstall dist clean
 .PHONY: $(TARGETS:%=test-%)
@@ -35,11 +38,35 @@ demo: build tools
 	$(BIN)/kir check examples/mandelbrot.kal
 	$(BIN)/kir compare examples/mandelbrot.kal
 
-test: test-cargo test-cases test-fuzz
+node_modules: package-lock.json
+	@scripts/need npm
+	npm ci --ignore-scripts
+	touch $@
+
+playground: node_modules
+	@scripts/need playground wasm32
+	cargo build $(WASM32_FLAGS) --profile playground
+	node playground/build.mjs $(WASM32)/playground/kir_playground.wasm $(PLAYGROUND)
+	@echo "Made $(PLAYGROUND). To try it: python3 -m http.server -d $(PLAYGROUND)"
+
+test: test-cargo test-cases test-fuzz test-pages
 
 test-cargo: build tools
 	@scripts/need test cross languages
 	RUSTC_WRAPPER=$(CURDIR)/scripts/quick-tests cargo test $(CARGO_FLAGS) --workspace
+
+# $(1) is the browser, and $(2) are the tests.
+in_browser = BROWSER=$(1) BIN=$(BIN) PLAYGROUND=$(PLAYGROUND) node --test --test-concurrency=1 $(2:%=tests/pages/%.test.mjs)
+
+test-pages: build tools node_modules
+	@scripts/need test
+	$(call in_browser,chromium,explain program compare)
+
+# The playground in both browsers, with every case that it can run, and the other pages in Firefox.
+test-playground: build tools playground
+	@scripts/need test firefox
+	$(call in_browser,chromium,playground cases)
+	$(call in_browser,firefox,explain program compare playground cases)
 
 # Most of the time goes to starting outside compilers, so those get one level here, and both under `test-c` and the like.
 test-cases: build tools
@@ -73,7 +100,7 @@ test-numbers: build tools
 test-wasm32: build tools
 	@scripts/need wasm32
 	cargo build $(WASM32_FLAGS)
-	node tests/wasm32/run.cjs $(BUILD)/wasm32-unknown-unknown/debug/examples/embedded.wasm $(BIN)/kbackend
+	node tests/wasm32/run.mjs $(WASM32)/debug/kir_playground.wasm $(BIN)/kbackend
 
 # The toolchain itself as ARM64 code, without LLVM and under qemu. There `arm64` compiles into memory.
 ARM64 := aarch64-unknown-linux-gnu
@@ -107,7 +134,7 @@ mutants:
 	python3 tests/adequacy/mutants.py $(BUILD)/mutants
 
 # ELVM_DIR names a built checkout of ELVM.
-test-elvm: build tools
+test-elvm: build tools node_modules
 	@scripts/need test
 	cargo test $(CARGO_FLAGS) --test elvm
 
@@ -134,11 +161,11 @@ pywasm: wasmtime
 	$(BUILD)/pywasm/bin/pip install -q 'pywasm>=2'
 
 # WASM_PROGRAMS_DIR adds its modules, ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
-bench: build tools $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi pywasm)
-	@scripts/need bench cross languages
-	python3 bench/harness/main.py --bin $(BIN) $(SUITES)
+bench: build tools $(if $(filter playground,$(or $(SUITES),playground)),playground) $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi pywasm)
+	@scripts/need bench test cross languages
+	BIN=$(BIN) PLAYGROUND=$(PLAYGROUND) python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 
-lint:
+lint: node_modules
 	@scripts/need build demo lint languages wasm32
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path .fuzz/Cargo.toml
@@ -177,4 +204,4 @@ dist: build
 
 clean:
 	cargo clean
-	rm -rf dist
+	rm -rf dist node_modules

@@ -2,7 +2,7 @@
 const { configs } = require("@eslint/js");
 
 module.exports = [
-  { ignores: ["target"] },
+  { ignores: ["target", "dist"] },
   configs.recommended,
   {
     languageOptions: { sourceType: "script" },

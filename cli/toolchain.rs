@@ -11,14 +11,14 @@ use kir_driver::{Options, Target};
 use kir_runtime::foreign::{self, LinkError};
 
 use crate::report::{self, Reported};
-use crate::source::{self, Language, Source};
+use crate::source::{self, Source};
 
 /// Runs the program on our own stdin and stdout, and gives its exit status.
 pub fn run(source: &Source, program: Program, target: &Target, options: &Options) -> Result<u8> {
     target.ensure_runs()?;
     if program.entry.is_none() {
         ensure_no_imports(source, &program)?;
-        report::note(format!("{}, so there is nothing to run", lacks_entry(source)));
+        report::note(format!("{}, so there is nothing to run", source.lacks_entry()));
         return Ok(0);
     }
     let origin = origin(source, &program);
@@ -32,18 +32,11 @@ pub fn run(source: &Source, program: Program, target: &Target, options: &Options
     target.run(program, &options).map_err(|error| place_missing_externs(origin.as_deref(), &sources, error))
 }
 
-pub fn lacks_entry(Source { name, language, .. }: &Source) -> String {
-    match language {
-        Language::Wasm | Language::Wat => format!("{name} does not export `_start`"),
-        _ => format!("{name} has no top-level expression or entry point"),
-    }
-}
-
 fn ensure_no_imports(source: &Source, program: &Program) -> Result<()> {
     let Some((_, import)) = program.imports().next() else { return Ok(()) };
     bail!(
         "{}, and nothing supplies its import {import}; `kir build --lib` leaves that to the caller",
-        lacks_entry(source)
+        source.lacks_entry()
     )
 }
 

@@ -39,7 +39,9 @@ fn a_name_stays_text_in_every_format() {
     assert!(report(&folder, "table").starts_with(NAME));
     assert!(report(&folder, "markdown").starts_with("### =1+1,\"&#60;b&#62;\\|\\*\\$(x)&#38;.kal\n"));
     let page = report(&folder, "html");
-    assert!(page.contains("&lt;b&gt;|*$(x)&amp;.kal") && !page.contains("<b>") && page.contains("<rect"));
+    assert!(
+        page.contains("&lt;b&gt;|*$(x)&amp;.kal") && !page.contains("<b>") && page.contains("class=\"bar")
+    );
     let csv = report(&folder, "csv");
     let names: Vec<_> =
         csv::Reader::from_reader(csv.as_bytes()).records().map(|row| row.unwrap()[0].to_owned()).collect();

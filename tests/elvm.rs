@@ -6,7 +6,6 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use common::browser::Browser;
 use common::{Folder, Run, kbackend, kir};
 
 const TARGETS: &str = "interp,c,llvm,x64,wasm,lua";
@@ -78,8 +77,8 @@ fn the_c_compiler_runs_in_a_browser() {
     let page = folder.join("8cc.html");
     kbackend().arg(&compiler).args(["--target", "wasm", "--emit", "html", "-o"]).arg(&page).succeeds();
 
-    let (output, status) = Browser::open(&page).run_program(source);
-    assert_eq!(status, "Exited with status 0");
+    let mut node = assert_cmd::Command::new("node");
+    let output = node.arg(common::repo("tests/pages/run.mjs")).arg(&page).write_stdin(source).succeeds();
     assert_eq!(output.as_bytes(), eli_output(&compiler, Some(&folder.write("typed.c", source))));
     assert_eq!(kir().arg("run").arg(folder.write("typed.eir", output)).succeeds(), "B");
 }

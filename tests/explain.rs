@@ -1,12 +1,9 @@
-//! `kir explain`, and its page in headless Chromium.
+//! What `kir explain` writes. `tests/pages` uses the page in a browser.
 
 mod common;
 
-use std::path::{Path, PathBuf};
-
-use common::browser::Browser;
 use common::shapes::{lines, printing};
-use common::{Folder, Run, kir, repo};
+use common::{Folder, Run, kir};
 
 const PROGRAM: &str = "\
 # </script><img src=x onerror=alert(1)> {{script}} &amp;
@@ -19,12 +16,6 @@ def halvings(n limit)
 halvings(getchard(), getchard());
 ";
 
-fn page(folder: &Folder, program: &Path, flags: &[&str]) -> PathBuf {
-    let page = folder.join("page.html");
-    kir().arg("explain").arg(program).args(flags).arg("-o").arg(&page).succeeds();
-    page
-}
-
 fn html(language: &str, program: impl Into<Vec<u8>>, flags: &[&str]) -> String {
     kir().args(["explain", "--from", language]).args(flags).write_stdin(program).succeeds()
 }
@@ -33,74 +24,6 @@ fn pane<'h>(html: &'h str, id: &str) -> &'h str {
     let (_, pane) =
         html.split_once(&format!("<section id=\"pane-{id}\"")).unwrap_or_else(|| panic!("no {id} pane"));
     pane.split_once("</section>").unwrap().0
-}
-
-fn show_all(browser: &mut Browser) {
-    browser.eval(
-        "document.querySelectorAll('nav button[aria-pressed=false]').forEach((button) => button.click())",
-    );
-}
-
-#[test]
-fn the_page_links_every_stage_to_the_source() {
-    let folder = Folder::new();
-    let mut browser = Browser::open(&page(&folder, &folder.write("<b>.kal", PROGRAM), &[]));
-    show_all(&mut browser);
-    assert_eq!(browser.texts("#pane-source .code > div"), PROGRAM.lines().collect::<Vec<_>>());
-    assert!(browser.text("h1").contains("<b>.kal"));
-    assert_eq!(browser.eval("document.images.length + performance.getEntriesByType('resource').length"), 0);
-
-    browser.click("#pane-source [data-line='2']");
-    let mut linked = vec![
-        ("tokens", "0.5"),
-        ("tree", "binary *"),
-        ("kir", "fmul"),
-        ("ssa", "fmul"),
-        ("optimised", "fmul"),
-    ];
-    linked.extend([
-        ("cfg", "fmul"),
-        ("x64", "mulsd"),
-        ("arm64", "fmul"),
-        ("tiles", "fmul"),
-        ("tiles-arm64", "fmul"),
-        ("wasm", "f64.mul"),
-    ]);
-    linked.extend(cfg!(feature = "llvm").then_some(("llvm", "fmul")));
-    for (pane, words) in linked {
-        let chosen = browser.texts(&format!("#pane-{pane} .chosen")).join("\n");
-        assert!(chosen.contains(words) && !chosen.contains("add"), "{pane}: {chosen}");
-    }
-    browser.click("#pane-kir [data-line='4']");
-    assert_eq!(browser.texts("#pane-source .chosen"), ["  if n < limit then"]);
-    assert!(browser.texts("#pane-c .chosen").concat().contains("limit"));
-    let code = browser.texts(".code").concat();
-    for noise in ["#line", "!dbg", "DILocation", ".loc ", " !4:"] {
-        assert!(!code.contains(noise), "{noise}");
-    }
-    assert!(browser.text("#pane-wasm .code").contains("(func $halvings"));
-    assert!(browser.text("#pane-lua .code").contains("function k_halvings("));
-
-    browser.eval("[...document.querySelectorAll('.steps button')].find((step) => step.textContent === 'inline').click()");
-    assert!(browser.texts("article:not([hidden]) .removed").concat().contains("call @half("));
-    assert!(browser.texts("article:not([hidden]) .added").concat().contains("fmul"));
-
-    for (pane, part) in
-        [("cfg", ".edge.true"), ("dominators", ".edge"), ("interference", ".edge"), ("schedule", ".bar")]
-    {
-        let width =
-            format!("document.querySelector('#pane-{pane} svg:has({part})').getBoundingClientRect().width");
-        assert!(browser.eval(&width).as_f64().unwrap() > 50.0, "{pane}");
-    }
-
-    browser.eval("location.hash = 'show=ssa&line=7'");
-    browser.wait_until("document.querySelectorAll('section:not([hidden])').length === 2");
-    assert!(browser.texts("#pane-ssa .chosen").concat().contains("call @halvings"));
-
-    browser.load(&page(&folder, &repo("tests/cases/eir/sortlines.eir"), &[]));
-    assert_eq!(browser.texts("#pane-tokens").len(), 0);
-    browser.click("#pane-cfg [data-line], #pane-kir [data-line]");
-    assert_eq!(browser.texts("#pane-source .chosen").len(), 1);
 }
 
 #[test]

@@ -101,3 +101,5 @@ pub use machine::views;
 pub use target::Target;
 #[doc(hidden)]
 pub use usage::Usage;
+#[doc(hidden)]
+pub use wasm::page_module;

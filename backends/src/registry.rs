@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use crate::external::External;
 use crate::machine::target::MachineTarget;
 use crate::target::AnyBackend;
-use crate::{Target, Usage, interp};
+use crate::{Target, Usage};
 
 type Constructor = fn() -> Box<AnyBackend>;
 
@@ -21,7 +21,9 @@ pub const OWN_MACHINE: &str = MACHINES[IS_ON_ARM as usize].0;
 
 /// One line a backend. Every command finds it here.
 const BUILT_IN: &[(&str, Constructor)] = &[
-    ("interp", || Box::new(interp::Interp)),
+    // The playground runs programs as WebAssembly, and an interpreter would add much to its download.
+    #[cfg(not(target_family = "wasm"))]
+    ("interp", || Box::new(crate::interp::Interp)),
     ("c", || Box::new(crate::c::C)),
     #[cfg(unix)]
     ("llvm", || Box::new(External::named("llvm"))),
@@ -41,9 +43,12 @@ const FURTHER: &[(&str, Constructor)] = &[
 
 /// These are found by name but not listed.
 const UNLISTED: &[(&str, Constructor)] = &[
-    (REFERENCE, || Box::new(interp::Reference)),
-    (AUDIT, || Box::new(interp::audit::Audit)),
-    ("core", || Box::new(interp::Core)),
+    #[cfg(not(target_family = "wasm"))]
+    (REFERENCE, || Box::new(crate::interp::Reference)),
+    #[cfg(not(target_family = "wasm"))]
+    (AUDIT, || Box::new(crate::interp::audit::Audit)),
+    #[cfg(not(target_family = "wasm"))]
+    ("core", || Box::new(crate::interp::Core)),
 ];
 
 /// The plain interpreter, which the targets are checked against.

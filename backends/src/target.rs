@@ -44,6 +44,17 @@ impl Target {
         self.legalise(pipeline.run(self.with_maths(program)?, None), options)
     }
 
+    /// As [`Self::prepare`], for whoever has `optimised`, which [`kir::optimize`] made of `program` at this level.
+    /// Most targets would only make the same again.
+    pub fn prepare_from(&self, program: &Program, optimised: &Program, options: &Options) -> Result<Program> {
+        let is_plain = program.externs.is_empty() && !options.debug && !self.backend.is_oracle();
+        if !is_plain || self.takes(options)?.max_inlined() < usize::MAX {
+            return self.prepare(program.clone(), options);
+        }
+        self.accepts(program)?;
+        self.legalise(optimised.clone(), options)
+    }
+
     /// Whether the backend supplies the portable externs in its own way, as under protocol 1, so that their
     /// last place may differ from every other target's.
     pub fn has_own_maths(&self) -> Result<bool> {

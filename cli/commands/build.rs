@@ -107,7 +107,7 @@ pub fn execute(args: Args) -> Result<u8> {
         toolchain::check_externs_to_emit(&source, &program, &target, &options)?;
         build_library(program, &target, &options, &args.output)?;
     } else {
-        ensure!(program.entry.is_some(), "{}; --lib builds a library", toolchain::lacks_entry(&source));
+        ensure!(program.entry.is_some(), "{}; --lib builds a library", source.lacks_entry());
         let (staged, origin) = (Staged::new(&args.output)?, toolchain::origin(&source, &program));
         let (sources, built) = (program.sources.clone(), target.build(program, &options, &staged.path()));
         built.map_err(|error| toolchain::place_missing_externs(origin.as_deref(), &sources, error))?;

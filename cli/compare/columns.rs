@@ -72,10 +72,13 @@ fn run_time(row: &Row) -> Option<String> {
     match row.status {
         Status::Ok => {
             let (median, range) = (row.run_median_seconds?, row.run_max_seconds? - row.run_min_seconds?);
-            Some(format!("{} ±{:.0}%", time(median), 50.0 * range / median))
+            // One run has no range.
+            let spread = (range > 0.0).then(|| format!(" ±{:.0}%", 50.0 * range / median));
+            Some(time(median) + &spread.unwrap_or_default())
         }
         Status::Skipped => Some("skipped: foreign extern".into()),
         Status::Overflow => Some("stack overflow".into()),
+        Status::Timeout => Some("timed out".into()),
         Status::Disagrees => Some("DISAGREES".into()),
     }
 }

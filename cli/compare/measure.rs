@@ -181,6 +181,7 @@ impl Entrant<'_> {
         self.row.status = match verdict {
             Verdict::Agrees | Verdict::TooSlow => Status::Ok,
             Verdict::Overflows => Status::Overflow,
+            _ if outcome.end == End::TimedOut => Status::Timeout,
             Verdict::PrintsOtherwise(_) | Verdict::EndsOtherwise(_) => Status::Disagrees,
         };
         Ok(())

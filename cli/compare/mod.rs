@@ -18,6 +18,8 @@ pub enum Status {
     Skipped,
     /// It overflowed its stack before the end.
     Overflow,
+    /// It was stopped at the time limit.
+    Timeout,
     Disagrees,
 }
 
@@ -119,10 +121,13 @@ impl Comparison {
     }
 
     fn method(&self) -> String {
+        let runs = match self.repeats {
+            1 => "that of one run".into(),
+            count => format!("the median of {count} runs, and half their range"),
+        };
         format!(
-            "Run time is wall time: the median of {} run(s), and half their range. Each ratio is to the least in its column. \
-             A target that builds no executable compiles as part of its run.",
-            self.repeats
+            "Run time is wall time: {runs}. Each ratio is to the least in its column. \
+             A target that builds no executable compiles as part of its run."
         )
     }
 }

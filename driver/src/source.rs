@@ -119,6 +119,14 @@ impl Source {
         }
     }
 
+    /// What the user is told of a program with nothing to run.
+    pub fn lacks_entry(&self) -> String {
+        match self.language {
+            Language::Wasm | Language::Wat => format!("{} does not export `_start`", self.name),
+            _ => format!("{} has no top-level expression or entry point", self.name),
+        }
+    }
+
     /// The byte offset of `loc`, if the text has such a place.
     pub fn offset_of(&self, loc: Loc) -> Option<usize> {
         let mut lines = self.text.split_inclusive('\n');

@@ -7,6 +7,7 @@
  * @property {(fd: number, bytes: Uint8Array) => number} write
  * @property {(milliseconds: number) => void} sleep
  * @property {(memory: ArrayBufferLike) => void} [onStart] Gets the module's memory before it runs.
+ * @property {() => void} [onOverflow] Is told first when the engine's stack overflows.
  * @property {(fd: number) => boolean} isTerminal If stdout is one, it gets each line at once.
  * @property {(fd: number) => boolean} [isFile] If stdin is one, a read goes on past what has been read ahead.
  */

@@ -53,6 +53,7 @@ function runModule(code, streams, system) {
       // Firefox has a name of its own for it.
       const isOverflow = error instanceof Error && ["RangeError", "InternalError"].includes(error.name);
       if (!isOverflow) throw error;
+      streams.onOverflow?.();
       call("kir.stack_overflow");
     }
   };

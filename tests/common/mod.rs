@@ -3,7 +3,6 @@
 // Each test file uses its own part of this.
 #![allow(dead_code)]
 
-pub mod browser;
 pub mod shapes;
 pub mod tools;
 

@@ -40,6 +40,7 @@ fn random_takes(random: &mut Random) -> Takes {
     let takes = match random.below(6) {
         0 => takes.with([Form::I32]).counting_short(),
         1 => Takes::all().in_halves(),
+        2 => takes.with_frames_in_array(),
         _ => takes,
     };
     if random.below(2) == 0 { takes.storing_narrow() } else { takes }

@@ -75,6 +75,7 @@ impl Writer<'_> {
             Step::Else => _ = self.sink().else_(),
             Step::Loop(header) | Step::Repeat(header) => {
                 self.sink().loop_(BlockType::Empty);
+                self.count_beat();
                 nest.open(header, true);
             }
             Step::Until(test) => {
@@ -94,6 +95,15 @@ impl Writer<'_> {
             }
         }
         1
+    }
+
+    /// Comes at the start of whatever can repeat.
+    pub fn count_beat(&mut self) {
+        let heartbeat = self.plan.heartbeat.as_ref().filter(|_| !self.unit.is_runtime());
+        let Some(left) = heartbeat.map(|heartbeat| heartbeat.beats_left) else { return };
+        self.sink().global_get(left).i32_const(1).i32_sub().global_set(left);
+        self.sink().global_get(left).i32_eqz().if_(BlockType::Empty);
+        self.call_routine("beat").end();
     }
 
     fn test(&mut self, test: Test) {

@@ -10,22 +10,11 @@ use wasm_encoder::{
 use super::exports;
 use super::limits::*;
 use super::plan::{Plan, Unit};
-use super::runtime;
+use super::runtime::{self, Host};
 use super::spelling::value_type;
 use super::values::Folding;
 use super::writer::{Scratch, Writer, constant, frame_bytes, local_count};
 use crate::expressions::Body;
-
-/// What is to run the module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Host {
-    /// Any engine that has WASI.
-    Wasi,
-    /// Our script for Node. The memory is shared, so that another thread can save the output when a signal comes.
-    Node,
-    /// Our ES module, which makes an error of a trap.
-    Library,
-}
 
 pub struct Encoded {
     pub bytes: Vec<u8>,
@@ -46,8 +35,7 @@ struct Functions {
 }
 
 pub fn encode(program: &Module, host: Host) -> Result<Encoded> {
-    let (runtime, program) =
-        (runtime::module(host == Host::Library)?, &*exports::with_places_of_arrays(program));
+    let (runtime, program) = (runtime::module(host)?, &*exports::with_places_of_arrays(program));
     let bodies: IndexVec<FuncId, _> =
         program.functions.iter().map(|function| Body::new(function, &Folding)).collect();
     let plan = &Plan::new(program, &runtime, bodies.iter().map(frame_bytes).sum());
@@ -111,6 +99,13 @@ impl Functions {
         let mut writer =
             Writer { plan, unit, id, body, code: Vec::new(), scratch: Vec::new(), locs: Vec::new() };
         writer.make_frame();
+        if plan
+            .heartbeat
+            .as_ref()
+            .is_some_and(|heartbeat| !unit.is_runtime() && heartbeat.calls.is_recursive(id))
+        {
+            writer.count_beat();
+        }
         writer.write_blocks();
         writer.locate(Loc::NONE);
         writer.sink().end();

@@ -10,7 +10,8 @@ use kir_runtime::js::LAUNCHER;
 use kir_runtime::wasm::{FILES_JS, HOST_JS, NODE_JS};
 
 use super::Wasm;
-use super::encode::{Host, encode};
+use super::encode::encode;
+use super::runtime::Host;
 use crate::host::{self, Scratch};
 use crate::{Hosted, Options, es_module};
 

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use kir::ir::{Loc, Module};
 
-use super::encode::{Host, encode};
+use super::encode::encode;
+use super::runtime::Host;
 use crate::{ListedLine, Listing};
 
 pub fn listing(program: &Module) -> Result<Listing> {

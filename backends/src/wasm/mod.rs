@@ -2,7 +2,7 @@
 //!
 //! `plan` numbers the functions and `layout` places the data. `values`, `arrays` and `control` write a function's
 //! code, in the instructions of `spelling`. `encode` puts it all together with the routines that it needs from
-//! `runtime/wasm`, and `scripts` puts JavaScript around that.
+//! `runtime/wasm`, and `scripts` and `page` put JavaScript around that.
 
 mod arrays;
 mod control;
@@ -13,6 +13,7 @@ mod hosted;
 mod layout;
 mod limits;
 mod listing;
+mod page;
 mod plan;
 mod runtime;
 mod scripts;
@@ -25,7 +26,9 @@ use kir::Program;
 use kir::host::Platform;
 use kir::legalise::Takes;
 
-use self::encode::{Host, encode};
+use self::encode::encode;
+pub use self::page::page_module;
+use self::runtime::Host;
 use crate::{Backend, Description, Listing, Options};
 
 pub struct Wasm;
@@ -54,14 +57,12 @@ impl Backend for Wasm {
     }
 
     fn emit(&self, program: &Program, options: &Options, kind: &str) -> Result<Vec<u8>> {
-        if kind == "mjs" {
-            return Ok(scripts::library(program, &options.grants)?.into());
-        }
-        let module = encode(program, Host::Wasi)?.bytes;
+        let module = || encode(program, Host::Wasi).map(|encoded| encoded.bytes);
         Ok(match kind {
-            "wat" => wasmprinter::print_bytes(module)?.into(),
-            "html" => scripts::page(program, &module).into(),
-            _ => module,
+            "mjs" => scripts::library(program, &options.grants)?.into(),
+            "html" => page::page(program)?.into(),
+            "wat" => wasmprinter::print_bytes(module()?)?.into(),
+            _ => module()?,
         })
     }
 }

@@ -5,7 +5,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use indexmap::IndexSet;
-use kir::analysis::{Ranges, References};
+use kir::analysis::{CallGraph, Ranges, References};
 use kir::ir::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wasm_encoder::Instruction;
@@ -46,6 +46,12 @@ pub struct FrameStack {
     pub top: u64,
 }
 
+/// What a module in a page needs to give the page its turn, as `runtime/wasm/page/beat.kir` describes.
+pub struct Heartbeat {
+    pub beats_left: u32,
+    pub calls: CallGraph,
+}
+
 pub struct Plan<'m> {
     pub program: Unit<'m>,
     pub runtime: Unit<'m>,
@@ -55,6 +61,7 @@ pub struct Plan<'m> {
     pub layout: Layout,
     /// None if every function has room for its registers in locals.
     pub stack: Option<FrameStack>,
+    pub heartbeat: Option<Heartbeat>,
     routines: FxHashMap<&'m str, u32>,
     /// Where the line that reports each trap's reason is.
     lines: FxHashMap<String, u64>,
@@ -104,6 +111,10 @@ impl<'m> Plan<'m> {
             references: References::of(program),
             layout: Layout::new(),
             stack: None,
+            heartbeat: runtime.globals.position(|global| global.name == "beats_left").map(|id| Heartbeat {
+                beats_left: program.globals.len() as u32 + id.raw(),
+                calls: CallGraph::of(program),
+            }),
             routines: FxHashMap::default(),
             lines: FxHashMap::default(),
         };

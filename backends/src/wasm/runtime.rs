@@ -4,12 +4,26 @@ use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
 use kir::Program;
 use kir::ir::{FuncId, InstKind, Item, Mentions, Module};
-use kir_runtime::wasm::{ENDING, THROWING};
+use kir_runtime::wasm::{BEAT, ENDING, LIBRARY, THROWING};
 
 use super::spelling::TAKES;
 
-/// The routines that any function may call, and those that hosts call.
-const ALWAYS: [&str; 9] = [
+/// What is to run the module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    /// Any engine that has WASI.
+    Wasi,
+    /// Our script for Node. The memory is shared, so that another thread can save the output when a signal comes.
+    Node,
+    /// Our ES module, which makes an error of a trap.
+    Library,
+    /// Our web page, which gets the output at each beat.
+    Page,
+}
+
+/// The routines that any function may call, and those that hosts call. Only a page's runtime has `beat`.
+const ALWAYS: [&str; 10] = [
+    "beat",
     "start",
     "flush",
     "exit",
@@ -24,9 +38,12 @@ const ALWAYS: [&str; 9] = [
 /// A program's extern whose name starts so is the routine of that name.
 pub const SYSTEM_PREFIX: &str = "system.";
 
-/// If it `throws`, a trap is left to the host, and else it ends the process.
-pub fn module(throws: bool) -> Result<Program> {
-    let text = [kir_runtime::wasm::LIBRARY, if throws { THROWING } else { ENDING }].concat();
+pub fn module(host: Host) -> Result<Program> {
+    let text = match host {
+        Host::Wasi | Host::Node => [LIBRARY, ENDING].concat(),
+        Host::Library => [LIBRARY, THROWING].concat(),
+        Host::Page => [LIBRARY, ENDING, BEAT].concat(),
+    };
     let runtime = kir::parse(&text).expect("the runtime is valid KIR");
     Ok(kir::legalise::legalise(runtime, &TAKES)?)
 }

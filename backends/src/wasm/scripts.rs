@@ -1,25 +1,15 @@
-//! The JavaScript around a module: a web page, or an ES module.
-
-use std::path::Path;
+//! The ES module around a library.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kir::ir::*;
 use kir::{Grants, Program};
-use kir_runtime::wasm::{FILES_JS, HOST_JS, LIBRARY_JS, PAGE_HTML, PAGE_JS};
+use kir_runtime::wasm::{FILES_JS, HOST_JS, LIBRARY_JS};
 use serde_json::json;
 
-use super::encode::{Host, encode};
+use super::encode::encode;
+use super::runtime::Host;
 use crate::es_module;
-
-pub fn page(program: &Program, module: &[u8]) -> String {
-    let name = program.main_source().and_then(|path| Path::new(path).file_name()?.to_str());
-    let script = format!("{HOST_JS}\n{PAGE_JS}\nrunInPage(\"{}\");", BASE64_STANDARD.encode(module));
-    // The title goes in last, so that nothing in it is taken for a placeholder.
-    PAGE_HTML
-        .replace("{{script}}", &script)
-        .replace("{{title}}", &html_escape::encode_text(name.unwrap_or("KIR program")))
-}
 
 /// An ES module that has the WebAssembly inside it. That knows its imports and exports by number, so no name of
 /// the user's can meet one of ours.

@@ -55,6 +55,7 @@ pub fn source_pane(source: &Source, imports: &Imports, selection: &Selection) ->
     let language = match source.language {
         Language::Kal => "kal",
         Language::Wat => "wat",
+        Language::Eir => "eir",
         _ => "kir",
     };
     let about = "Choose a line, here or in any pane, to see what came of it.";

@@ -59,13 +59,10 @@ impl<'s> Explainer<'s> {
         let (source, program) = front::relocated(source, program)?;
         // With `debug`, the targets would get the program unoptimised.
         let options = Options { debug: false, ..options };
-        let (selection, omission) = Selection::new(
-            &program,
-            functions,
-            options.level,
-            matches!(source.language, Language::Kal | Language::Wat),
-        )?;
-        let (optimised, optimiser) = passes::run(program.clone(), &selection, options.level, &wanted);
+        let optimised = kir::optimize(program.clone(), options.level);
+        let hides_runtime = matches!(source.language, Language::Kal | Language::Wat);
+        let (selection, omission) = Selection::new(&program, &optimised, functions, hides_runtime)?;
+        let optimiser = passes::panes(&program, &optimised, &selection, options.level, &wanted);
         Ok(Self { source, imports, program, options, wanted, selection, omission, optimised, optimiser })
     }
 

@@ -23,26 +23,28 @@ fn code(snapshot: Snapshot) -> Part {
     Part::Code(Code { language: "kir", lines: line::joined(snapshot.into_iter().map(|(_, lines)| lines)) })
 }
 
-/// Optimises the program, and gives the result with the panes.
-pub fn run(program: Program, selection: &Selection, level: u8, wanted: &Wanted) -> (Program, Vec<Pane>) {
+pub fn panes(
+    program: &Program,
+    optimised: &Program,
+    selection: &Selection,
+    level: u8,
+    wanted: &Wanted,
+) -> Vec<Pane> {
     let about = "Each value is assigned once. Where paths merge, a block takes parameters.";
     let ssa = wanted.pane("ssa", "SSA", about, || {
         [code(snapshot(&Form::Ssa(Pipeline::at_level(0).run_to_ssa(program.clone(), None)), selection))]
     });
-    let (optimised, steps) = match wanted.has("passes") {
-        true => watched(program, selection, level),
-        false => (Pipeline::at_level(level).run(program, None), Vec::new()),
-    };
-    let passes = Pane::new("passes", "Passes", "Each pass that changed something, in order.", steps);
+    let about = "Each pass that changed something, in order. ← and → on their buttons step through them.";
+    let passes = wanted.pane("passes", "Passes", about, || changes(program.clone(), selection, level));
     let about = "What the optimiser makes of it, for every target alike.";
     let result = wanted.pane("optimised", "Optimised KIR", about, || {
         [code(snapshot(&Form::Registers(optimised.clone().into_module()), selection))]
     });
-    (optimised, vec![ssa, passes, result])
+    vec![ssa, passes, result]
 }
 
-/// Also gives what each pass changed.
-fn watched(program: Program, selection: &Selection, level: u8) -> (Program, Vec<Part>) {
+/// Optimises the program again, and notes what each pass changes.
+fn changes(program: Program, selection: &Selection, level: u8) -> Vec<Part> {
     let mut before = snapshot(&Form::Registers(program.clone().into_module()), selection);
     let (mut steps, mut shown) = (Vec::new(), Vec::new());
     let observer = &mut |step: Step| {
@@ -55,11 +57,11 @@ fn watched(program: Program, selection: &Selection, level: u8) -> (Program, Vec<
             before = after;
         }
     };
-    let optimised = Pipeline::at_level(level).run(program, Some(observer));
+    Pipeline::at_level(level).run(program, Some(observer));
     if steps.is_empty() {
         steps.push(Part::Note("No pass changes these functions at this level.".into()));
     }
-    (optimised, steps)
+    steps
 }
 
 fn summary(step: &str) -> &'static str {

@@ -50,8 +50,8 @@ impl Selection {
     /// `hides_runtime` leaves out the functions that come from no source line, unless they are asked for.
     pub fn new(
         program: &Program,
+        optimised: &Program,
         asked: &[String],
-        level: u8,
         hides_runtime: bool,
     ) -> Result<(Self, Option<Omission>)> {
         let own: Vec<_> =
@@ -66,7 +66,6 @@ impl Selection {
         }
 
         // A function that is inlined everywhere lives on only in its callers.
-        let optimised = kir::optimize(program.clone(), level);
         let survivors: HashSet<_> = optimised.functions.iter().map(|function| &function.name).collect();
         let gone: Vec<_> =
             chosen.iter().copied().filter(|function| !survivors.contains(&function.name)).collect();
@@ -127,7 +126,7 @@ pub fn figures(module: &Module, functions: &[FuncId], mut draw: impl FnMut(FuncI
     let (drawn, rest) = functions.split_at(functions.len().min(MAX_DRAWN_FUNCTIONS));
     let figure =
         |&id: &FuncId| Part::Figure { function: module.functions[id].name.to_string(), drawing: draw(id) };
-    let note = format!("{} more functions are not drawn. Choose among them with --function.", rest.len());
+    let note = format!("{} more functions are not drawn. Name them to see them.", rest.len());
     drawn.iter().map(figure).chain((!rest.is_empty()).then_some(Part::Note(note))).collect()
 }
 

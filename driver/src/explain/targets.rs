@@ -60,7 +60,7 @@ pub fn panes(explainer: &Explainer, name: &str) -> TargetPanes {
         Err(error) => return TargetPanes { code: Some(failure(&error)), ..TargetPanes::default() },
     };
     let prepared = LazyCell::new(|| {
-        let program = target.prepare(written.clone(), options)?;
+        let program = target.prepare_from(written, optimised, options)?;
         let shown = selection.after_legalising(optimised, &program);
         anyhow::Ok(Prepared { target, program, shown, selection, options })
     });
@@ -72,7 +72,7 @@ pub fn panes(explainer: &Explainer, name: &str) -> TargetPanes {
     });
     // A page that cannot change need not offer an empty pane.
     let is_offered = !legalised.parts.is_empty() || !matches!(wanted, Wanted::All);
-    if legalised.parts.is_empty() {
+    if legalised.parts.is_empty() && wanted.has(&legalised.id) {
         legalised.parts.push(Part::Note("The legaliser changes nothing in these functions.".into()));
     }
     let code = || match wanted.has(name).then(|| prepared.as_ref()) {

@@ -137,7 +137,9 @@ impl Canvas {
         for (index, line) in lines.iter().enumerate() {
             let (top, text) = (PADDING + index as f64 * LINE_HEIGHT, shorten(&line.text, MAX_CHARS));
             let band = format!(r#"<rect x="1" y="{top}" width="{}" height="{LINE_HEIGHT}"/>"#, width - 2.0);
+            let hint = (text != line.text).then(|| format!("<title>{}</title>", encode_text(&line.text)));
             let text = format!(r#"<text x="{PADDING}" y="{}">{}</text>"#, top + 12.0, encode_text(&text));
+            let text = text + &hint.unwrap_or_default();
             _ = write!(svg, "<g class=\"row\"{}>{band}{text}</g>", link(line.source));
         }
         *svg += "</g>";

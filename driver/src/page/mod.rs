@@ -1,6 +1,7 @@
-//! The page of `kir explain`: one file that needs no network, with a pane for each stage that the driver gives.
+//! The stages as HTML: the page of `kir explain`, which is one file that needs no network, and the parts of it that
+//! the playground shows.
 //!
-//! Whatever came from a source line carries `data-line`, which is all that `page.js` needs to link the
+//! Whatever came from a source line carries `data-line`, which is all that `stages.js` needs to link the
 //! panes. Every text goes through [`listing`] or is escaped where it is written.
 
 mod graph;
@@ -9,33 +10,43 @@ mod machine;
 
 use crate::explain::{Drawing, Explanation, Omission, Pane, Part};
 use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
+use kir_runtime::wasm::THEME_CSS;
 
 const TEMPLATE: &str = include_str!("page.html");
+// `playground/build.mjs` takes these files too.
 const STYLE: &str = concat!(include_str!("page.css"), include_str!("machine.css"));
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str = concat!(include_str!("address.js"), include_str!("colour.js"), include_str!("stages.js"));
+const ARROWHEAD: &str = include_str!("arrowhead.svg");
 
 const MAX_NAMES_LISTED: usize = 2000;
 
-pub fn page(title: &str, level: u8, Explanation { source, groups, omission }: &Explanation) -> String {
-    let group = |(name, panes): &(String, Vec<Pane>)| {
-        format!(
-            "<fieldset><legend>{name}</legend>{}</fieldset>\n",
-            panes.iter().map(button).collect::<String>()
-        )
-    };
+pub fn page(title: &str, level: u8, explanation: &Explanation) -> String {
     fill(TEMPLATE, |placeholder| match placeholder {
         "title" => text(title).into(),
         "machine" => crate::registry::OWN_MACHINE.into(),
         "level" => level.to_string(),
-        "buttons" => groups.iter().map(group).collect(),
-        "notice" => omission.iter().map(notice).collect(),
-        "sections" => {
-            [source].into_iter().chain(groups.iter().flat_map(|(_, panes)| panes)).map(section).collect()
-        }
-        "style" => STYLE.into(),
+        "menus" => menus(explanation),
+        "notice" => explanation.omission.iter().map(|omission| notice(omission, "<code>--function</code>")).collect(),
+        "sections" => [&explanation.source].into_iter().chain(panes(explanation)).map(section).collect(),
+        "arrowhead" => ARROWHEAD.into(),
+        "style" => [THEME_CSS, STYLE].concat(),
         "script" => SCRIPT.into(),
         other => unreachable!("the template has no {other}"),
     })
+}
+
+/// All but the source.
+pub fn panes(explanation: &Explanation) -> impl Iterator<Item = &Pane> {
+    explanation.groups.iter().flat_map(|(_, panes)| panes)
+}
+
+/// A menu for each group, with a button that opens or closes each of its panes.
+pub fn menus(explanation: &Explanation) -> String {
+    let menu = |(name, panes): &(String, Vec<Pane>)| {
+        let buttons: String = panes.iter().map(button).collect();
+        format!("<details class=\"menu\"><summary>{}</summary><div>{buttons}</div></details>\n", text(name))
+    };
+    explanation.groups.iter().map(menu).collect()
 }
 
 /// Replaces each `{{NAME}}` in one pass, so that the user's text is never taken for one.
@@ -47,30 +58,42 @@ fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
     parts.collect()
 }
 
-fn notice(Omission { shown_count, functions, removed, hosts }: &Omission) -> String {
+/// `chooser` is the markup for the option that names functions.
+pub fn notice(Omission { shown_count, functions, removed, hosts }: &Omission, chooser: &str) -> String {
     let listed = |names: &[String]| text(&names[..names.len().min(MAX_NAMES_LISTED)].join(", ")).into_owned();
-    let mut html = format!(
-        "<details><summary>This page shows {shown_count} of {} functions. <code>--function</code> chooses others.</summary>{}</details>",
+    let fate = (!hosts.is_empty())
+        .then(|| format!(" What it inlines is in {}, so that is shown too.", listed(hosts)));
+    let removal = (!removed.is_empty())
+        .then(|| format!(" The optimiser removes {}.{}", listed(removed), fate.unwrap_or_default()));
+    format!(
+        "<details><summary>This page shows {shown_count} of {} functions, and {chooser} chooses others.{}</summary>{}</details>",
         functions.len(),
+        removal.unwrap_or_default(),
         listed(functions),
-    );
-    if !removed.is_empty() {
-        let fate = (!hosts.is_empty())
-            .then(|| format!(" What it inlines is in {}, so that is shown too.", listed(hosts)));
-        html += &format!("<p>The optimiser removes {}.{}</p>", listed(removed), fate.unwrap_or_default());
-    }
-    html
+    )
 }
 
 fn button(pane: &Pane) -> String {
     format!(r#"<button type="button" data-pane="{}">{}</button>"#, attribute(&pane.id), text(&pane.title))
 }
 
-fn section(pane: &Pane) -> String {
+pub fn section(pane: &Pane) -> String {
     let (id, title, about) = (attribute(&pane.id), text(&pane.title), text(&pane.about));
-    let (header, body): (_, String) =
-        (format!("<header><h2>{title}</h2><p>{about}</p></header>"), pane.parts.iter().map(part).collect());
-    format!("<section id=\"pane-{id}\" hidden>{header}<div class=\"body\">{body}</div></section>\n")
+    let label = attribute(&pane.title);
+    let close = (pane.id != "source")
+        .then(|| format!(r#"<button type="button" data-pane="{id}" aria-label="Close {label}">✕</button>"#));
+    let header = format!("<header><h2>{title}</h2>{}</header>", close.unwrap_or_default());
+    let step = |part: &Part| match part {
+        Part::Pass { name, .. } => format!(r#"<button type="button">{name}</button>"#),
+        _ => String::new(),
+    };
+    let mut steps: String = pane.parts.iter().map(step).collect();
+    if !steps.is_empty() {
+        steps = format!(r#"<div class="steps" role="toolbar" aria-label="Passes">{steps}</div>"#);
+    }
+    let body = format!("<p class=\"about\">{about}</p>") + &pane.parts.iter().map(part).collect::<String>();
+    let body = format!(r#"<div class="body" tabindex="0" role="group" aria-label="{label}">{body}</div>"#);
+    format!("<section id=\"pane-{id}\" hidden>{header}{steps}{body}</section>\n")
 }
 
 fn part(part: &Part) -> String {

@@ -29,6 +29,8 @@ pub(super) struct Job {
     pub stores_narrow: bool,
     /// Likewise for registers that fit an `i32`.
     pub counts_short: bool,
+    /// Whether the frames of deep calls are yet to be moved to an array.
+    pub keeps_frames: bool,
     /// Whether each indirect call checks its callee's signature itself, so that signatures may change.
     pub checks_signatures: bool,
     library: Library,
@@ -49,6 +51,7 @@ impl Job {
             cycles_done: 0,
             stores_narrow: takes.stores_narrow,
             counts_short: takes.counts_short,
+            keeps_frames: takes.keeps_frames,
             checks_signatures: false,
             routines: FxHashMap::default(),
         }

@@ -9,6 +9,7 @@ mod bytes;
 mod cycles;
 mod draft;
 mod features;
+mod frames;
 mod growth;
 mod halves;
 mod job;
@@ -27,6 +28,7 @@ mod widths;
 mod writer;
 
 pub use self::features::{Feature, Form};
+pub use self::frames::deep_functions;
 use self::job::Job;
 pub use self::refusals::{Refusal, check};
 use self::survey::Survey;
@@ -44,6 +46,7 @@ const REWRITES: &[fn(&mut Job) -> bool] = &[
     shortening::shorten,
     tail_calls::remove,
     references::number,
+    frames::move_to_array,
     bulk::lower,
     bytes::lower,
     widths::widen,

@@ -69,6 +69,7 @@ pub struct Takes {
     max_inlined: usize,
     pub(super) counts_short: bool,
     pub(super) wants_halves: bool,
+    pub(super) keeps_frames: bool,
 }
 
 impl Takes {
@@ -104,6 +105,7 @@ impl Takes {
             max_inlined: usize::MAX,
             counts_short: false,
             wants_halves: false,
+            keeps_frames: false,
         }
     }
 
@@ -170,6 +172,12 @@ impl Takes {
     /// Asks for each large array of `i64` to have the narrowest elements that hold its values.
     pub fn storing_narrow(self) -> Self {
         Self { stores_narrow: true, ..self }
+    }
+
+    /// Asks that calls nest on the target's own stack only a few dozen deep. The others get frames in an array that
+    /// grows, which is several times slower.
+    pub fn with_frames_in_array(self) -> Self {
+        Self { keeps_frames: true, ..self.with([Form::Grow]).without([Form::Func, Form::TailCall]) }
     }
 
     /// Asks for an `i32` in place of each `i64` register that needs no more.

@@ -1,0 +1,51 @@
+// Puts the compiler's new panes in the place of the old. The compiler has escaped all of the user's text in them.
+
+/** @typedef {{ menus: string, notice: string | null, order: string[], panes: Record<string, string> }} Markup */
+
+/** @type {WeakMap<Element, string>} What each element was last made from. */
+const sources = new WeakMap();
+
+/** @type {(parent: Element, html: string) => void} */
+function fill(parent, html) {
+  if (sources.get(parent) !== html) parent.innerHTML = html;
+  sources.set(parent, html);
+}
+
+/**
+ * The pane and its body stay, and with them its width, its focus and how far it is scrolled.
+ * @type {(pane: HTMLElement, html: string) => void}
+ */
+function refill(pane, html) {
+  if (sources.get(pane) === html) return;
+  sources.set(pane, html);
+  const template = Object.assign(document.createElement("template"), { innerHTML: html });
+  const parts = all("section > *", template.content);
+  const [body] = all(".body", pane);
+  if (!body) return pane.append(...parts);
+  const [lastPart] = parts.splice(-1);
+  const open = all("details", body).map((details) => details.hasAttribute("open"));
+  all("details", lastPart).forEach((details, index) => details.toggleAttribute("open", open[index] ?? false));
+  body.replaceChildren(...lastPart.childNodes);
+  all(":scope > :not(.body)", pane).forEach((part) => part.remove());
+  body.before(...parts);
+}
+
+/** Comes before another program is shown, which starts at the top of each pane. */
+export const clearPanes = () => element("panes").replaceChildren();
+
+/** @param {Markup} markup */
+export function showPanes({ menus, notice, order, panes }) {
+  fill(all("nav")[0], menus);
+  fill(element("omission"), notice ?? "");
+  const ids = order.map((id) => `pane-${id}`);
+  for (const pane of all("section:not(#pane-source)")) if (!ids.includes(pane.id)) pane.remove();
+  /** @type {Element | undefined} */
+  let previous;
+  for (const name of order) {
+    const id = `pane-${name}`;
+    const pane = document.getElementById(id) ?? Object.assign(document.createElement("section"), { id, hidden: true });
+    if (!pane.isConnected) element("panes").insertBefore(pane, previous ? previous.nextSibling : element("panes").firstChild);
+    if (name in panes) refill(pane, panes[name]);
+    previous = pane;
+  }
+}
