@@ -6,6 +6,7 @@ use std::{env, fmt};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum, ValueHint, value_parser};
+use kir_backends::host::Limits;
 use kir_backends::{Cpu, Options};
 
 use crate::source::{self, Language, Source};
@@ -44,7 +45,34 @@ pub struct Targets {
 
     /// The time limit for each run, compiling included
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
-    pub timeout: Duration,
+    timeout: Duration,
+
+    /// The limit on the real memory of each run with all its processes: MiB, or a number with K, M or G
+    #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = parse_size)]
+    memory: u64,
+
+    /// The limit on what each run writes to stdout, and to stderr: MiB, or a number with K, M or G
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_size)]
+    max_output: u64,
+}
+
+impl Targets {
+    pub fn limits(&self) -> Limits {
+        Limits { time: self.timeout, output_bytes: self.max_output, memory_bytes: Some(self.memory) }
+    }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let bits = match &*unit.trim().to_ascii_lowercase() {
+        "k" | "kb" | "kib" => Some(10),
+        "" | "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        _ => None,
+    };
+    let number = digits.parse().ok().filter(|&number: &u64| number > 0);
+    let bytes = number.zip(bits).and_then(|(number, bits)| number.checked_mul(1 << bits));
+    bytes.ok_or("expected a whole number of MiB above 0, or a size such as 64K, 512M or 2G")
 }
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);

@@ -4,6 +4,7 @@
 
 mod allocator;
 mod args;
+mod check;
 pub mod commands;
 mod compare;
 mod crosscheck;

@@ -44,6 +44,11 @@ pub fn plain(text: impl AsRef<[u8]>) {
     _ = Blocking(io::stderr().lock()).write_all(text.as_ref());
 }
 
+/// Each line of `text` that is not empty, two spaces further in.
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") }).collect()
+}
+
 pub fn error(message: impl Display) {
     show(&[Group::with_title(Level::ERROR.primary_title(message.to_string()))]);
 }

@@ -1,37 +1,50 @@
 //! `kir check`.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::collections::HashSet;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
-use kir_backends::Target;
+use clap::ValueEnum;
+use clap::builder::ArgPredicate;
 use kir_runtime::FAILURE_STATUS;
 
 use crate::args::{Levels, Machine, Targets};
-use crate::crosscheck::{Author, Case, Examiner, Found, Run, Setting, Verdict, find_cases, select_targets};
+use crate::check::{CaseReport, Checker, Preparation, Report, Slots, Summary, junit, text};
+use crate::crosscheck::{Fault, Files, Found, FrontEnd, Inspector, Pass, Reason, find_cases, select_targets};
 use crate::exit::Reported;
-use crate::source;
-use crate::{output, parallel, progress, report, toolchain};
+use crate::{output, parallel, progress, report};
 
 /// Runs programs on every target, and checks that all runs agree
 ///
 /// Stdout, status and trap must equal those of the plain interpreter on unoptimised KIR. Beside a
 /// program, NAME.in is its stdin, NAME.out the stdout that it must give, and NAME.end how it must end:
-/// `exit N` or `trap: REASON`.
+/// `exit N` or `trap: REASON`. NAME.1.in with NAME.1.out, and so on, are further cases.
+///
+/// With --pass, each program must give the same after the pass as before it, and the report has the
+/// instructions that it executed. The level is then 0 by default.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  kir check tests/cases --targets interp,c",
-    mut_arg("levels", |levels| levels.default_value("0,2"))
+    after_help = "Examples:\n  kir check tests/cases --targets interp,c\n  \
+        kir check submissions --format junit --timeout 5 --memory 512 > report.xml\n  \
+        kir check programs --pass 'python3 lvn.py' --pass-format json --reduce",
+    mut_arg("levels", |levels| levels.default_value("0,2").default_value_if("pass", ArgPredicate::IsPresent, "0"))
 )]
 pub struct Args {
     /// Programs, and folders to search for programs
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
+    /// The form of the report
+    #[arg(long, default_value = "text")]
+    format: Format,
+
     #[command(flatten)]
     targets: Targets,
+
+    /// The most runs at one time [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
 
     #[command(flatten)]
     levels: Levels,
@@ -40,203 +53,121 @@ pub struct Args {
     #[arg(short = 'g')]
     debug: bool,
 
+    /// Checks the files NAME.SUFFIX instead, through a shell command that gets the path and prints KIR text
+    #[arg(long, value_name = "SUFFIX=COMMAND", value_parser = FrontEnd::parse)]
+    front_end: Option<FrontEnd>,
+
+    #[command(flatten)]
+    pass: Option<Pass>,
+
+    /// Reduces each case that the pass gets wrong, and saves it in this folder [default: reduced]
+    #[arg(long, value_name = "FOLDER", requires = "pass", num_args = 0..=1, require_equals = true, default_missing_value = "reduced", help_heading = "Your own pass")]
+    reduce: Option<PathBuf>,
+
     #[command(flatten)]
     machine: Machine,
 }
 
-/// A program that compiles, and how it is to be run.
-struct Plan<'t> {
-    case: Case,
-    /// Every run but that of the reference.
-    settings: Vec<(&'t Target, Setting)>,
-    /// A line for each reason to leave out some of the runs.
-    skipped: String,
-    /// The targets that supply a portable extern of the program's in their own way.
-    own_maths: Vec<&'t str>,
-}
-
-#[derive(Default)]
-struct Tally {
-    passed: usize,
-    failed: usize,
-    skipped: usize,
-}
-
-impl Tally {
-    /// With nobody reading, the check goes on for as long as it can still pass.
-    fn say(&self, text: String) -> Result<()> {
-        match output::write(None, text) {
-            Err(error) if output::is_closed(&error) && self.failed > 0 => bail!(Reported),
-            Err(error) if output::is_closed(&error) => Ok(()),
-            written => written,
-        }
-    }
-
-    fn fail(&mut self, path: &Path, reason: &str) -> Result<()> {
-        self.failed += 1;
-        self.say(format!("FAIL {}\n  {reason}\n", path.display()))
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// JUnit's XML
+    Junit,
 }
 
 pub fn execute(args: Args) -> Result<u8> {
-    let Found { programs, strays } = find_cases(&args.paths)?;
+    let suffix = args.front_end.as_ref().map(|front_end| &*front_end.suffix);
+    let found = find_cases(&args.paths, suffix)?;
     let targets = select_targets(&args.targets.names)?;
-    let (mut plans, mut tally) = (Vec::new(), Tally::default());
-    for path in &strays {
-        tally.fail(
-            path,
-            "no program uses it; NAME.in, .out, .end, .args and .env go with NAME.kal, .eir or .kir",
-        )?;
-    }
-    for path in &programs {
-        match plan(path, &targets, &args) {
-            Ok(plan) if plan.settings.is_empty() => {
-                tally.skipped += 1;
-                tally.say(plan.skipped)?;
-            }
-            Ok(plan) => plans.push(plan),
-            Err(error) => {
-                if !error.is::<Reported>() {
-                    report::error(format_args!("{error:#}"));
-                }
-                tally.fail(path, "it cannot be run; see the error above")?;
-            }
+    let preparations: Vec<_> = found.programs.iter().map(|_| Preparation::new()).collect();
+    let (mut jobs, mut saved_names) = (Vec::new(), HashSet::new());
+    for (cases, preparation) in found.programs.iter().zip(&preparations) {
+        for files in cases {
+            let save_as =
+                args.reduce.as_ref().map(|folder| folder.join(reduced_name(files, &mut saved_names)));
+            jobs.push((files, preparation, save_as));
         }
     }
-    run_all(&plans, &args, &mut tally)?;
 
-    let Tally { passed, failed, skipped } = tally;
+    let bar = progress::bar(jobs.len());
+    let cores = std::thread::available_parallelism().ok();
+    let checker = Checker {
+        inspector: Inspector { targets: &targets, machine: &args.machine, limits: args.targets.limits() },
+        levels: args.levels.list(),
+        debug: args.debug,
+        front_end: args.front_end.as_ref(),
+        pass: args.pass.as_ref(),
+        slots: Slots::new(args.jobs.or(cores).map_or(1, usize::from), bar.clone()),
+    };
+    let mut report = Report { summary: Summary::default(), cases: Vec::new() };
+    let mut receive = |case: CaseReport| {
+        report.summary.add(&case);
+        if args.format != Format::Text {
+            report.cases.push(case);
+            return Ok(());
+        }
+        bar.suspend(|| {
+            text::error(&case).into_iter().for_each(report::plain);
+            say(text::case(&case), &report.summary)
+        })
+    };
+    misplaced(&found, suffix).try_for_each(&mut receive)?;
+    let examine = |(files, preparation, save_as): &(&Files, &Preparation, Option<PathBuf>)| {
+        let case = checker.examine(files, preparation, save_as.as_deref());
+        bar.inc(1);
+        case
+    };
+    parallel::for_each(&jobs, examine, |_, case| receive(case))?;
+    drop((checker, bar));
+
     let names = targets.iter().map(|target| target.name.as_str()).collect::<Vec<_>>().join(", ");
-    let runs: usize = plans.iter().map(|plan| plan.settings.len() + 1).sum();
-    let (levels, debug) = (&args.levels, if args.debug { " with -g" } else { "" });
-    let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-    tally.say(format!(
-        "{runs} runs on {names} at {levels}{debug}, and on the reference\n{passed} passed, {failed} failed{skipped}\n"
-    ))?;
+    let ways = format!("{names} at {}{}", args.levels, if args.debug { " with -g" } else { "" });
+    let ending = match args.format {
+        Format::Text => text::summary(&report.summary, &ways).into(),
+        Format::Json => (serde_json::to_string_pretty(&report)? + "\n").into(),
+        Format::Junit => junit::document(&report)?,
+    };
+    say(ending, &report.summary)?;
+    let Summary { passed, failed, .. } = report.summary;
     ensure!(passed + failed > 0, "every program was skipped, so nothing was checked");
     Ok(if failed == 0 { 0 } else { FAILURE_STATUS })
 }
 
-fn plan<'t>(path: &Path, targets: &'t [Target], args: &Args) -> Result<Plan<'t>> {
-    let source = source::read_file(path, None)?;
-    let program = source::compile_without_warnings(&source)?;
-    let case = Case { author: Author::for_runs_of(&program), ..Case::at(path)? };
-    let name = path.display();
-    let mut plan = Plan { case, settings: Vec::new(), skipped: String::new(), own_maths: Vec::new() };
-    if program.entry.is_some() {
-        toolchain::check_externs(&source, &program, &args.machine.options(0))?;
-    } else if plan.case.stdout.is_none() && plan.case.end.is_none() {
-        writeln!(plan.skipped, "skipped {name}: it has no top-level expression or entry point")?;
-        return Ok(plan);
-    }
-    let uses_maths = program.reachable_externs().into_iter().any(|id| program.externs[id].is_portable());
-    for target in targets {
-        if uses_maths && target.has_own_maths()? {
-            plan.own_maths.push(&target.name);
-        }
-        let settings = Setting::all_of(target, &args.levels.list()).into_iter();
-        match target.accepts(&program) {
-            Ok(()) => plan
-                .settings
-                .extend(settings.map(|setting| (target, Setting { debug: args.debug, ..setting }))),
-            Err(reason) => writeln!(plan.skipped, "skipped {name}: {reason}")?,
-        }
-    }
-    Ok(plan)
-}
-
-impl Plan<'_> {
-    fn examiner<'a>(&'a self, args: &'a Args) -> Examiner<'a> {
-        Examiner { case: &self.case, machine: &args.machine, timeout: args.targets.timeout }
+/// With nobody reading, the check goes on for as long as it can still pass.
+fn say(text: impl AsRef<[u8]>, so_far: &Summary) -> Result<()> {
+    match output::write(None, text) {
+        Err(error) if output::is_closed(&error) && so_far.failed > 0 => bail!(Reported),
+        Err(error) if output::is_closed(&error) => Ok(()),
+        written => written,
     }
 }
 
-/// Reports on each program as its runs end.
-fn run_all(plans: &[Plan], args: &Args, tally: &mut Tally) -> Result<()> {
-    let reference = Setting::reference();
-    let mut jobs = Vec::new();
-    for plan in plans {
-        for setting in [&reference].into_iter().chain(plan.settings.iter().map(|(_, setting)| setting)) {
-            jobs.push((jobs.len(), plan, setting));
-        }
-    }
-    let bar = progress::bar(jobs.len());
-    // The bar names the run that has been going longest, since that is the one being waited for.
-    let under_way = Mutex::new(BTreeMap::new());
-    let announce = |number: usize, label: Option<String>| {
-        let mut under_way = under_way.lock().expect("nothing panics under this lock");
-        match label {
-            Some(label) => under_way.insert(number, label),
-            None => under_way.remove(&number),
-        };
-        under_way.values().take(1).for_each(|label| bar.set_message(label.clone()));
+/// A failure for each file that no program uses, and for each folder that has no program.
+fn misplaced(found: &Found, suffix: Option<&str>) -> impl Iterator<Item = CaseReport> {
+    let suffixes = suffix.map_or(".kal, .wasm, .wat, .eir or .kir".into(), |suffix| format!(".{suffix}"));
+    let failing = |path: &Path, message: &str, diagnostic: &str| {
+        let mut case = CaseReport::new(&Files::alone(path));
+        case.fail(Fault::new(Reason::BadFiles, message, diagnostic));
+        case
     };
-    let run = |&(number, plan, setting): &(usize, &Plan, &Setting)| {
-        announce(number, Some(format!("{} on {setting}", plan.case.path.display())));
-        let outcome = match *setting == reference {
-            true => plan.examiner(args).try_reference(),
-            false => plan.case.run(setting, &args.machine, args.targets.timeout),
-        };
-        announce(number, None);
-        bar.inc(1);
-        outcome
-    };
-    let mut runs = Vec::new();
-    parallel::for_each(&jobs, run, |&(number, plan, setting), outcome| {
-        runs.push((setting.clone(), outcome?));
-        if runs.len() <= plan.settings.len() {
-            return Ok(());
-        }
-        announce(number, Some(format!("{} on {reference}", plan.case.path.display())));
-        let (agrees, report) = assess(plan, std::mem::take(&mut runs), args)?;
-        announce(number, None);
-        *(if agrees { &mut tally.passed } else { &mut tally.failed }) += 1;
-        if report.is_empty() { Ok(()) } else { bar.suspend(|| tally.say(report)) }
-    })
+    let unused = format!("no program uses it; NAME.in, .out, .end, .args and .env go with NAME{suffixes}");
+    let strays = found.strays.iter().map(move |path| failing(path, &unused, ""));
+    strays.chain(found.empty.iter().map(move |path| {
+        failing(
+            path,
+            "there is nothing to check",
+            &format!("error: {} holds no {suffixes} programs", path.display()),
+        )
+    }))
 }
 
-/// Whether the runs agree, and whatever there is to say of them. The reference's comes first.
-fn assess(plan: &Plan, mut runs: Vec<Run>, args: &Args) -> Result<(bool, String)> {
-    let (reference, first_try) = runs.remove(0);
-    let mut standard = plan.examiner(args).standard(first_try, &runs)?;
-    let mut groups = vec![(standard.judge_reference(), vec![&reference])];
-    for ((target, setting), (_, outcome)) in plan.settings.iter().zip(&runs) {
-        let verdict = standard.judge(target, outcome)?;
-        match groups.iter_mut().find(|(shared, _)| *shared == verdict) {
-            Some((_, settings)) => settings.push(setting),
-            None => groups.push((verdict, vec![setting])),
-        }
-    }
-
-    let name = plan.case.path.display();
-    let agrees = groups.iter().all(|(verdict, _)| verdict.complaint().is_none());
-    let mut report = if agrees { String::new() } else { format!("FAIL {name}\n") };
-    let mut notes = plan.skipped.clone();
-    for (verdict, settings) in &groups {
-        let who = settings.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        match verdict {
-            Verdict::Agrees if agrees => {}
-            Verdict::Agrees => writeln!(report, "  {who}: as expected")?,
-            Verdict::Overflows => {
-                writeln!(notes, "overflow {name}: stack overflow on {who}; the output agrees up to there")?
-            }
-            Verdict::TooSlow => writeln!(
-                notes,
-                "slow {name}: the reference was stopped early; the runs were held to {}",
-                standard.author()
-            )?,
-            Verdict::PrintsOtherwise(complaint) | Verdict::EndsOtherwise(complaint) => {
-                writeln!(report, "  {who}: {}", complaint.replace('\n', "\n    "))?;
-                let has_own_maths = settings.iter().all(|setting| plan.own_maths.contains(&&*setting.target));
-                if has_own_maths && matches!(verdict, Verdict::PrintsOtherwise(_)) {
-                    writeln!(
-                        report,
-                        "    under protocol 1 it has maths of its own, which may differ in the last place"
-                    )?;
-                }
-                writeln!(report, "    repeat:   {}", plan.case.repeat_command(settings[0], &args.machine))?;
-            }
-        }
-    }
-    Ok((agrees, report + &notes))
+/// Programs in different folders may have the same name.
+fn reduced_name(files: &Files, taken: &mut HashSet<String>) -> String {
+    let stem = files.program.file_stem().unwrap_or_default().display();
+    let number = files.number.as_ref().map(|number| format!("-{number}")).unwrap_or_default();
+    let name = |nth: usize| {
+        format!("{stem}{number}-reduced{}", if nth > 1 { format!("-{nth}") } else { String::new() })
+    };
+    (1..).map(name).find(|name| taken.insert(name.clone())).expect("the names never run out")
 }

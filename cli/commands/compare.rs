@@ -60,7 +60,7 @@ pub fn execute(args: Args) -> Result<u8> {
     let bench = Bench {
         targets: &targets,
         machine: &args.machine,
-        timeout: args.targets.timeout,
+        limits: args.targets.limits(),
         repeats: args.repeats,
     };
     // All are read first, so that a mistake in the last does not show only after the others have run.

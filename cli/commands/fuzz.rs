@@ -6,21 +6,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::ArgPredicate;
 use clap::value_parser;
 use kir_backends::Target;
 use kir_runtime::FAILURE_STATUS;
 
 use crate::args::{Levels, Machine, Targets, parse_seconds};
-use crate::crosscheck::{Case, select_targets};
-use crate::fuzz::{Batch, Filter, Finding, Kind, Originals, Trial, Verdict, Way, shrink};
+use crate::crosscheck::{Pass, select_targets};
+use crate::fuzz::{Agreement, Batch, Finding, Kind, Originals, Trial, Verdict, save_reduced};
+use crate::report::indented;
 use crate::{output, parallel, progress};
 
 /// The batches that are planned at a time.
 const WAVE: usize = 4096;
 /// Batches grow past their least size only when each kind still has so many.
 const MIN_BATCHES: u64 = 16;
-/// A reduced program is also shown if it has no more lines.
-const SHOWN_LINES: usize = 40;
 
 /// Generates random programs, and checks that every target runs them alike at every level
 ///
@@ -29,7 +29,8 @@ const SHOWN_LINES: usize = 40;
 /// reduced and saved as a case for `kir check`. A seed gives the same programs on any machine.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kir fuzz --time 60\n  kir fuzz --time 60 --mutate tests/cases examples\n  kir fuzz --seed 5000 --count 1000 --targets x64 --regs 3\n  kir fuzz --print --kind kal --seed 7",
+    after_help = "Examples:\n  kir fuzz --time 60\n  kir fuzz --time 60 --mutate tests/cases examples\n  kir fuzz --seed 5000 --count 1000 --targets x64 --regs 3\n  kir fuzz --print --kind kal --seed 7\n  kir fuzz --pass 'python3 lvn.py' --pass-format json --targets interp",
+    mut_arg("levels", |levels| levels.default_value_if("pass", ArgPredicate::IsPresent, "0")),
     mut_arg("timeout", |timeout| timeout.default_value("10"))
 )]
 pub struct Args {
@@ -54,7 +55,7 @@ pub struct Args {
     mutate: Vec<PathBuf>,
 
     /// Prints the programs instead of running them
-    #[arg(long)]
+    #[arg(long, conflicts_with = "pass")]
     print: bool,
 
     /// Where to save a finding [default: fuzz-findings]; with --print, saves the programs there as cases
@@ -66,6 +67,9 @@ pub struct Args {
 
     #[command(flatten)]
     levels: Levels,
+
+    #[command(flatten)]
+    pass: Option<Pass>,
 
     #[command(flatten)]
     machine: Machine,
@@ -104,15 +108,17 @@ pub fn execute(args: Args) -> Result<u8> {
         return print(&args, &originals).map(|()| 0);
     }
     let targets = select_targets(&args.targets.names)?;
-    let trial = Trial { machine: &args.machine, timeout: args.targets.timeout };
+    let trial = Trial { machine: &args.machine, limits: args.targets.limits() };
     let start = Instant::now();
-    let Tally { agreed, skipped, finding } = search(&args, &originals, &targets, &trial)?;
+    let Tally { agreed, agreement: Agreement { skipped, refused, counts }, finding } =
+        search(&args, &originals, &targets, &trial)?;
     let seconds = start.elapsed().as_secs_f64();
     if let Some(finding) = finding {
-        let (name, way) = (&finding.name, &finding.failure.way);
-        let complaint = indented(&finding.failure.complaint);
+        let Finding { name, specimen, failure } = *finding;
+        let (way, complaint) = (&failure.way, indented(&failure.complaint));
         output::write_report(None, format!("FAIL {name} on {way}, found in {seconds:.1} s\n{complaint}"))?;
-        save(*finding, &args, &trial)?;
+        let reduced = save_reduced(specimen, failure, &args.folder()?.join(name), &trial)?;
+        output::write_report(None, indented(&reduced.to_string()))?;
         return Ok(FAILURE_STATUS);
     }
     let names: Vec<_> = targets.iter().map(|target| target.name.as_str()).collect();
@@ -120,8 +126,12 @@ pub fn execute(args: Args) -> Result<u8> {
     let kinds: Vec<_> = args.kinds().iter().map(|kind| kind.name()).collect();
     let last_seed = args.seed + (agreed / kinds.len() as u64 - 1);
     let skips = names.iter().zip(&skipped).filter(|&(_, &count)| count > 0);
-    let skips: String =
+    let mut skips: String =
         skips.map(|(name, count)| format!("  {name} cannot take {count} of them\n")).collect();
+    if refused > 0 {
+        skips += &format!("  the pass did not get {refused} of them\n");
+    }
+    skips.extend(args.pass.iter().map(|_| format!("  {counts}\n")));
     output::write_report(
         None,
         format!(
@@ -132,6 +142,7 @@ pub fn execute(args: Args) -> Result<u8> {
             args.levels,
         ),
     )?;
+    ensure!((refused as u64) < agreed, "the pass got none of these programs");
     ensure!(skipped.iter().any(|&count| (count as u64) < agreed), "no target can take any of these programs");
     Ok(0)
 }
@@ -154,8 +165,8 @@ fn print(args: &Args, originals: &Originals) -> Result<()> {
 
 struct Tally {
     agreed: u64,
-    /// How many of those each target could not take.
-    skipped: Vec<usize>,
+    /// That of all those together.
+    agreement: Agreement,
     finding: Option<Box<Finding>>,
 }
 
@@ -172,19 +183,23 @@ fn search(args: &Args, originals: &Originals, targets: &[Target], trial: &Trial)
         let (last, number) = (first.saturating_add(size - 1).min(*seeds.end()), (first / size) as usize);
         kinds.iter().map(move |&kind| Batch { kind, seeds: first..=last, number })
     });
-    let mut tally = Tally { agreed: 0, skipped: vec![0; targets.len()], finding: None };
+    let agreement = Agreement { skipped: vec![0; targets.len()], ..Agreement::default() };
+    let mut tally = Tally { agreed: 0, agreement, finding: None };
     let is_over = AtomicBool::new(false);
     while !is_over.load(Ordering::Relaxed) {
         let wave: Vec<Batch> = batches.by_ref().take(WAVE).collect();
         is_over.store(wave.is_empty(), Ordering::Relaxed);
         let check = |batch: &Batch| {
-            (!is_over.load(Ordering::Relaxed)).then(|| batch.check(originals, targets, &levels, trial))
+            (!is_over.load(Ordering::Relaxed))
+                .then(|| batch.check(originals, targets, &levels, args.pass.as_ref(), trial))
         };
         parallel::for_each(&wave, check, |batch, checked| {
             let Some(checked) = checked.filter(|_| !is_over.load(Ordering::Relaxed)) else { return Ok(()) };
             match checked? {
-                Verdict::Agreed { skipped } => {
-                    tally.skipped.iter_mut().zip(skipped).for_each(|(sum, count)| *sum += count)
+                Verdict::Agreed(Agreement { skipped, refused, counts }) => {
+                    tally.agreement.skipped.iter_mut().zip(skipped).for_each(|(sum, count)| *sum += count);
+                    tally.agreement.refused += refused;
+                    tally.agreement.counts += &counts;
                 }
                 Verdict::Found(finding) => tally.finding = Some(finding),
             }
@@ -199,29 +214,4 @@ fn search(args: &Args, originals: &Originals, targets: &[Target], trial: &Trial)
         })?;
     }
     Ok(tally)
-}
-
-fn save(Finding { name, specimen, failure }: Finding, args: &Args, trial: &Trial) -> Result<()> {
-    // Reducing can take minutes, and Ctrl-C must not lose the finding.
-    let (folder, filter) = (args.folder()?, Filter::fitting(&specimen, trial)?);
-    specimen.save(&folder, &name, filter.expected(&specimen, trial)?.as_ref())?;
-    let lines_before = specimen.text.lines().count();
-    let (specimen, failure) = shrink(specimen, failure, filter, trial)?;
-    let path = specimen.save(&folder, &name, filter.expected(&specimen, trial)?.as_ref())?;
-
-    let lines = specimen.text.lines().count();
-    let mut report =
-        format!("  saved:    {}, reduced from {lines_before} lines to {lines}\n", path.display());
-    report += &indented(&failure.complaint);
-    if let Way::Run(setting) = &failure.way {
-        report += &format!("  repeat:   {}\n", Case::at(&path)?.repeat_command(setting, trial.machine));
-    }
-    if lines <= SHOWN_LINES {
-        report += &format!("\n{}", specimen.text);
-    }
-    output::write_report(None, report)
-}
-
-fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("  {line}\n")).collect()
 }

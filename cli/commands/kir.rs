@@ -28,6 +28,8 @@ enum Command {
     #[command(hide = true)]
     Backend(super::kbackend::Args),
     #[command(hide = true)]
+    Inspect(super::inspect::Args),
+    #[command(hide = true)]
     Manuals(super::manuals::Args),
 }
 
@@ -41,6 +43,7 @@ pub fn execute(args: Args) -> Result<u8> {
         Command::Explain(args) => super::explain::execute(args),
         Command::Fuzz(args) => super::fuzz::execute(args),
         Command::Reduce(args) => super::reduce::execute(args),
+        Command::Inspect(args) => super::inspect::execute(args),
         Command::Manuals(args) => super::manuals::execute(args, Args::command()),
         Command::Repl(args) => super::repl::execute(args),
         Command::Backend(args) => super::kbackend::execute(args),

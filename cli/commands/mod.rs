@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod explain;
 mod fuzz;
+mod inspect;
 mod manuals;
 mod opt;
 mod reduce;

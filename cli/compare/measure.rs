@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use kir_backends::Target;
-use kir_backends::host::{Cost, Scratch};
+use kir_backends::host::{Cost, Limits, Scratch};
 
 use super::{Measured, Row, Status};
 use crate::args::Machine;
@@ -24,7 +24,7 @@ const LEVELS: [u8; 2] = [0, 2];
 pub struct Bench<'a> {
     pub targets: &'a [Target],
     pub machine: &'a Machine,
-    pub timeout: Duration,
+    pub limits: Limits,
     pub repeats: u16,
 }
 
@@ -90,7 +90,7 @@ impl Bench<'_> {
         }
 
         bar.set_message(format!("{name} on the reference"));
-        let examiner = Examiner { case, machine: self.machine, timeout: self.timeout };
+        let examiner = Examiner { case, machine: self.machine, limits: self.limits };
         let mut standard = examiner.standard(examiner.try_reference()?, &first_runs)?;
         let reference_complaint = standard.judge_reference().complaint().map(String::from);
         let entered = entrants.iter_mut().filter(|entrant| entrant.row.status == Status::Ok);
@@ -127,7 +127,7 @@ impl Bench<'_> {
             let (built, cost) = observe(
                 own_command()?.args(arguments("build")).arg("-o").arg(&executable),
                 None,
-                self.timeout,
+                self.limits,
             )?;
             if built.end != End::Exit(0) {
                 return Ok(failed_to_compile(built));
@@ -143,7 +143,7 @@ impl Bench<'_> {
         }
         if !target.description.emit.is_empty() {
             // In a child like the rest, so that this process stays small and a crash is a result.
-            let (emitted, _) = observe(own_command()?.args(arguments("backend")), None, self.timeout)?;
+            let (emitted, _) = observe(own_command()?.args(arguments("backend")), None, self.limits)?;
             if emitted.end != End::Exit(0) {
                 return Ok(failed_to_compile(emitted));
             }
@@ -160,7 +160,7 @@ impl Bench<'_> {
         // SAFETY: the closure does nothing. It makes the child a fork, which starts with little memory
         // to its name; one that shared ours until `exec` would report our peak as its own.
         unsafe { command.args(&launch.arguments).pre_exec(|| Ok(())) };
-        let (outcome, cost) = case.observe(&mut command, self.timeout)?;
+        let (outcome, cost) = case.observe(&mut command, self.limits)?;
         entrant.costs.push(cost);
         Ok(outcome)
     }
@@ -176,7 +176,7 @@ fn failed_to_compile(outcome: Outcome) -> Outcome {
 
 impl Entrant<'_> {
     fn judge(&mut self, standard: &mut Standard, outcome: &Outcome) -> Result<()> {
-        let verdict = standard.judge(self.target, outcome)?;
+        let verdict = standard.judge(self.target.description.call_depth, outcome)?;
         self.row.complaint = verdict.complaint().map(String::from);
         self.row.status = match verdict {
             Verdict::Agrees | Verdict::TooSlow => Status::Ok,

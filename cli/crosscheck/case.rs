@@ -4,13 +4,16 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use kir_backends::Target;
-use kir_backends::host::Cost;
+use kir_backends::host::{Cost, Limits, Scratch};
+use kir_backends::interp::Counts;
+use kir_backends::interp::plain::Fuel;
 use kir_backends::registry::{self, AUDIT, REFERENCE};
 
+use super::files::{Files, Folders};
 use super::process::observe_by;
 use super::{Author, End, Outcome};
 use crate::args::{CpuName, Machine};
@@ -72,18 +75,15 @@ impl Setting {
 
     /// The arguments of the `kir` command that does `action` with the program at `path` in this way.
     pub fn arguments(&self, action: &str, path: &Path, machine: &Machine) -> Vec<OsString> {
-        // Or else the path would be read as an option.
-        let path = if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
-            &Path::new(".").join(path)
-        } else {
-            path
-        };
         let mut words = vec!["--target".into(), self.target.clone(), format!("-O{}", self.level)];
         words.extend(self.debug.then(|| "-g".into()));
         words.extend(machine.links.iter().map(|library| format!("--link={library}")));
         words.extend((machine.cpu == CpuName::Baseline).then(|| "--cpu=baseline".into()));
         words.extend(machine.regs.map(|count| format!("--regs={count}")));
-        [action.into(), path.into()].into_iter().chain(words.into_iter().map(OsString::from)).collect()
+        [action.into(), as_operand(path).into()]
+            .into_iter()
+            .chain(words.into_iter().map(OsString::from))
+            .collect()
     }
 }
 
@@ -97,26 +97,38 @@ impl fmt::Display for Setting {
     }
 }
 
+/// The path in a form that is not read as an option.
+pub(super) fn as_operand(path: &Path) -> PathBuf {
+    let has_dash = path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    if has_dash { Path::new(".").join(path) } else { path.into() }
+}
+
 /// This executable, to be run again.
 pub fn own_command() -> Result<Command> {
     Ok(Command::new(std::env::current_exe().context("cannot find the `kir` executable")?))
 }
 
 /// The words as a user would type them into a shell.
-fn shell_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     let quote =
         |word: &OsStr| shlex::try_quote(&word.to_string_lossy()).expect("arguments hold no NUL").into_owned();
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
-pub(super) const COMPANION_SUFFIXES: [&str; 5] = ["in", "out", "end", "env", "args"];
+/// After a pass, a program may take so many times its steps and `SPARE_STEPS` more. A wrong pass often makes an
+/// endless loop, and this finds one long before the time limit does.
+const MAX_SLOWDOWN: u64 = 100;
+const SPARE_STEPS: u64 = 5_000_000;
 
+#[derive(Clone)]
 pub struct Case {
+    /// What is run. That may be KIR which was made of the program that `files` go with.
     pub path: PathBuf,
+    pub files: Files,
     /// `NAME.in`.
     pub input: Option<PathBuf>,
     /// `NAME.out`.
-    pub stdout: Option<Vec<u8>>,
+    pub stdout: Option<Arc<Vec<u8>>>,
     /// `NAME.end`.
     pub end: Option<End>,
     /// The options of `kir run` that `NAME.dir`, `NAME.env` and `NAME.args` stand for.
@@ -125,80 +137,121 @@ pub struct Case {
 }
 
 impl Case {
+    /// The first case of the program at `path`.
     pub fn at(path: &Path) -> Result<Self> {
-        ensure!(path.is_file(), "cannot run {} several times: it is not a regular file", path.display());
-        // A link that leads nowhere is an error, and not the absence of a file.
-        let beside =
-            |suffix| Some(path.with_extension(suffix)).filter(|path| path.symlink_metadata().is_ok());
-        for companion in COMPANION_SUFFIXES.into_iter().filter_map(beside) {
+        Self::of(&Folders::default().cases_of(path)[0])
+    }
+
+    pub fn of(files: &Files) -> Result<Self> {
+        let path = &files.program;
+        let is_regular =
+            path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_file();
+        ensure!(is_regular, "cannot run {} several times: it is not a regular file", path.display());
+        for companion in files.companions() {
             ensure!(companion.is_file(), "cannot read {}: it is not a regular file", companion.display());
         }
-        let read_stdout =
-            |path: PathBuf| std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()));
-        let read_end = |path: PathBuf| {
-            let file = source::read_file(&path, None)?;
+        let read_end = |path: &Path| {
+            let file = source::read_file(path, None)?;
             End::parse(&file.text)
                 .with_context(|| format!("{} must hold `exit N` or `trap: REASON`", file.name))
         };
-        let (stdout, end) =
-            (beside("out").map(read_stdout).transpose()?, beside("end").map(read_end).transpose()?);
-        let lines = |suffix| {
-            let text = beside(suffix).map(|path| source::read_file(&path, None)).transpose()?;
-            anyhow::Ok(text.iter().flat_map(|file| file.text.lines()).map(String::from).collect::<Vec<_>>())
-        };
+        let stdout = files.get("out").map(read).transpose()?.map(Arc::new);
+        let end = files.get("end").map(read_end).transpose()?;
         let mut grants: Vec<OsString> = Vec::new();
         grants.extend(
-            beside("dir").map(|dir| [OsStr::new("--dir-copy="), dir.as_os_str()].join(OsStr::new(""))),
+            files.get("dir").map(|dir| [OsStr::new("--dir-copy="), dir.as_os_str()].join(OsStr::new(""))),
         );
-        for variable in lines("env")?.iter().filter(|line| !line.trim().is_empty()) {
-            let file = path.with_extension("env");
-            ensure!(
-                parse_variable(variable).is_ok(),
-                "{} must hold a NAME=VALUE on each line",
-                file.display()
-            );
-            grants.push(format!("--env={variable}").into());
+        if let Some(path) = files.get("env") {
+            let file = source::read_file(path, None)?;
+            for variable in file.text.lines().filter(|line| !line.trim().is_empty()) {
+                ensure!(
+                    parse_variable(variable).is_ok(),
+                    "{} must hold a NAME=VALUE on each line",
+                    file.name
+                );
+                grants.push(format!("--env={variable}").into());
+            }
         }
-        grants.extend(beside("args").map(|_| "--".into()));
-        grants.extend(lines("args")?.into_iter().map(OsString::from));
-        Ok(Self { path: path.into(), input: beside("in"), stdout, end, grants, author: Author::Toolchain })
+        if let Some(path) = files.get("args") {
+            grants.extend(
+                ["--"].into_iter().chain(source::read_file(path, None)?.text.lines()).map(OsString::from),
+            );
+        }
+        let (path, input) = (path.clone(), files.get("in").map(PathBuf::from));
+        Ok(Self { path, files: files.clone(), input, stdout, end, grants, author: Author::Toolchain })
     }
 
     pub fn read_input(&self) -> Result<Vec<u8>> {
-        let read =
-            |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-        Ok(self.input.as_ref().map(read).transpose()?.unwrap_or_default())
+        Ok(self.input.as_deref().map(read).transpose()?.unwrap_or_default())
     }
 
     /// Runs a command that runs the program.
-    pub fn observe(&self, command: &mut Command, timeout: Duration) -> Result<(Outcome, Cost)> {
-        observe_by(command, self.input.as_deref(), timeout, self.author)
+    pub fn observe(&self, command: &mut Command, limits: Limits) -> Result<(Outcome, Cost)> {
+        observe_by(command, self.input.as_deref(), limits, self.author)
     }
 
     /// Runs `kir run` on it, with the checkers of the optimiser and the allocator switched on.
-    pub fn run(&self, setting: &Setting, machine: &Machine, timeout: Duration) -> Result<Outcome> {
+    pub fn run(&self, setting: &Setting, machine: &Machine, limits: Limits) -> Result<Outcome> {
         // The audit runs the program slowly, and again after each pass.
-        let timeout = timeout.saturating_mul(if setting.target == AUDIT { 10 } else { 1 });
+        let time = limits.time.saturating_mul(if setting.target == AUDIT { 10 } else { 1 });
+        self.run_with(setting, &[], machine, limits.with_time(time))
+    }
+
+    fn run_with(
+        &self,
+        setting: &Setting,
+        options: &[OsString],
+        machine: &Machine,
+        limits: Limits,
+    ) -> Result<Outcome> {
         let mut command = own_command()?;
-        command.args(setting.arguments("run", &self.path, machine)).args(&self.grants).env("KIR_VERIFY", "1");
-        Ok(self.observe(&mut command, timeout)?.0)
+        command.args(setting.arguments("run", &self.path, machine)).args(options).args(&self.grants);
+        Ok(self.observe(command.env("KIR_VERIFY", "1"), limits)?.0)
     }
 
     /// Runs it on the reference, with a stack that overflows past `call_depth`.
-    pub fn run_shallow(&self, call_depth: u32, machine: &Machine, timeout: Duration) -> Result<Outcome> {
-        let mut command = own_command()?;
-        command.args(Setting::reference().arguments("run", &self.path, machine));
-        command.arg(format!("--call-depth={call_depth}")).args(&self.grants);
-        Ok(self.observe(&mut command, timeout)?.0)
+    pub fn run_shallow(&self, call_depth: u32, machine: &Machine, limits: Limits) -> Result<Outcome> {
+        self.run_with(&Setting::reference(), &[format!("--call-depth={call_depth}").into()], machine, limits)
     }
 
-    /// The shell command that does what [`Case::run`] does.
-    pub fn repeat_command(&self, setting: &Setting, machine: &Machine) -> String {
+    /// Runs it on the reference, and gives its counts if it comes to an end. If it comes from a pass, `before` are
+    /// those of the original.
+    pub fn count(
+        &self,
+        before: Option<&Counts>,
+        machine: &Machine,
+        limits: Limits,
+    ) -> Result<(Outcome, Option<Counts>)> {
+        let scratch = Scratch::new()?;
+        let file = scratch.join("counts.json");
+        let max_steps =
+            before.map(|before| before.steps().saturating_mul(MAX_SLOWDOWN).saturating_add(SPARE_STEPS));
+        let mut options = vec!["--count-json".into(), file.clone().into()];
+        options.extend(max_steps.map(|steps| format!("--max-steps={steps}").into()));
+        let mut outcome = self.run_with(&Setting::reference(), &options, machine, limits)?;
+        let counts = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Counts>(&json).ok());
+        if let Some(steps) = max_steps
+            && counts.as_ref().map(Counts::steps) == max_steps
+            && outcome.end == End::Trap(Fuel::REASON.into())
+        {
+            outcome.end = End::Runaway { steps };
+        }
+        let counts = counts.filter(|_| outcome.end.is_proper());
+        Ok((outcome, counts))
+    }
+
+    /// The shell command that does what [`Case::run`] does. `options` are further ones of `kir run`.
+    pub fn repeat_command(&self, setting: &Setting, options: &[OsString], machine: &Machine) -> String {
         let input = self.input.as_deref().unwrap_or(Path::new("/dev/null"));
+        let arguments = setting.arguments("run", &self.path, machine);
         format!(
             "kir {} < {}",
-            shell_words(setting.arguments("run", &self.path, machine).iter().chain(&self.grants)),
+            shell_words(arguments.iter().chain(options).chain(&self.grants)),
             shell_words([input])
         )
     }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -2,18 +2,21 @@
 
 use std::fmt;
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use kir::Program;
 use kir::eval::Trap;
 use kir::ir::{Callee, Function, HostCall};
-use kir_backends::host::MAX_OUTPUT_MIB;
+use kir_backends::host::Cut;
 use kir_runtime::{Ending, FAILURE_STATUS, TRAP_STATUS};
+use serde::{Deserialize, Serialize};
 
 use crate::exit::USAGE_STATUS;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    pub stdout: Vec<u8>,
+    /// Runs that agree can share it.
+    pub stdout: Arc<Vec<u8>>,
     pub end: End,
 }
 
@@ -31,12 +34,15 @@ pub enum End {
     Trap(String),
     /// The toolchain reported an error, or the process was killed. No program ends so.
     Failed(String),
-    TimedOut,
-    TooMuchOutput,
+    Stopped(Cut),
+    /// After a pass, it took far more steps than before.
+    Runaway {
+        steps: u64,
+    },
 }
 
 /// Who an error on stderr is from.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Author {
     Toolchain,
     /// A program that writes there itself, as long as no command has marked a failure of its own.
@@ -93,6 +99,15 @@ impl End {
         matches!(self, End::Trap(reason) if reason == Trap::StackOverflow.reason())
     }
 
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, End::Stopped(Cut::Time(_)))
+    }
+
+    /// Whether we ended the run, because it went past a limit.
+    pub fn is_limit(&self) -> bool {
+        matches!(self, End::Stopped(_) | End::Runaway { .. })
+    }
+
     /// Whether it is one of the ends that KIR gives a program.
     pub fn is_proper(&self) -> bool {
         matches!(self, End::Exit(_) | End::Trap(_))
@@ -117,8 +132,15 @@ impl fmt::Display for End {
             End::Exit(status) => write!(f, "exit {status}"),
             End::Trap(reason) => write!(f, "trap: {reason}"),
             End::Failed(message) => write!(f, "failed: {message}"),
-            End::TimedOut => f.write_str("timed out (see --timeout)"),
-            End::TooMuchOutput => write!(f, "wrote over the limit of {} MiB", MAX_OUTPUT_MIB),
+            End::Stopped(cut @ Cut::Time(_)) => write!(f, "{cut} (see --timeout)"),
+            End::Stopped(cut @ Cut::Output(_)) => write!(f, "{cut} (see --max-output)"),
+            End::Stopped(cut @ Cut::Memory(_)) => write!(f, "{cut} (see --memory)"),
+            End::Runaway { steps } => {
+                write!(
+                    f,
+                    "does not end within the limit of {steps} instructions, far more than before the pass"
+                )
+            }
         }
     }
 }

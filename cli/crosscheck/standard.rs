@@ -7,7 +7,8 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::Duration;
 
 use anyhow::Result;
-use kir_backends::{Target, registry};
+use kir_backends::host::Limits;
+use kir_backends::registry;
 
 use super::{Case, End, Expectation, Outcome, Setting, Verdict};
 use crate::args::Machine;
@@ -22,7 +23,7 @@ pub type Run = (Setting, Outcome);
 pub struct Examiner<'a> {
     pub case: &'a Case,
     pub machine: &'a Machine,
-    pub timeout: Duration,
+    pub limits: Limits,
 }
 
 pub struct Standard<'a> {
@@ -42,23 +43,27 @@ pub struct Standard<'a> {
 impl<'a> Examiner<'a> {
     /// The reference's first try, which may go on beside the other runs.
     pub fn try_reference(&self) -> Result<Outcome> {
-        self.case.run(&Setting::reference(), self.machine, self.timeout.min(FIRST_TRY))
+        self.case.run(
+            &Setting::reference(),
+            self.machine,
+            self.limits.with_time(self.limits.time.min(FIRST_TRY)),
+        )
     }
 
     pub fn standard(self, mut reference: Outcome, runs: &[Run]) -> Result<Standard<'a>> {
         let stand_in_run;
         let mut witnesses: Vec<&Run> = runs.iter().filter(|(_, outcome)| outcome.end.is_proper()).collect();
         let is_open = |witnesses: &[&Run], reference: &Outcome| {
-            reference.end == End::TimedOut
+            reference.end.is_timeout()
                 && !witnesses.is_empty()
                 && self.confirmed(witnesses, reference).is_none()
         };
         if is_open(&witnesses, &reference) && !runs.iter().any(|(setting, _)| is_stand_in(setting)) {
-            stand_in_run = (stand_in(), self.case.run(&stand_in(), self.machine, self.timeout)?);
+            stand_in_run = (stand_in(), self.case.run(&stand_in(), self.machine, self.limits)?);
             witnesses.extend(stand_in_run.1.end.is_proper().then_some(&stand_in_run));
         }
-        if is_open(&witnesses, &reference) && self.timeout > FIRST_TRY {
-            reference = self.case.run(&Setting::reference(), self.machine, self.timeout)?;
+        if is_open(&witnesses, &reference) && self.limits.time > FIRST_TRY {
+            reference = self.case.run(&Setting::reference(), self.machine, self.limits)?;
         }
         witnesses.sort_by_key(|(setting, outcome)| {
             (outcome.end.is_overflow(), !is_stand_in(setting), !setting.is_unoptimised())
@@ -88,8 +93,7 @@ impl<'a> Examiner<'a> {
         Ok(Standard {
             examiner: self,
             expected: self.overruled_by_files(expected),
-            outruns_reference: model.is_some()
-                && !matches!(reference.end, End::Failed(_) | End::TooMuchOutput),
+            outruns_reference: model.is_some() && (reference.end.is_proper() || reference.end.is_timeout()),
             is_unconfirmed: model.is_some_and(|model| {
                 !self.is_stated(&model.1, &reference) && !is_backed(model) && !is_contested(model)
             }),
@@ -124,8 +128,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn overruled_by_files(&self, mut expected: Expectation) -> Expectation {
-        let path = &self.case.path;
-        let file = |suffix| path.with_extension(suffix).file_name().unwrap_or_default().display().to_string();
+        let file = |suffix| self.case.files.name_of(suffix);
         if let Some(stdout) = &self.case.stdout {
             (expected.outcome.stdout, expected.stdout_from) = (stdout.clone(), file("out"));
         }
@@ -137,7 +140,7 @@ impl<'a> Examiner<'a> {
 }
 
 /// The fast interpreter on unoptimised KIR, which is the next best thing to the reference.
-fn stand_in() -> Setting {
+pub fn stand_in() -> Setting {
     Setting { target: "interp".into(), level: 0, debug: false }
 }
 
@@ -162,12 +165,17 @@ impl Standard<'_> {
         &self.expected.stdout_from
     }
 
+    /// How the reference's last try went.
+    pub fn reference(&self) -> &Outcome {
+        &self.reference
+    }
+
     pub fn judge_reference(&self) -> Verdict {
         let (reference, expected) = (&self.reference, &self.expected.outcome);
         let is_prefix = expected.stdout.starts_with(&reference.stdout);
         match &reference.end {
-            End::TimedOut if self.outruns_reference && is_prefix => Verdict::TooSlow,
-            End::TimedOut if self.outruns_reference => {
+            end if end.is_timeout() && self.outruns_reference && is_prefix => Verdict::TooSlow,
+            end if end.is_timeout() && self.outruns_reference => {
                 self.expected.judge(&Outcome { stdout: reference.stdout.clone(), end: expected.end.clone() })
             }
             end if end.is_overflow()
@@ -180,7 +188,8 @@ impl Standard<'_> {
         }
     }
 
-    pub fn judge(&mut self, target: &Target, found: &Outcome) -> Result<Verdict> {
+    /// `call_depth` is what the run's target promises.
+    pub fn judge(&mut self, call_depth: u32, found: &Outcome) -> Result<Verdict> {
         let verdict = self.expected.judge(found);
         if self.is_unconfirmed && verdict == Verdict::Agrees {
             return Ok(Verdict::EndsOtherwise(UNCONFIRMED.into()));
@@ -201,7 +210,7 @@ impl Standard<'_> {
         if is_as_model || *found == self.reference {
             return Ok(self.agreeing_overflow());
         }
-        self.judge_overflow(target, found)
+        self.judge_overflow(call_depth, found)
     }
 
     /// Whether NAME.out and NAME.end leave room for this run to overflow.
@@ -221,11 +230,11 @@ impl Standard<'_> {
     }
 
     /// For a run that overflows at another place than the reference does.
-    fn judge_overflow(&mut self, target: &Target, found: &Outcome) -> Result<Verdict> {
-        let (Examiner { case, machine, timeout }, depth) = (self.examiner, target.description.call_depth);
+    fn judge_overflow(&mut self, depth: u32, found: &Outcome) -> Result<Verdict> {
+        let Examiner { case, machine, limits } = self.examiner;
         let shallow = match self.shallow_runs.entry(depth) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(case.run_shallow(depth, machine, timeout)?),
+            Entry::Vacant(place) => place.insert(case.run_shallow(depth, machine, limits)?),
         };
         // More stack than the reference has explains more output only if the program prints as it descends.
         let prints_unseen = self.reference.end.is_overflow()

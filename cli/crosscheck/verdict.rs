@@ -96,7 +96,7 @@ mod tests {
     use crate::crosscheck::End;
 
     fn outcome(stdout: &str, end: &str) -> Outcome {
-        Outcome { stdout: stdout.into(), end: End::parse(end).unwrap() }
+        Outcome { stdout: Vec::from(stdout).into(), end: End::parse(end).unwrap() }
     }
 
     fn judge(stdout: &str, end: &str) -> Verdict {

@@ -15,9 +15,10 @@ use kir_backends::registry::AUDIT;
 
 use super::bundles::{Member, Packed, pack};
 use super::specimen::interpret;
-use super::trial::Symptom;
+use super::trial::{Passage, Symptom};
 use super::{Failure, Kind, Originals, Specimen, Trial, Way, engine};
-use crate::crosscheck::{End, Outcome, Setting, observe};
+use crate::crosscheck::{Change, End, Outcome, Pass, Setting, observe};
+use crate::source::Language;
 
 /// Far more steps than a generated program takes.
 const FUEL: u64 = 20_000_000;
@@ -34,11 +35,17 @@ pub struct Batch {
 }
 
 pub enum Verdict {
-    /// With how many programs each target could not take.
-    Agreed {
-        skipped: Vec<usize>,
-    },
+    Agreed(Agreement),
     Found(Box<Finding>),
+}
+
+#[derive(Default)]
+pub struct Agreement {
+    /// How many programs each target could not take.
+    pub skipped: Vec<usize>,
+    /// How many the user's pass did not get.
+    pub refused: usize,
+    pub counts: Change,
 }
 
 pub struct Finding {
@@ -72,6 +79,7 @@ impl Batch {
         originals: &Originals,
         targets: &[Target],
         levels: &[u8],
+        pass: Option<&Pass>,
         trial: &Trial,
     ) -> Result<Verdict> {
         let mut members = Vec::new();
@@ -107,6 +115,11 @@ impl Batch {
             }
         }
 
+        let mut agreement = Agreement::default();
+        if let Some(pass) = pass {
+            stop_at!(replace_by_passed(&mut members, pass, &mut agreement, trial)?);
+        }
+
         // Level 0 has no passes to audit, and where `audit` is among the targets it gets every level.
         let audited =
             levels.iter().filter(|&&level| level > 0 && targets.iter().all(|target| target.name != AUDIT));
@@ -114,14 +127,13 @@ impl Batch {
             stop_at!(each_alone([member], &Setting { target: AUDIT.into(), level, debug: false }, trial)?);
         }
 
-        let mut skipped = Vec::new();
         for target in targets {
             let taken: Vec<_> =
                 members.iter().filter(|member| target.accepts(&member.program).is_ok()).collect();
             stop_at!(self.on(target, &taken, levels, trial)?);
-            skipped.push(members.len() - taken.len());
+            agreement.skipped.push(members.len() - taken.len());
         }
-        Ok(Verdict::Agreed { skipped })
+        Ok(Verdict::Agreed(agreement))
     }
 
     fn on(
@@ -158,8 +170,7 @@ impl Batch {
         let Packed { specimen: bundle, stints } = packed;
         let members = || stints.iter().flat_map(|stint| stint.members.iter().copied());
         let (scratch, way) = (Scratch::new()?, Way::Built(setting.clone()));
-        let patient =
-            Trial { timeout: trial.timeout * (1 + members().count() / MEMBERS_PER_LIMIT) as u32, ..*trial };
+        let patient = trial.within(trial.limits.time * (1 + members().count() / MEMBERS_PER_LIMIT) as u32);
         let name = format!("{}-{}-to-{}", self.kind.name(), self.seeds.start(), self.seeds.end());
         let executable = scratch.join("program");
         if patient.build(setting, &bundle.stage(&scratch)?, &executable)?.is_some() {
@@ -170,7 +181,7 @@ impl Batch {
         }
         for stint in stints {
             let input = scratch.write("program.in", &stint.input)?;
-            let (found, _) = observe(&mut target.command_for(&executable)?, Some(&input), patient.timeout)?;
+            let (found, _) = observe(&mut target.command_for(&executable)?, Some(&input), patient.limits)?;
             let expected = stint.expected();
             if trial.judge(&way, &found, Some(&expected)).is_some() {
                 stop_at!(each_alone(stint.suspects(&found), setting, trial)?);
@@ -180,6 +191,38 @@ impl Batch {
         }
         Ok(None)
     }
+}
+
+/// Checks the user's pass on each member, and leaves what it made of them for the targets.
+fn replace_by_passed(
+    members: &mut Vec<Member>,
+    pass: &Pass,
+    agreement: &mut Agreement,
+    trial: &Trial,
+) -> Result<Option<Finding>> {
+    let way = Way::Pass(pass.clone());
+    for Member { name, specimen: Specimen { input, .. }, program, expected, .. } in std::mem::take(members) {
+        // A finding is reduced as the KIR that the pass sees.
+        let specimen = Specimen::new(Language::Kir, program.to_string(), input);
+        let mut passage = trial.through(pass, &specimen)?;
+        // A busy machine can make any run miss its time limit once.
+        if trial.judge_passage(&way, &passage).is_some_and(|failure| failure.symptom == Symptom::Endless) {
+            passage = trial.through(pass, &specimen)?;
+        }
+        if let Some(failure) = trial.judge_passage(&way, &passage) {
+            return Ok(Some(Finding { name, specimen, failure }));
+        }
+        let Passage::Made { after: program, counts: Some(counts), .. } = passage else {
+            agreement.refused += 1;
+            continue;
+        };
+        agreement.counts += &counts;
+        if let Some((_, conduct)) = interpret(&program, &specimen.input, FUEL) {
+            let specimen = Specimen { text: program.to_string(), ..specimen };
+            members.push(Member { name: format!("{name}-passed"), specimen, program, expected, conduct });
+        }
+    }
+    Ok(None)
 }
 
 fn each_alone<'a>(

@@ -75,8 +75,12 @@ fn fill<'a>(rest: &mut &[&'a Member]) -> Packed<'a> {
 
 impl<'a> Stint<'a> {
     pub fn expected(&self) -> Outcome {
-        let stdout = self.members.iter().flat_map(|member| &member.expected.stdout).copied().collect();
-        Outcome { stdout, end: self.members.last().map_or(End::Exit(0), |last| last.expected.end.clone()) }
+        let stdout: Vec<u8> =
+            self.members.iter().flat_map(|member| &*member.expected.stdout).copied().collect();
+        Outcome {
+            stdout: stdout.into(),
+            end: self.members.last().map_or(End::Exit(0), |last| last.expected.end.clone()),
+        }
     }
 
     /// The members from the one before the first whose output is not in its place.

@@ -28,7 +28,7 @@ pub fn outcomes(modules: &[(&str, &Outcome)]) -> Result<Vec<Outcome>> {
             (Some(_), End::Trap(_)) => ours.end.clone(),
             (Some(words), _) => End::Trap(words),
         };
-        Outcome { stdout, end }
+        Outcome { stdout: Vec::into(stdout), end }
     };
     Ok(runs.into_iter().zip(modules).map(outcome).collect())
 }

@@ -4,12 +4,14 @@ mod batch;
 mod bundles;
 mod engine;
 mod origin;
+mod reduced;
 mod shrink;
 mod specimen;
 mod trial;
 
-pub use batch::{Batch, Finding, Verdict};
+pub use batch::{Agreement, Batch, Finding, Verdict};
 pub use origin::{Kind, Originals};
+pub use reduced::{Reduced, save_reduced};
 pub use shrink::{Filter, shrink};
 pub use specimen::Specimen;
 pub use trial::{Failure, Trial, Way};

@@ -13,7 +13,7 @@ use kir_backends::interp::plain::{self, Observer, Position};
 use kir_runtime::{Ending, Io};
 
 use super::Specimen;
-use crate::crosscheck::{Case, find_cases};
+use crate::crosscheck::{Case, Found, find_cases};
 use crate::source::{self, Language};
 
 /// Outside compilers would take too long over the mutants of a larger program.
@@ -51,11 +51,13 @@ pub struct Originals(Vec<(Program, Vec<u8>)>);
 impl Originals {
     pub fn under(paths: &[PathBuf]) -> Result<Self> {
         let mut originals = Vec::new();
-        for path in find_cases(paths)?.programs {
-            let program = source::compile_without_warnings(&source::read_file(&path, None)?)?;
+        let Found { programs, empty, .. } = find_cases(paths, None)?;
+        ensure!(empty.is_empty(), "{} holds no .kal, .wasm, .wat, .eir or .kir programs", empty[0].display());
+        for cases in programs {
+            let program = source::compile_without_warnings(&source::read_file(&cases[0].program, None)?)?;
             let size: usize = program.functions.iter().map(Function::size).sum();
             if program.entry.is_some() && size <= MAX_INSTRUCTIONS {
-                originals.push((program, Case::at(&path)?.read_input()?));
+                originals.push((program, Case::of(&cases[0])?.read_input()?));
             }
         }
         ensure!(

@@ -16,6 +16,8 @@ const LEAST_FUEL: u64 = 20_000;
 /// A candidate may take this many times as long as a run that ends, and then `SLACK` more.
 const PATIENCE: u32 = 4;
 const SLACK: Duration = Duration::from_millis(500);
+/// A pass may be slow or hang on every candidate, and the other cases of a check wait for this one.
+const TIME_FOR_A_PASS: Duration = Duration::from_secs(120);
 
 /// What a candidate must have in common with the original before it is tried. The test is made in this
 /// process where it can be, since most candidates fail it.
@@ -49,7 +51,7 @@ impl Filter {
         {
             return Ok(if end.is_proper() { Filter::EndsOnReference { timeout } } else { Filter::Compiles });
         }
-        let deadline = Instant::now() + if end.is_proper() { trial.timeout } else { SLACK };
+        let deadline = Instant::now() + if end.is_proper() { trial.limits.time } else { SLACK };
         let fuels = std::iter::successors(Some(LEAST_FUEL), |fuel| fuel.checked_mul(2));
         let fuel =
             fuels.take_while(|_| Instant::now() < deadline).find(|&fuel| specimen.expected(fuel).is_some());
@@ -62,7 +64,7 @@ impl Filter {
             Filter::Nothing | Filter::Compiles => None,
             Filter::EndsWithin { fuel } => specimen.expected(fuel),
             Filter::EndsOnReference { timeout } if specimen.compile().is_some() => {
-                let run = || Trial { timeout, ..*trial }.run(&Way::Run(Setting::reference()), specimen);
+                let run = || trial.within(timeout).run(&Way::Run(Setting::reference()), specimen);
                 let outcome = run()?;
                 // One that shows the clock disagrees with every other run.
                 (outcome.end.is_proper() && outcome == run()?).then_some(outcome)
@@ -96,10 +98,11 @@ pub fn shrink(
 ) -> Result<(Specimen, Failure)> {
     let spinner =
         progress::spinner().with_message(format!("reducing: {} lines", original.text.lines().count()));
-    let hasty = Trial { timeout: candidate_timeout(&original, &failure, trial)?, ..*trial };
+    let hasty = trial.within(candidate_timeout(&original, &failure, trial)?);
     let (mut kept, mut error) = (Vec::new(), None);
+    let start = Instant::now();
     reduce(&original, filter, &mut |candidate| {
-        if error.is_some() {
+        if error.is_some() || matches!(failure.way, Way::Pass(_)) && start.elapsed() > TIME_FOR_A_PASS {
             return false;
         }
         match filter.fails_alike(candidate, &failure, &hasty) {
@@ -156,11 +159,11 @@ fn candidate_timeout(original: &Specimen, failure: &Failure, trial: &Trial) -> R
     let text = "kir 1\nentry @main\nfunc @main() {\n  return\n}\n".into();
     let trivial = Specimen::new(Language::Kir, text, Vec::new());
     let one_that_ends = match (&failure.symptom, &failure.way) {
-        (Symptom::Endless, Way::Command(_)) => return Ok(trial.timeout),
+        (Symptom::Endless, Way::Command(_)) => return Ok(trial.limits.time),
         (Symptom::Endless, _) => &trivial,
         _ => original,
     };
     let start = Instant::now();
-    trial.run(&failure.way, one_that_ends)?;
-    Ok((start.elapsed() * PATIENCE + SLACK).min(trial.timeout))
+    trial.check(&failure.way, one_that_ends, None)?;
+    Ok((start.elapsed() * PATIENCE + SLACK).min(trial.limits.time))
 }

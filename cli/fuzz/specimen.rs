@@ -13,7 +13,7 @@ use kir_backends::interp::plain::{self, Fuel, Observer, Position};
 use kir_runtime::{Ending, Io, foreign};
 
 use super::engine;
-use crate::crosscheck::{Author, Case, End, Outcome};
+use crate::crosscheck::{Author, Case, End, Files, Outcome};
 use crate::output;
 use crate::source::Language;
 
@@ -33,6 +33,12 @@ pub struct Specimen {
 impl Specimen {
     pub fn new(language: Language, text: String, input: Vec<u8>) -> Self {
         Self { language, text, input, grants: Vec::new(), author: Author::Toolchain, has_engine: false }
+    }
+
+    /// The text of `program`, with what `case` gives it.
+    pub fn of_kir(program: &Program, case: &Case) -> Result<Self> {
+        let specimen = Self::new(Language::Kir, program.to_string(), case.read_input()?);
+        Ok(Self { grants: case.grants.clone(), author: case.author, ..specimen })
     }
 
     fn file_name(&self, stem: &str) -> String {
@@ -78,7 +84,7 @@ impl Specimen {
             Stop::Trap(reason) => End::Trap(reason.into()),
             Stop::OutOfFuel | Stop::NoSuchFunction(_) => return None,
         };
-        Some(Outcome { stdout: evaluation.stdout, end })
+        Some(Outcome { stdout: evaluation.stdout.into(), end })
     }
 
     /// Whether what it gives depends on the bits of a NaN that arithmetic makes, as far as two other choices
@@ -101,7 +107,8 @@ impl Specimen {
     pub fn stage(&self, scratch: &Scratch) -> Result<Case> {
         let path = scratch.write(&self.file_name("program"), &self.text)?;
         let input = Some(scratch.write("program.in", &self.input)?);
-        Ok(Case { path, input, stdout: None, end: None, grants: self.grants.clone(), author: self.author })
+        let (files, grants) = (Files::alone(&path), self.grants.clone());
+        Ok(Case { path, files, input, stdout: None, end: None, grants, author: self.author })
     }
 
     /// Writes it as a case for `kir check`, and gives the program's path.
@@ -111,7 +118,7 @@ impl Specimen {
         let end = expected.map(|expected| &expected.end).filter(|&end| *end != End::Exit(0));
         let companions = [
             ("in", Some(self.input.clone()).filter(|input| !input.is_empty())),
-            ("out", expected.map(|expected| expected.stdout.clone())),
+            ("out", expected.map(|expected| expected.stdout.to_vec())),
             ("end", end.map(|end| format!("{end}\n").into_bytes())),
         ];
         for (suffix, contents) in companions {
@@ -148,7 +155,7 @@ pub fn interpret(program: &Program, input: &[u8], fuel: u64) -> Option<(Outcome,
     let mut meter = Meter { program, fuel: Fuel(fuel), exits: false };
     let ending = plain::run(program, &externs, &mut Io::new(&mut input, &mut stdout), &mut meter);
     let conduct = Conduct { reads: input.reads, exits: meter.exits };
-    (meter.fuel.0 > 0).then(|| (Outcome { stdout, end: ending.into() }, conduct))
+    (meter.fuel.0 > 0).then(|| (Outcome { stdout: stdout.into(), end: ending.into() }, conduct))
 }
 
 /// Gives one byte at a time, so that no buffer takes more than the program does.

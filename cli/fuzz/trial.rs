@@ -7,12 +7,16 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use kir_backends::host::Scratch;
+use kir::Program;
+use kir_backends::host::{Limits, Scratch};
 use kir_backends::registry;
 
 use super::Specimen;
 use crate::args::Machine;
-use crate::crosscheck::{Case, End, Expectation, Outcome, Setting, observe, own_command};
+use crate::crosscheck::{
+    Case, Change, End, Expectation, Fault, Inspector, Outcome, Pass, Setting, observe, own_command,
+};
+use crate::source;
 
 #[derive(Clone, PartialEq)]
 pub enum Way {
@@ -22,6 +26,8 @@ pub enum Way {
     Built(Setting),
     /// The user's command, which fails unless it exits with 0. `{}` stands for the program's path.
     Command(Vec<OsString>),
+    /// The user's pass, and then the reference.
+    Pass(Pass),
 }
 
 impl fmt::Display for Way {
@@ -30,6 +36,7 @@ impl fmt::Display for Way {
             Way::Run(setting) => write!(f, "{setting}"),
             Way::Built(setting) => write!(f, "{setting}, built"),
             Way::Command(words) => write!(f, "{}", words[0].display()),
+            Way::Pass(_) => f.write_str("the pass"),
         }
     }
 }
@@ -60,15 +67,32 @@ impl Failure {
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub machine: &'a Machine,
-    pub timeout: Duration,
+    pub limits: Limits,
+}
+
+/// What comes of giving a program to the user's pass.
+pub enum Passage {
+    /// The program is not for this pass.
+    Refused,
+    Fails(Fault),
+    Made {
+        after: Program,
+        /// The reference's runs before and after the pass, if the first came to an end with no overflow.
+        outcomes: Option<[Outcome; 2]>,
+        counts: Option<Change>,
+    },
 }
 
 impl Trial<'_> {
+    pub fn within(&self, time: Duration) -> Self {
+        Self { limits: self.limits.with_time(time), ..*self }
+    }
+
     pub fn run(&self, way: &Way, specimen: &Specimen) -> Result<Outcome> {
         let scratch = Scratch::new()?;
         let case = specimen.stage(&scratch)?;
         let mut command = match way {
-            Way::Run(setting) => return case.run(setting, self.machine, self.timeout),
+            Way::Run(setting) => return case.run(setting, self.machine, self.limits),
             Way::Built(setting) => {
                 let executable = scratch.join("program");
                 if let Some(failed) = self.build(setting, &case, &executable)? {
@@ -77,15 +101,16 @@ impl Trial<'_> {
                 registry::find(&setting.target)?.command_for(&executable)?
             }
             Way::Command(words) => command_on(words, &case.path),
+            Way::Pass(_) => unreachable!("a pass is tried by `through`"),
         };
-        Ok(observe(&mut command, case.input.as_deref(), self.timeout)?.0)
+        Ok(observe(&mut command, case.input.as_deref(), self.limits)?.0)
     }
 
     /// Gives how `kir build` failed, if it did.
     pub fn build(&self, setting: &Setting, case: &Case, executable: &Path) -> Result<Option<Outcome>> {
         let mut command = own_command()?;
         command.args(setting.arguments("build", &case.path, self.machine)).arg("-o").arg(executable);
-        let (outcome, _) = observe(command.env("KIR_VERIFY", "1"), None, self.timeout)?;
+        let (outcome, _) = observe(command.env("KIR_VERIFY", "1"), None, self.limits)?;
         Ok((outcome.end != End::Exit(0)).then_some(outcome))
     }
 
@@ -94,7 +119,7 @@ impl Trial<'_> {
         let failure = |symptom, complaint| Some(Failure { way: way.clone(), symptom, complaint });
         let symptom = match &found.end {
             End::Failed(message) => Symptom::Error(gist(message)),
-            End::TimedOut | End::TooMuchOutput => Symptom::Endless,
+            End::Stopped(_) | End::Runaway { .. } => Symptom::Endless,
             End::Exit(0) if matches!(way, Way::Command(_)) => return None,
             end if matches!(way, Way::Command(_)) => {
                 return failure(Symptom::Error(end.to_string()), end.to_string());
@@ -116,6 +141,9 @@ impl Trial<'_> {
         specimen: &Specimen,
         expected: Option<&Outcome>,
     ) -> Result<Option<Failure>> {
+        if let Way::Pass(pass) = way {
+            return Ok(self.judge_passage(way, &self.through(pass, specimen)?));
+        }
         let found = self.run(way, specimen)?;
         let failure = self.judge(way, &found, expected);
         let stops_early =
@@ -125,11 +153,52 @@ impl Trial<'_> {
         Ok(failure.filter(|_| !is_excused))
     }
 
+    pub fn through(&self, pass: &Pass, specimen: &Specimen) -> Result<Passage> {
+        let Some(program) = specimen.compile() else { return Ok(Passage::Refused) };
+        let feature = program.feature_beyond_kir_1();
+        if program.entry.is_none() || pass.refusal(feature.as_deref()).is_some() {
+            return Ok(Passage::Refused);
+        }
+        let (scratch, Self { machine, limits }) = (Scratch::new()?, *self);
+        let given = scratch.write("given", pass.form.print(&program))?;
+        let made =
+            match pass.apply(&given, feature.as_deref(), Inspector { targets: &[], machine, limits })? {
+                Ok(made) => made,
+                Err(fault) => return Ok(Passage::Fails(fault)),
+            };
+        let source = source::read_file(&made.path, None)?;
+        let after = source::shown(&source, source.compile_verbatim(source::options()))?;
+        let case = specimen.stage(&scratch)?;
+        let (expected, before) = case.count(None, machine, limits)?;
+        let Some(before) = before.filter(|_| !expected.end.is_overflow()) else {
+            return Ok(Passage::Made { after, outcomes: None, counts: None });
+        };
+        let passed = Case { path: made.path.clone(), author: made.facts.author, ..case };
+        let (found, counts) = passed.count(Some(&before), machine, limits)?;
+        let counts = counts.map(|after| Change { before, after });
+        Ok(Passage::Made { after, outcomes: Some([expected, found]), counts })
+    }
+
+    pub fn judge_passage(&self, way: &Way, passage: &Passage) -> Option<Failure> {
+        match passage {
+            Passage::Refused | Passage::Made { outcomes: None, .. } => None,
+            Passage::Made { outcomes: Some([expected, found]), .. } => self.judge(way, found, Some(expected)),
+            Passage::Fails(fault) => {
+                let symptom = if fault.reason.is_limit() {
+                    Symptom::Endless
+                } else {
+                    Symptom::Error(fault.message.clone())
+                };
+                Some(Failure { way: way.clone(), symptom, complaint: fault.complaint() })
+            }
+        }
+    }
+
     /// Whether the program's calls had nested deeper than the target promises when it overflowed.
     fn is_past_promised_depth(&self, way: &Way, specimen: &Specimen, found: &Outcome) -> Result<bool> {
         let (Way::Run(setting) | Way::Built(setting)) = way else { return Ok(false) };
         let (depth, scratch) = (registry::find(&setting.target)?.description.call_depth, Scratch::new()?);
-        let shallow = specimen.stage(&scratch)?.run_shallow(depth, self.machine, self.timeout)?;
+        let shallow = specimen.stage(&scratch)?.run_shallow(depth, self.machine, self.limits)?;
         Ok(shallow.excuses_overflow(found))
     }
 }

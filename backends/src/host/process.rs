@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 
 use super::capture::name_of;
 use super::cleanup::{ENDING_SIGNALS, Role, Supervised, die_of, survives};
-use super::{Captured, Cut, MAX_OUTPUT_MIB, Scratch, cannot_write, capture};
+use super::{Captured, Cut, Limits, Scratch, cannot_write, capture};
 
 /// A failing tool is quoted up to this many lines.
 const QUOTED_LINES: usize = 20;
@@ -50,14 +50,13 @@ pub fn run_tool(command: &mut Command) -> Result<Vec<u8>> {
 
 /// As `run_tool`, and with a `timeout` it also fails if the tool takes longer.
 pub fn run_tool_within(command: &mut Command, timeout: Option<Duration>) -> Result<Vec<u8>> {
-    let Captured { stdout, stderr, end, .. } = capture(command.stdin(Stdio::null()), Role::Tool, timeout)?;
+    let limits = Limits::OF_TOOL.with_time(timeout.unwrap_or(Duration::MAX));
+    let Captured { stdout, stderr, end, .. } = capture(command.stdin(Stdio::null()), Role::Tool, limits)?;
     let failure = match end {
         Ok(status) if status.success() => return Ok(stdout),
         Ok(status) => format!("failed ({status})"),
-        Err(Cut::TimedOut) => {
-            format!("did not answer within {} seconds", timeout.unwrap_or_default().as_secs())
-        }
-        Err(Cut::TooMuchOutput) => format!("wrote over {MAX_OUTPUT_MIB} MiB"),
+        Err(Cut::Time(time)) => format!("did not answer within {} seconds", time.as_secs()),
+        Err(cut) => cut.to_string(),
     };
     let stderr = String::from_utf8_lossy(&stderr);
     let lines = stderr.lines().take(QUOTED_LINES);

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod backtrace;
+mod counts;
 pub mod fast;
 #[cfg(unix)]
 mod hosted;
@@ -17,6 +18,7 @@ use kir::legalise::{Limits, Takes};
 use kir_runtime::{Ending, Io, foreign};
 
 use self::backtrace::Backtrace;
+pub use self::counts::Counts;
 #[cfg(unix)]
 pub use self::hosted::Observed;
 use self::listing::Listing;

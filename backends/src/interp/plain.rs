@@ -43,16 +43,26 @@ pub trait Observer {
     fn result(&mut self, _: Const) {}
 }
 
-/// Up to two observers at once.
-impl<A: Observer, B: Observer> Observer for (Option<A>, Option<B>) {
+/// Two observers at once.
+impl<A: Observer, B: Observer> Observer for (A, B) {
     fn step(&mut self, at: Position) -> Result<(), Ending> {
-        self.0.iter_mut().try_for_each(|observer| observer.step(at))?;
-        self.1.iter_mut().try_for_each(|observer| observer.step(at))
+        self.0.step(at)?;
+        self.1.step(at)
     }
 
     fn result(&mut self, value: Const) {
-        self.0.iter_mut().for_each(|observer| observer.result(value));
-        self.1.iter_mut().for_each(|observer| observer.result(value));
+        self.0.result(value);
+        self.1.result(value);
+    }
+}
+
+impl<O: Observer> Observer for Option<O> {
+    fn step(&mut self, at: Position) -> Result<(), Ending> {
+        self.iter_mut().try_for_each(|observer| observer.step(at))
+    }
+
+    fn result(&mut self, value: Const) {
+        self.iter_mut().for_each(|observer| observer.result(value));
     }
 }
 

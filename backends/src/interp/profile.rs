@@ -42,7 +42,8 @@ impl<'m> Profile<'m> {
         Self { module, counts: module.functions.iter().map(counts).collect(), calls, is_calling: true }
     }
 
-    fn counts(&self) -> impl Iterator<Item = (Position, u64)> {
+    /// How often each instruction has run.
+    pub fn counts(&self) -> impl Iterator<Item = (Position, u64)> {
         self.counts.iter_enumerated().flat_map(|(function, blocks)| {
             blocks.iter_enumerated().flat_map(move |(block, counts)| {
                 counts

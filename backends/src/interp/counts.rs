@@ -1,0 +1,101 @@
+//! `--count`: the instructions that a run executed, as a score for a pass.
+//!
+//! Value numbering turns a recomputation into a `mov`, which a register allocator then removes. So copies
+//! stand apart from the total, or a correct pass would gain nothing. So do the library's routines, where
+//! printing one number can outweigh a small program.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::AddAssign;
+
+use kir::ir::{ADDED_PREFIX, Block, Callee, InstKind, Module, Terminator};
+use kir::library::Library;
+use serde::{Deserialize, Serialize};
+
+use super::plain::Position;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// The sum of `kinds`.
+    pub total: u64,
+    pub kinds: BTreeMap<String, u64>,
+    pub copies: u64,
+    pub library: u64,
+}
+
+impl Counts {
+    pub(super) fn of(module: &Module, steps: impl Iterator<Item = (Position, u64)>) -> Self {
+        let mut counts = Self::default();
+        for (at, count) in steps.filter(|&(_, count)| count > 0) {
+            let function = &module.functions[at.function];
+            match kind(&function.blocks[at.block], at.index) {
+                _ if function.name.strip_prefix(ADDED_PREFIX).is_some_and(Library::has) => {
+                    counts.library += count
+                }
+                "mov" => counts.copies += count,
+                kind => counts.add(kind, count),
+            }
+        }
+        counts
+    }
+
+    /// With those that the total leaves out.
+    pub fn steps(&self) -> u64 {
+        self.total + self.copies + self.library
+    }
+
+    fn add(&mut self, kind: &str, count: u64) {
+        self.total += count;
+        *self.kinds.entry(kind.into()).or_default() += count;
+    }
+}
+
+impl AddAssign<&Counts> for Counts {
+    fn add_assign(&mut self, other: &Counts) {
+        other.kinds.iter().for_each(|(kind, &count)| self.add(kind, count));
+        self.copies += other.copies;
+        self.library += other.library;
+    }
+}
+
+/// Each line is `NAME: NUMBER`.
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "total: {}", self.total)?;
+        self.kinds.iter().try_for_each(|(kind, count)| writeln!(f, "  {kind}: {count}"))?;
+        writeln!(f, "copies, not in the total: {}", self.copies)?;
+        writeln!(f, "library, not in the total: {}", self.library)
+    }
+}
+
+/// The `op` that the instruction has in JSON.
+fn kind(block: &Block, index: usize) -> &'static str {
+    let Some(inst) = block.insts.get(index) else {
+        return match block.terminator {
+            Terminator::Jump(_) => "jump",
+            Terminator::Branch { .. } => "branch",
+            Terminator::Switch(_) => "switch",
+            Terminator::Return(_) => "return",
+            Terminator::TailCall(_) => "tailcall",
+            Terminator::Exit(_) => "exit",
+            Terminator::Trap(_) => "trap",
+        };
+    };
+    match &inst.kind {
+        InstKind::Mov { .. } => "mov",
+        InstKind::Unary { op, .. } => op.name(),
+        InstKind::Binary { op, .. } => op.name(),
+        InstKind::Select(_) => "select",
+        InstKind::Load { .. } | InstKind::LoadBytes { .. } | InstKind::LoadGlobal { .. } => "load",
+        InstKind::Store { .. } | InstKind::StoreBytes(_) | InstKind::StoreGlobal { .. } => "store",
+        InstKind::Len { .. } => "len",
+        InstKind::Grow { .. } => "grow",
+        InstKind::Copy(_) => "copy",
+        InstKind::Fill(_) => "fill",
+        InstKind::Call(call) if matches!(call.callee, Callee::Host(_)) => "host",
+        InstKind::Call(_) => "call",
+        InstKind::GetC { .. } => "getc",
+        InstKind::PutC { .. } => "putc",
+        InstKind::PutF { .. } => "putf",
+    }
+}

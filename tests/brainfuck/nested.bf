@@ -1,0 +1,2 @@
+Loops inside loops: four times four times four and one more
+++++[>++++[>++++<-]<-]>>+.

@@ -1,0 +1,2 @@
+The tape starts at the head
+<+

@@ -1,0 +1,2 @@
+A cell wraps at 256 in both directions
+-[>+<-]>++[>++++++++[>++++++<-]<-]>>.
