@@ -1,4 +1,4 @@
-//! The Lisp in `examples/lisp`.
+//! The Lisp in `examples/lisp`, and the model answers of `docs/teaching.md`.
 
 mod common;
 
@@ -110,4 +110,41 @@ fn a_string_is_true_and_a_long_list_of_calls_takes_linear_code() {
     let path = case(&folder, "long", &text);
     assert!(fs::read_to_string(&path).unwrap().lines().count() < 8000);
     kir().arg("check").arg(path).args(["--targets", "interp"]).succeeds();
+}
+
+/// Runs the command that `docs/teaching.md` gives for an exercise, and gives the page and the report.
+fn grade(exercise: u8) -> (String, String) {
+    let page = fs::read_to_string(repo("docs/teaching.md")).unwrap();
+    let section = page.split_once(&format!("## Exercise {exercise}")).unwrap().1;
+    let script = section.split_once("```sh\n").unwrap().1.lines().next().unwrap();
+    let bin = Path::new(env!("CARGO_BIN_EXE_kir")).parent().unwrap();
+    let mut shell = Command::new("sh");
+    shell.current_dir(repo("")).env("PATH", format!("{}:{}", bin.display(), env!("PATH")));
+    let report = shell.args(["-c", script]).succeeds();
+    (page, report)
+}
+
+#[test]
+fn the_model_pass_has_the_score_on_the_teachers_page() {
+    let (page, report) = grade(1);
+    assert!(page.contains(report.lines().find(|line| line.starts_with("in all")).unwrap()), "{report}");
+}
+
+#[test]
+fn the_model_front_end_and_backend_pass_their_exercises() {
+    assert!(grade(2).1.ends_with("5 passed, 0 failed\n"));
+    assert!(grade(3).1.ends_with(" passed, 0 failed\n"));
+}
+
+#[test]
+fn the_cases_of_the_pass_exercise_catch_the_usual_mistakes() {
+    let (folder, model) =
+        (Folder::new(), fs::read_to_string(repo("examples/value_numbering/lvn.py")).unwrap());
+    for care in [" if held[register] == number", "writes += op in WRITES_MEMORY", " or op == \"getc\""] {
+        let pass = format!("python3 '{}'", folder.write("wrong.py", model.replace(care, "")).display());
+        let mut check = kir();
+        check.args(["check", "examples/value_numbering/pitfalls.kir", "--targets", "interp"]);
+        let report = check.args(["--pass-format", "json", "--pass", &pass]).fails(1, "").stdout;
+        assert!(report.contains("reference after the pass: differs"), "{report}");
+    }
 }

@@ -1,4 +1,4 @@
-//! What a check has found. The fields are the keys of `--format json`, which `docs/grading.md` lists.
+//! What a check has found. The fields are the keys of `--format json`, which `docs/commands.md` lists.
 
 use serde::Serialize;
 

@@ -191,7 +191,7 @@ fn search(args: &Args, originals: &Originals, targets: &[Target], trial: &Trial)
         is_over.store(wave.is_empty(), Ordering::Relaxed);
         let check = |batch: &Batch| {
             (!is_over.load(Ordering::Relaxed))
-                .then(|| batch.check(originals, targets, &levels, args.pass.as_ref(), trial))
+                .then(|| batch.check(originals, targets, &levels, args.pass.as_ref(), trial, &is_over))
         };
         parallel::for_each(&wave, check, |batch, checked| {
             let Some(checked) = checked.filter(|_| !is_over.load(Ordering::Relaxed)) else { return Ok(()) };

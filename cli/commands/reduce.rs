@@ -86,7 +86,7 @@ fn first_failure(args: &Args, source: &Source, trial: &Trial) -> Result<(Specime
         }
     }
     match args.pass {
-        Some(_) => bail!("the pass does no harm to {name}, so there is no failure to keep"),
+        Some(_) => bail!("the pass shows no fault on {name}, so there is no failure to keep"),
         None if args.command.is_empty() => {
             bail!(
                 "every target agrees on {name}, so there is no failure to keep; a failing command can follow `--`"

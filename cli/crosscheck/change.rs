@@ -12,6 +12,18 @@ pub struct Change {
     pub after: Counts,
 }
 
+impl Change {
+    /// The library's routines are known by their names, so a pass could hide work under one. What it adds to them
+    /// therefore counts.
+    pub fn new(before: Counts, mut after: Counts) -> Self {
+        if after.library > before.library {
+            after.add("library", after.library - before.library);
+            after.library = before.library;
+        }
+        Self { before, after }
+    }
+}
+
 impl AddAssign<&Change> for Change {
     fn add_assign(&mut self, other: &Change) {
         self.before += &other.before;
@@ -24,11 +36,6 @@ impl fmt::Display for Change {
         let Self { before, after } = self;
         let percent = 100.0 * (after.total as f64 - before.total as f64) / before.total.max(1) as f64;
         write!(f, "{} instructions before the pass, {} after ({percent:+.1}%)", before.total, after.total)?;
-        write!(f, "; copies {} and {}", before.copies, after.copies)?;
-        // Work that a pass has moved into the library must not go unseen.
-        if after.library > before.library {
-            write!(f, "; library {} and {}", before.library, after.library)?;
-        }
-        Ok(())
+        write!(f, "; copies {} and {}", before.copies, after.copies)
     }
 }

@@ -7,6 +7,7 @@
 //! the programs goes alone through `kir run`, the batch is compiled with `-g`, and each program is audited.
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use kir_backends::Target;
@@ -74,6 +75,7 @@ impl Batch {
     /// Large batches start fewer compilers, and small ones keep all cores busy and end soon.
     pub const SIZES: RangeInclusive<u64> = 50..=250;
 
+    /// Once the search `is_over`, the verdict is of no use, and may be of fewer programs.
     pub fn check(
         &self,
         originals: &Originals,
@@ -81,6 +83,7 @@ impl Batch {
         levels: &[u8],
         pass: Option<&Pass>,
         trial: &Trial,
+        is_over: &AtomicBool,
     ) -> Result<Verdict> {
         let mut members = Vec::new();
         for seed in self.seeds.clone() {
@@ -117,7 +120,7 @@ impl Batch {
 
         let mut agreement = Agreement::default();
         if let Some(pass) = pass {
-            stop_at!(replace_by_passed(&mut members, pass, &mut agreement, trial)?);
+            stop_at!(replace_by_passed(&mut members, pass, &mut agreement, trial, is_over)?);
         }
 
         // Level 0 has no passes to audit, and where `audit` is among the targets it gets every level.
@@ -199,9 +202,14 @@ fn replace_by_passed(
     pass: &Pass,
     agreement: &mut Agreement,
     trial: &Trial,
+    is_over: &AtomicBool,
 ) -> Result<Option<Finding>> {
     let way = Way::Pass(pass.clone());
     for Member { name, specimen: Specimen { input, .. }, program, expected, .. } in std::mem::take(members) {
+        if is_over.load(Ordering::Relaxed) {
+            members.clear();
+            break;
+        }
         // A finding is reduced as the KIR that the pass sees.
         let specimen = Specimen::new(Language::Kir, program.to_string(), input);
         let mut passage = trial.through(pass, &specimen)?;

@@ -44,7 +44,7 @@ impl Counts {
         self.total + self.copies + self.library
     }
 
-    fn add(&mut self, kind: &str, count: u64) {
+    pub fn add(&mut self, kind: &str, count: u64) {
         self.total += count;
         *self.kinds.entry(kind.into()).or_default() += count;
     }
