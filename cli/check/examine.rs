@@ -34,7 +34,7 @@ impl Checker<'_> {
                 .with(format!("compiling {}", report.program), work)
                 .unwrap_or_else(|error| Err(unusable(&error)))
         });
-        let Prepared { path, facts, passage, .. } = match prepared {
+        let Prepared { path, facts, applied, .. } = match prepared {
             Ok(prepared) => prepared,
             Err(fault) => {
                 report.fail(fault.clone());
@@ -49,13 +49,13 @@ impl Checker<'_> {
             report.skip("it has no top-level expression or entry point".into());
         } else if let Some(refusal) = self.pass.and_then(|pass| pass.refusal(facts.beyond_kir_1.as_deref())) {
             report.skip(refusal);
-        } else if let Some((pass, passage)) = self.pass.zip(passage.as_ref()) {
+        } else if let Some((pass, applied)) = self.pass.zip(applied.as_ref()) {
             let mut exam = Exam { checker: self, case, report };
-            let is_to_blame = exam.check_pass(passage)?;
+            let is_to_blame = exam.check_pass(applied)?;
             save_as
                 .filter(|_| is_to_blame)
                 .into_iter()
-                .for_each(|path| exam.reduce(pass, &passage.given, path));
+                .for_each(|path| exam.reduce(pass, &applied.given, path));
         } else {
             Exam { checker: self, case, report }.cross_check(facts)?;
         }

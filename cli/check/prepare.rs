@@ -16,11 +16,11 @@ pub struct Prepared {
     pub path: PathBuf,
     pub facts: Facts,
     /// There is none without a pass, or if the pass does not get the program.
-    pub passage: Option<Passage>,
+    pub applied: Option<Applied>,
     _front_end_output: Option<Made>,
 }
 
-pub struct Passage {
+pub struct Applied {
     /// The file that the pass read.
     pub given: PathBuf,
     pub result: Result<Made, Fault>,
@@ -49,11 +49,11 @@ pub fn prepare(
         Err(fault) => return Ok(Err(fault)),
     };
     let feature = facts.beyond_kir_1.as_deref();
-    let passage = match (pass, given, scratch) {
+    let applied = match (pass, given, scratch) {
         (Some(pass), Some(given), Some(scratch)) if facts.has_entry && pass.refusal(feature).is_none() => {
-            Some(Passage { result: pass.apply(&given, feature, inspector)?, given, _scratch: scratch })
+            Some(Applied { result: pass.apply(&given, feature, inspector)?, given, _scratch: scratch })
         }
         _ => None,
     };
-    Ok(Ok(Prepared { path, facts, passage, _front_end_output: made }))
+    Ok(Ok(Prepared { path, facts, applied, _front_end_output: made }))
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use kir_backends::Description;
 
 use super::exam::{Exam, judged, runs_of};
-use super::prepare::Passage;
+use super::prepare::Applied;
 use super::report::{RunReport, Status};
 use crate::crosscheck::{Case, Change, Examiner, Inspector, Pass, Run, Setting, Verdict, stand_in};
 use crate::fuzz::{Specimen, Trial, Way, save_reduced};
@@ -15,10 +15,10 @@ use crate::source;
 
 impl Exam<'_> {
     /// Gives whether the pass is at fault, and not the program or a target.
-    pub fn check_pass(&mut self, passage: &Passage) -> Result<bool> {
+    pub fn check_pass(&mut self, applied: &Applied) -> Result<bool> {
         let (case, examiner, reference) = (self.case, self.examiner(), Setting::reference());
         let Examiner { machine, limits, .. } = examiner;
-        let made = match &passage.result {
+        let made = match &applied.result {
             Ok(made) => made,
             Err(fault) => {
                 self.report.fail(fault.clone());

@@ -220,11 +220,12 @@ fn replace_by_passed(
         if let Some(failure) = trial.judge_passage(&way, &passage) {
             return Ok(Some(Finding { name, specimen, failure }));
         }
-        let Passage::Made { after: program, counts: Some(counts), .. } = passage else {
+        let Passage::Made { after, counts: Some(counts), .. } = passage else {
             agreement.refused += 1;
             continue;
         };
         agreement.counts += &counts;
+        let program = *after;
         if let Some((_, conduct)) = interpret(&program, &specimen.input, FUEL) {
             let specimen = Specimen { text: program.to_string(), ..specimen };
             members.push(Member { name: format!("{name}-passed"), specimen, program, expected, conduct });

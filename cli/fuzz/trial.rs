@@ -76,7 +76,7 @@ pub enum Passage {
     Refused,
     Fails(Fault),
     Made {
-        after: Program,
+        after: Box<Program>,
         /// The reference's runs before and after the pass, if the first came to an end with no overflow.
         outcomes: Option<[Outcome; 2]>,
         counts: Option<Change>,
@@ -167,7 +167,7 @@ impl Trial<'_> {
                 Err(fault) => return Ok(Passage::Fails(fault)),
             };
         let source = source::read_file(&made.path, None)?;
-        let after = source::shown(&source, source.compile_verbatim(source::options()))?;
+        let after = Box::new(source::shown(&source, source.compile_verbatim(source::options()))?);
         let case = specimen.stage(&scratch)?;
         let (expected, before) = case.count(None, machine, limits)?;
         let Some(before) = before.filter(|_| !expected.end.is_overflow()) else {
