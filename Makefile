@@ -162,7 +162,7 @@ pywasm: wasmtime
 
 # WASM_PROGRAMS_DIR adds its modules, ELVM_DIR and TUTORIAL_JIT add those peers, and SUITES picks among the tables.
 bench: build tools $(if $(filter playground,$(or $(SUITES),playground)),playground) $(if $(WASM_PROGRAMS_DIR),wasmtime wasmi pywasm)
-	@scripts/need bench test cross languages
+	@scripts/need bench test firefox cross languages
 	BIN=$(BIN) PLAYGROUND=$(PLAYGROUND) python3 bench/harness/main.py --bin $(BIN) $(SUITES)
 
 lint: node_modules

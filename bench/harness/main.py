@@ -8,6 +8,7 @@ import arm64
 import elvm
 import languages
 import maths
+import playground
 import real
 import scale
 import shapes
@@ -29,6 +30,7 @@ SUITES = {
     "back-end": scale.back_end,
     "growth": scale.growth,
     "shapes": shapes.growth,
+    "playground": playground.in_browsers,
     "elvm": elvm.beside_elvm,
 }
 

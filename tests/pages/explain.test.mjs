@@ -66,7 +66,7 @@ test("the address brings a view back", async (test) => {
   const page = await open(test, browser, `${explain("tests/cases/eir/sortlines.eir")}#show=ssa,passes&pass=1.5`);
   assert.equal((await texts(page, "section:not([hidden])")).length, 3);
   assert.equal(await pass(page), await text(page, ".steps button:nth-child(2)"));
-  await page.click("#pane-ssa [data-line]");
+  await page.$eval("#pane-ssa [data-line]", (line) => line.click());
   const line = await chosen(page);
   await page.waitForFunction((line) => location.hash.endsWith(`line=${line}`), {}, line);
   await page.reload();

@@ -3,13 +3,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import test, { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { SITE, drop, settled, source, type, visit } from "./playing.mjs";
-import { command, inEveryGuise, launch, open, outcome, pathOf, press, run, scratch, serve, tabTo, text, texts, toggle, waitForText, write } from "./support.mjs";
+import { command, inEveryGuise, launch, open, outcome, pathOf, press, run, scratch, serve, tabTo, text, texts, toggle, urlOf, waitForText, write } from "./support.mjs";
 
 const [browser, server] = [await launch({ downloads: scratch }), await serve(SITE)];
 after(() => browser.close());
@@ -37,7 +37,8 @@ test("the panes follow the typing, and are linked to the editor both ways", asyn
 
 test("it has every pane of `kir explain` but LLVM's, with the same text", async (test) => {
   const path = write("same.kal", "def f(n) if n < 2 then n else f(n - 1) * 3;\nvar a[4];\na[getchard()] = f(getchard());\n");
-  const explained = await open(test, browser, `file://${write("same.html", command("kir", "explain", path, "--cpu", "baseline", "--regs", "3", "-O1"))}`);
+  const flags = ["--cpu", "baseline", "--regs", "3", "-O1"];
+  const explained = await open(test, browser, urlOf(execFileSync(pathOf("kir"), ["explain", "same.kal", ...flags], { cwd: scratch, maxBuffer: Infinity })));
   const ids = (await explained.$$eval("nav [data-pane]", (buttons) => buttons.map((button) => button.dataset.pane))).filter((id) => !id.includes("llvm"));
   const expected = await Promise.all(ids.map((id) => text(explained, `#pane-${id} .body [data-line]`)));
   const page = await start(test, `#show=${ids}&regs=3&level=1`);
@@ -105,7 +106,7 @@ test("a download is what `kbackend` writes", async (test) => {
     const expected = execFileSync(pathOf("kbackend"), ["mandelbrot.kal", "--target", target, "--emit", kind, "--cpu", "baseline"], { cwd: "examples" });
     const isThere = () => existsSync(saved) && readFileSync(saved).equals(expected);
     for (let tries = 0; tries < 300 && !isThere(); tries++) await setTimeout(100);
-    assert.ok(isThere(), saved);
+    assert.ok(isThere(), `${saved} among ${readdirSync(scratch)}: ${await text(page, "#notice")}`);
   }
 });
 
@@ -130,7 +131,7 @@ test("a link shares the program, a reload loses nothing, and text stays text", a
   await choose(page, "Options", "#quiet");
   await toggle(page, "tree");
   await page.focus(".cm-content");
-  await page.keyboard.press("End");
+  await press(page, "Control", "End");
   await page.keyboard.type(";;;");
   await page.reload();
   await settled(page);

@@ -76,7 +76,7 @@ for (const path of PROGRAMS) {
 test("what the host's stack or libraries would be needed for is an error", () => {
   const build = (/** @type {string} */ text) => ask("a.kal", { build: { deep: false } }, Buffer.from(text));
   const nested = (/** @type {number} */ depth) => `${"(1 + ".repeat(depth)}1${")".repeat(depth)}`;
-  assert.ok(WebAssembly.validate(build(nested(199)).body));
+  assert.ok(WebAssembly.validate(build(nested(999)).body));
   assert.match(build(nested(100_000)).head.error, /nesting limit/);
   assert.match(build("extern cbrt(x); cbrt(8)").head.error, /`cbrt`/);
 });

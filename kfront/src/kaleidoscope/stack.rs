@@ -1,7 +1,7 @@
 //! Room for recursion over deeply nested expressions.
 
 /// A host that is WebAssembly has a stack that cannot grow, and that may hold only some thousands of calls.
-pub const MAX_NESTING: usize = if cfg!(target_family = "wasm") { 200 } else { 25_000 };
+pub const MAX_NESTING: usize = if cfg!(target_family = "wasm") { 1000 } else { 25_000 };
 
 /// Runs one level of a recursion, on a new piece of stack if this one is running out. Ordinary programs
 /// stay shallow and skip the test, whose first use costs more than compiling a small file.
