@@ -59,11 +59,49 @@ fn every_listed_pass_runs_alone_and_is_in_the_manual() {
 #[test]
 fn shows_ssa_and_graphs() {
     let ssa = opt(&["-O0", "--emit", "ssa"]).succeeds();
-    assert!(ssa.contains("jump test(%n.0, 0)") && ssa.contains("test(%n.1: i64, %total.2: i64):"), "{ssa}");
+    assert!(
+        ssa.contains("jump test(%n.0, %total.1)") && ssa.contains("test(%n.2: i64, %total.3: i64):"),
+        "{ssa}"
+    );
     let cfg = opt(&["-O0", "--emit", "cfg"]).succeeds();
     assert!(cfg.contains("f0b2 -> f0b1 [label=\"\", style=dashed]") && cfg.contains("branch %n"), "{cfg}");
     let dom = opt(&["-O0", "--emit", "dom"]).succeeds();
     assert!(dom.contains("step\\lfrontier: test") && !dom.contains("f0b2 ->"), "{dom}");
+}
+
+#[test]
+fn shows_phis() {
+    let phis = opt(&["-O0", "--emit", "phi"]).succeeds();
+    assert!(
+        phis.contains("  %total.1 = mov 0\n  jump test\ntest:\n  %n.2 = phi [%n.0, entry], [%n.5, step]\n"),
+        "{phis}"
+    );
+
+    // Both ways out of one block lead to the phi, with different values.
+    let choice = "kir 1\nfunc @f(%c: i64) -> i64 {\nentry:\nbranch %c, a, b\na:\n%r = mov 1\njump j\nb:\n%r = mov 2\njump j\nj:\nputc %r\nreturn %r\n}";
+    let phis = opt(&["--passes", "cfg", "--emit", "phi"]).write_stdin(choice).succeeds();
+    assert!(phis.contains("phi [1, entry/1], [2, entry/2]"), "{phis}");
+}
+
+#[test]
+fn locations_can_be_left_out_of_every_form() {
+    for (kind, location) in [("kir", "  !"), ("ssa", "  !"), ("phi", "  !"), ("json", "\"loc\"")] {
+        let text =
+            |options: &[&str]| kir().args(["opt", "bench/gcd.kal", "--emit", kind]).args(options).ran();
+        let bare = text(&["--no-locations", "--print-after-all"]);
+        assert!(text(&[]).stdout.contains(location) && !bare.stdout.contains(location), "{kind}");
+        assert!(
+            bare.stdout.contains("main")
+                && bare.stderr.contains("after inline")
+                && !bare.stderr.contains("  !")
+        );
+    }
+}
+
+#[test]
+fn an_argument_takes_the_name_of_its_parameter_when_it_is_inlined() {
+    let text = optimised("def area(side) side * side; area(getchard() + 1);");
+    assert!(text.contains("fmul %side, %side") && !text.contains("call @area"), "{text}");
 }
 
 #[test]

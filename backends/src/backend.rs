@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kir::host::Platform;
+use kir::ir::FuncId;
 use kir::legalise::Takes;
 use kir::{Grants, Program};
 use kir_runtime::{Ending, Io};
@@ -152,8 +153,13 @@ pub trait Backend: Send + Sync {
         Ok(None)
     }
 
-    /// What each step of the machine layer does to each function, in the module's order, if it has that layer.
-    fn views(&self, _program: &Program, _options: &Options) -> Option<Result<Vec<FunctionView>>> {
+    /// What each step of the machine layer does to each of `shown`, if it has that layer.
+    fn views(
+        &self,
+        _program: &Program,
+        _options: &Options,
+        _shown: &[FuncId],
+    ) -> Option<Result<Vec<FunctionView>>> {
         None
     }
 

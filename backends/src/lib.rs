@@ -81,6 +81,7 @@ mod storage;
 mod structure;
 mod system;
 mod target;
+mod textbook;
 mod usage;
 mod wasm;
 mod x64;

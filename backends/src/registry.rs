@@ -37,6 +37,8 @@ const FURTHER: &[(&str, Constructor)] = &[
     ("go", || Box::new(crate::go::GO)),
     ("java", || Box::new(crate::java::JAVA)),
     MACHINES[!IS_ON_ARM as usize],
+    // It runs nothing, so even `all` leaves it out.
+    ("textbook", || Box::new(crate::textbook::Textbook)),
 ];
 
 /// These are found by name but not listed.

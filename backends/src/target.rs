@@ -6,6 +6,7 @@ use std::{path::Path, process::Command};
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use kir::Program;
+use kir::ir::FuncId;
 use kir::legalise::{self, Form, Refusal, Takes};
 use kir::opt::Pipeline;
 use kir_runtime::{Ending, Io, foreign};
@@ -134,9 +135,15 @@ impl Target {
         self.backend.listing(program, options)
     }
 
-    /// What the steps of a machine's target do to what [`Self::prepare`] has given. Other targets have none.
-    pub fn views(&self, program: &Program, options: &Options) -> Option<Result<Vec<FunctionView>>> {
-        self.backend.views(program, options)
+    /// What the steps of a machine's target do to the `shown` functions of what [`Self::prepare`] has given.
+    /// Other targets have none.
+    pub fn views(
+        &self,
+        program: &Program,
+        options: &Options,
+        shown: &[FuncId],
+    ) -> Option<Result<Vec<FunctionView>>> {
+        self.backend.views(program, options, shown)
     }
 
     /// Runs the program in this process, on the streams of `io`. Only the interpreters can.

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use kir_backends::{Options, registry};
+use kir::Program;
+use kir_backends::{Options, Target, registry, views};
 
 use crate::args::{Code, Input};
 use crate::exit::Usage;
@@ -37,6 +38,10 @@ pub struct Args {
     /// What to write [default: the first of the target's kinds]
     #[arg(long, value_name = "KIND")]
     emit: Option<String>,
+
+    /// Shows only these functions, for a kind of --emit that shows a machine's steps
+    #[arg(long = "function", value_name = "A,B", value_delimiter = ',', requires = "emit")]
+    functions: Vec<String>,
 
     /// Runs the program instead of writing its code
     #[arg(long, conflicts_with_all = ["emit", "output"])]
@@ -72,6 +77,10 @@ pub fn execute(args: Args) -> Result<u8> {
 
     ensure!(args.input.is_none(), Usage("--input is for a running program; add --run".into()));
     let kind = target.kind(args.emit.as_deref())?;
+    ensure!(
+        args.functions.is_empty() || views::KINDS.contains(&kind),
+        Usage(format!("--function is for --emit {}", views::KINDS.join("|")))
+    );
     output::ensure_distinct(args.program.path(), args.output.as_deref())?;
     let source = args.program.read(Language::Kir)?;
     let program = source::compile(&source, source::options())?;
@@ -79,11 +88,41 @@ pub fn execute(args: Args) -> Result<u8> {
     if target.description.native {
         toolchain::check_externs_to_emit(&source, &program, &target, &options)?;
     }
-    let code = target.emit(program, &options, kind)?;
+    let code = match &args.functions[..] {
+        [] => target.emit(program, &options, kind)?,
+        names => view_of(names, &target, program, &options, kind)?.into_bytes(),
+    };
     let garbles = args.output.is_none() && io::stdout().is_terminal() && code.contains(&0);
     ensure!(!garbles, "{kind} is binary and stdout is a terminal; name a file with -o");
     output::write(args.output.as_deref(), code)?;
     Ok(0)
+}
+
+fn view_of(
+    names: &[String],
+    target: &Target,
+    program: Program,
+    options: &Options,
+    kind: &str,
+) -> Result<String> {
+    let written: Vec<_> = program.functions.iter().map(|function| function.name.clone()).collect();
+    let program = target.prepare(program, options)?;
+    let find = |name: &String| {
+        let name = name.strip_prefix('@').unwrap_or(name);
+        program.functions.position(|function| function.name == name).ok_or_else(|| {
+            let hint = match kir::closest_name(name, written.iter().map(|known| known.as_str())) {
+                _ if written.iter().any(|known| known == name) => " after the optimiser; -O0 keeps it".into(),
+                Some(meant) => format!("; did you mean `{meant}`?"),
+                None => String::new(),
+            };
+            Usage(format!("the program has no function `{}`{hint}", kir::abridge(name)))
+        })
+    };
+    let shown: Vec<_> = names.iter().map(find).collect::<Result<_, _>>()?;
+    let views = target.views(&program, options, &shown);
+    let views =
+        views.ok_or_else(|| Usage(format!("the {} target does not take --function", target.name)))??;
+    Ok(views::text(&program, kind, &views))
 }
 
 /// At the descriptor, so that it holds for a program in this process and for one in a child.

@@ -21,6 +21,8 @@ enum Emit {
     Json,
     /// SSA form, where blocks have parameters for the values that merge there
     Ssa,
+    /// SSA form with phis, as textbooks have it
+    Phi,
     /// The control-flow graphs, as DOT
     Cfg,
     /// The dominator trees and frontiers, as DOT
@@ -31,6 +33,7 @@ enum Emit {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  kir opt bench/gcd.kal\n  \
     kir opt bench/gcd.kal --passes inline,cfg --emit ssa\n  \
+    kir opt bench/gcd.kal -O0 --emit phi --no-locations\n  \
     kir opt bench/gcd.kal --emit cfg | dot -Tsvg > gcd.svg")]
 pub struct Args {
     #[command(flatten)]
@@ -51,6 +54,10 @@ pub struct Args {
     /// What to write
     #[arg(long, value_name = "KIND", default_value = "kir")]
     emit: Emit,
+
+    /// Leaves out the `!line:column` of each instruction
+    #[arg(long)]
+    no_locations: bool,
 
     /// Lists the passes, and does nothing else
     #[arg(long)]
@@ -85,6 +92,7 @@ pub fn execute(args: Args) -> Result<u8> {
     let source = args.input.read(usual)?;
     let program = source::shown(&source, source.compile_verbatim(source::options()))?;
     output::ensure_not_imported(&program, args.output.as_deref())?;
+    let program = if args.no_locations { program.without_locations() } else { program };
     let mut pipeline = match &args.passes[..] {
         [] => Pipeline::at_level(args.level),
         names => Pipeline::of(names.iter().map(String::as_str)).expect("clap has checked the names"),
@@ -100,16 +108,21 @@ pub fn execute(args: Args) -> Result<u8> {
         }
         start = Instant::now();
     };
-    if args.emit == Emit::Ssa {
-        let module = pipeline.run_to_ssa(program, Some(observer));
-        output::write(out, module.to_string())?;
+    if matches!(args.emit, Emit::Ssa | Emit::Phi) {
+        let module = pipeline.run_to_shown_ssa(program, Some(observer));
+        output::write(
+            out,
+            if args.emit == Emit::Phi { module.text_with_phis() } else { module.to_string() },
+        )?;
     } else {
         let program = pipeline.run(program, Some(observer));
         match args.emit {
             Emit::Cfg => output::write(out, dot::control_flow(&program, program.functions.indices())),
             Emit::Dom => output::write(out, dot::dominator_tree(&program, program.functions.indices())),
             Emit::Json => output::write(out, kir::json::print(&program)),
-            Emit::Kir | Emit::Ssa => output::write_with(out, |sink| kir::text::write(&program, sink)),
+            Emit::Kir | Emit::Ssa | Emit::Phi => {
+                output::write_with(out, |sink| kir::text::write(&program, sink))
+            }
         }?;
     }
     if args.time_passes {

@@ -6,6 +6,8 @@ mod arm64;
 #[path = "../common/mod.rs"]
 mod common;
 mod libraries;
+mod page;
 mod programs;
 mod support;
+mod views;
 mod x64;

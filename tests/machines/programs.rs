@@ -5,7 +5,7 @@ use std::fmt::Write;
 use assert_cmd::Command;
 
 use crate::common::tools::{MACHINES, OWN_MACHINE, built};
-use crate::common::{Folder, Ran, Run, kbackend, kir, repo};
+use crate::common::{Folder, Ran, Run, kir, repo};
 use crate::support::*;
 
 const OTHER_SAMPLES: [&str; 3] = ["kir2/several_results", "kir2/tail_calls_many_arguments", "kir2/nan_bits"];
@@ -290,21 +290,6 @@ fn code_is_never_writable_and_executable_at_once() {
         .arg(folder.join("probe.so"))
         .succeeds();
     assert!(maps.contains(" r-xp 00000000 00:00 0") && !maps.contains(" rwx"), "{maps}");
-}
-
-/// Each `$ kbackend` line of the manual is followed by what it prints for the function shown there.
-#[test]
-fn the_manual_shows_the_real_views() {
-    let manual = std::fs::read_to_string(repo("docs/machines.md")).unwrap();
-    let blocks = |fence| manual.split(fence).skip(1).map(|rest| rest.split("```").next().unwrap());
-    let folder = Folder::new();
-    folder.write("weigh.kir", blocks("```kir\n").next().unwrap());
-    assert_eq!(blocks("```console\n$ kbackend ").count(), 5);
-    for block in blocks("```console\n$ kbackend ") {
-        let (command, shown) = block.split_once('\n').unwrap();
-        let printed = kbackend().current_dir(folder.path()).args(command.split(' ')).succeeds();
-        assert!(shown.split("...\n").all(|part| printed.contains(part)), "{command} prints\n{printed}");
-    }
 }
 
 /// The room for them is more than one instruction can take from the stack pointer.

@@ -34,6 +34,19 @@ pub const MAKE_NESTED: [(&str, &str); 2] = [
     ("kbackend nested.kir -O0 --emit asm -o nested.s", "nested.s"),
 ];
 
+/// One binding to a line. Some are read once, one is a constant, one a copy, and one has the name of a temporary.
+pub const BINDINGS: &str = "def f(a b)
+  var product = a * b,
+      sum = a + b,
+      t1 = product - sum,
+      scale = 2.5,
+      same = a,
+      a_rather_long_name_for_a_value = t1 / sum
+  in
+    a_rather_long_name_for_a_value * scale + same + product * t1 + b * 9.25;
+f(getchard(), getchard());
+";
+
 pub fn case(name: &str) -> PathBuf {
     repo(&format!("tests/cases/{name}.kir"))
 }
@@ -76,7 +89,7 @@ pub fn code_of_f(target: &str, items: &str) -> String {
 /// The first word of each instruction.
 pub fn mnemonics(assembly: &str) -> Vec<&str> {
     let words = assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
-    words.filter(|word| !word.starts_with('.')).collect()
+    words.filter(|word| word.starts_with(char::is_alphabetic)).collect()
 }
 
 /// A line as a user of `target` would type it. Our own commands get that target unless they name another.

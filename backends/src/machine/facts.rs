@@ -15,6 +15,8 @@ use crate::storage::Storage;
 
 pub struct Facts<'m> {
     pub module: &'m Module,
+    /// The same before it got [kernels](crate::lanes). Values have the names that they have there.
+    pub written: &'m Module,
     pub calls: CallGraph,
     /// These two walk all the code, which a module with no arrays or references is spared.
     ranges: OnceCell<Ranges>,
@@ -47,6 +49,7 @@ impl<'m> Facts<'m> {
         };
         Self {
             module,
+            written: module,
             calls: CallGraph::of(module),
             ranges: OnceCell::new(),
             references: OnceCell::new(),
@@ -56,6 +59,10 @@ impl<'m> Facts<'m> {
             makes_tail_calls: module.functions.iter().map(note_tail_calls).collect(),
             tail_words,
         }
+    }
+
+    pub fn written_as(self, written: &'m Module) -> Self {
+        Self { written, ..self }
     }
 
     pub fn with_layout(self, layout: &'m Layout) -> Self {

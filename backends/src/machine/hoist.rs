@@ -87,8 +87,7 @@ fn hoist_from<O: Operation>(
     let most = room.iter().sum::<usize>();
     for block in busy {
         blocks[block].insts.retain(|inst| {
-            // A register of KIR's may be written elsewhere too.
-            let Some(dst) = inst.def().filter(|&dst| regs[dst].source.is_none()) else { return true };
+            let Some(dst) = inst.def().filter(|&dst| regs[dst].is_temporary) else { return true };
             if !is_constant(inst) || inst.uses().any(|reg| !is_whole || written.contains(&reg)) {
                 return true;
             }

@@ -95,7 +95,7 @@ impl Layout {
     ) {
         drop_needless_copies(function, colours);
         let cfg = if shorten_jumps(function) { function.cfg() } else { cfg };
-        self.frame = Frame::new(abi, function.outgoing_count, RegSet::EMPTY, function.slot_count);
+        self.frame = Frame::new(abi, function.outgoing_count, RegSet::EMPTY, function.slots.len() as u32);
         self.order.clear();
         self.order.extend(function.blocks.indices().filter(|&block| cfg.is_reachable(block)));
         self.sites.clear();

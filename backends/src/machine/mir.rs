@@ -278,12 +278,57 @@ impl<O> Default for Block<O> {
     }
 }
 
+/// The value that a register is named after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Kir(ir::Reg),
+    /// One that only a tile needs. They count from 1.
+    Tile(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Name {
+    pub origin: Origin,
+    /// Tells apart the registers that have one origin, from 1.
+    pub piece: u32,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct RegInfo {
     pub class: Class,
-    pub source: Option<ir::Reg>,
+    pub name: Name,
+    /// Selection made it, and writes it once. A register of KIR's may be written anywhere.
+    pub is_temporary: bool,
     /// It only carries a spilled value to or from one instruction, so spilling it would gain nothing.
     pub is_carrier: bool,
+}
+
+impl RegInfo {
+    pub fn new(class: Class, origin: Origin) -> Self {
+        let is_temporary = matches!(origin, Origin::Tile(_));
+        Self { class, name: Name { origin, piece: 1 }, is_temporary, is_carrier: false }
+    }
+}
+
+/// Why a value is in the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Too many are live at once to build a graph of them.
+    Crowd,
+    /// It is there only during the calls that leave it no register.
+    SavedAroundCalls,
+    /// It is there for good, which costs less than to save it around calls.
+    LeftForCalls,
+    NoColour,
+    /// The allocator has run out of rounds.
+    LastRound,
+}
+
+#[derive(Clone, Debug)]
+pub struct Slot {
+    /// Several, if they were coalesced.
+    pub values: SmallVec<[Name; 1]>,
+    pub cause: Cause,
 }
 
 /// What is too large to stand in an instruction.
@@ -333,14 +378,16 @@ pub struct Function<O> {
     pub blocks: IndexVec<BlockId, Block<O>>,
     pub regs: IndexVec<Reg, RegInfo>,
     pub tables: Tables,
-    pub slot_count: u32,
+    pub slots: Vec<Slot>,
     pub outgoing_count: u32,
+    /// The number of the last [`Origin::Tile`].
+    tile_values: u32,
 }
 
 impl<O> Default for Function<O> {
     fn default() -> Self {
-        let (blocks, regs, tables) = Default::default();
-        Self { blocks, regs, tables, slot_count: 0, outgoing_count: 0 }
+        let (blocks, regs, tables, slots) = Default::default();
+        Self { blocks, regs, tables, slots, outgoing_count: 0, tile_values: 0 }
     }
 }
 
@@ -355,16 +402,28 @@ impl<O> Function<O> {
         }
         self.regs.clear();
         self.tables.clear();
-        (self.slot_count, self.outgoing_count) = (0, 0);
+        self.slots.clear();
+        (self.outgoing_count, self.tile_values) = (0, 0);
     }
 
     pub fn add_reg(&mut self, class: Class) -> Reg {
-        self.regs.push(RegInfo { class, source: None, is_carrier: false })
+        self.tile_values += 1;
+        self.regs.push(RegInfo::new(class, Origin::Tile(self.tile_values)))
     }
 
-    pub fn add_slot(&mut self) -> Arg {
-        self.slot_count += 1;
-        Arg::Slot(self.slot_count - 1)
+    /// Tells that `reg` holds a value of KIR's, unless it is named after one already.
+    pub fn name_after(&mut self, reg: Reg, source: ir::Reg) {
+        if let Origin::Tile(number) = self.regs[reg].name.origin {
+            self.regs[reg].name.origin = Origin::Kir(source);
+            // The next one takes its number, so that a reader finds no gaps.
+            self.tile_values -= u32::from(number == self.tile_values);
+        }
+    }
+
+    /// Gives the number of a new slot for `reg`.
+    pub fn add_slot(&mut self, reg: Reg, cause: Cause) -> u32 {
+        self.slots.push(Slot { values: [self.regs[reg].name].into(), cause });
+        self.slots.len() as u32 - 1
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst<O>> {

@@ -12,7 +12,7 @@
 //! | Write an object, or load the code | [`object`] | its jumps, relocations and frame registers |
 //!
 //! A machine describes itself in a [`description::Machine`]. [`pipeline`] takes functions through the steps,
-//! in the form of [`mir`]. `check` verifies the steps, [`views`] shows them, and [`target`] makes a backend of them. `tests/toy.rs` is a small
+//! in the form of [`mir`]. `check` verifies the steps, [`views`] shows them, and [`target`] makes a backend of them. `crate::textbook` is a small
 //! machine to start a new one from.
 
 pub(crate) mod abi;
@@ -25,6 +25,7 @@ mod hoist;
 pub(crate) mod layout;
 pub(crate) mod mir;
 pub(crate) mod moves;
+mod names;
 pub(crate) mod object;
 pub(crate) mod pipeline;
 pub(crate) mod print;

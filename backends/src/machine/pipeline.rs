@@ -3,6 +3,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use kir::ir::FuncId;
+use rustc_hash::FxHashMap;
 
 use super::allocate::Allocator;
 use super::check::{Verdict, check_allocation, check_schedule};
@@ -11,7 +12,7 @@ use super::facts::Facts;
 use super::hoist::hoist;
 use super::layout::Layout;
 use super::mir::{Colours, Function, Op, Operation, Target};
-use super::print::Printer;
+use super::names::tell_pieces_apart;
 use super::recorder::Recorder;
 use super::registers::RegSet;
 use super::schedule::Scheduler;
@@ -42,7 +43,7 @@ pub struct Compiler<'a, M: Machine> {
 impl<'a, M: Machine> Compiler<'a, M> {
     pub fn new(machine: &'a M, grammar: Grammar<M>, facts: &'a Facts<'a>, settings: Settings) -> Self {
         let clobbers = index_vec![RegSet::ALL; facts.module.functions.len()];
-        let selector = Selector::new(machine, grammar, facts, settings.tiling);
+        let selector = Selector::new(machine, grammar, facts, &settings);
         let (scheduler, allocator, layout) = Default::default();
         Self { machine, facts, settings, clobbers, selector, scheduler, allocator, layout }
     }
@@ -51,7 +52,7 @@ impl<'a, M: Machine> Compiler<'a, M> {
     /// those from `end` on by itself, and they keep what C's functions do.
     pub fn compile(mut self, end: FuncId, mut emit: impl FnMut(Compiled<M::Op>)) -> IndexVec<FuncId, RegSet> {
         self.clobbers.raw[end.index()..].fill(M::ABI.clobbered_by_c);
-        for &id in self.facts.calls.components.bottom_up().flatten().filter(|&&id| id < end) {
+        for id in self.order(end) {
             let colours = self.function(id, None);
             emit(Compiled {
                 id,
@@ -63,17 +64,27 @@ impl<'a, M: Machine> Compiler<'a, M> {
         self.clobbers
     }
 
-    /// What the steps do to each function, in the module's order.
-    pub fn views(mut self) -> Vec<FunctionView> {
-        let module = self.facts.module;
-        let mut views: Vec<_> = module.functions.iter().map(|_| FunctionView::default()).collect();
-        for &id in self.facts.calls.components.bottom_up().flatten() {
-            let source = &module.functions[id];
-            let mut recorder = Recorder::new(Printer::new(module, source), &source.name);
-            self.function(id, Some(&mut recorder));
-            views[id.index()] = recorder.view;
+    /// What the steps do to each of `shown`. `end` is as for [`Self::compile`].
+    pub fn views(mut self, end: FuncId, shown: &[FuncId]) -> Vec<FunctionView> {
+        self.clobbers.raw[end.index()..].fill(M::ABI.clobbered_by_c);
+        let mut views: FxHashMap<FuncId, _> = shown.iter().map(|&id| (id, None)).collect();
+        let mut missing = views.len();
+        for id in self.order(end) {
+            if missing == 0 {
+                break;
+            }
+            let mut recorder = views.contains_key(&id).then(|| Recorder::new::<M>(self.facts, id));
+            self.function(id, recorder.as_mut());
+            if let Some(recorder) = recorder {
+                views.insert(id, Some(recorder.view));
+                missing -= 1;
+            }
         }
-        views
+        shown.iter().filter_map(|id| views.remove(id)?).collect()
+    }
+
+    fn order(&self, end: FuncId) -> impl Iterator<Item = FuncId> + use<'a, M> {
+        self.facts.calls.components.bottom_up().flatten().copied().filter(move |&id| id < end)
     }
 
     fn function(&mut self, id: FuncId, mut recorder: Option<&mut Recorder>) -> Colours {
@@ -89,6 +100,9 @@ impl<'a, M: Machine> Compiler<'a, M> {
         let function = self.selector.function();
         if settings.hoisting && M::GAINS_FROM_HOISTING {
             hoist(function, &cfg, settings.registers);
+        }
+        if settings.is_traced {
+            tell_pieces_apart(function, 0);
         }
 
         if settings.scheduling && (M::GAINS_FROM_SCHEDULING || settings.verify || recorder.is_some()) {

@@ -1,13 +1,21 @@
 //! Machine IR as text, for the views and the comments in assembly.
 
-use kir::ir::{self, Const, LocalNames, Module};
+use kir::ir::{self, Const, FuncId, LocalNames, Module};
 
 use super::description::Machine;
-use super::mir::{Arg, BlockId, Function, Helper, Inst, Op, Reg, Target};
+use super::facts::Facts;
+use super::mir::{Arg, BlockId, Colours, Function, Helper, Inst, Name, Op, Origin, Reg, Target};
+
+/// A long chain of copies may share a slot, and each use of it would list them all.
+const MAX_NAMES_OF_SLOT: usize = 6;
 
 pub struct Printer<'a> {
     pub module: &'a Module,
     names: LocalNames,
+    /// How many registers the calls of kernels have added, which have no names in KIR.
+    added_count: u32,
+    /// Goes before the number of a value that KIR does not have. No name of KIR's looks the same.
+    prefix: String,
 }
 
 pub fn constant(value: Const) -> String {
@@ -15,15 +23,47 @@ pub fn constant(value: Const) -> String {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(module: &'a Module, source: &ir::Function) -> Self {
-        Self { module, names: LocalNames::of(source) }
+    pub fn new(facts: &Facts<'a>, id: FuncId) -> Self {
+        let (source, written) = (&facts.module.functions[id], &facts.written.functions[id]);
+        let (mut names, added_count) =
+            (LocalNames::of(source), (source.regs.len() - written.regs.len()) as u32);
+        if added_count > 0 {
+            names.regs = LocalNames::of(written).regs;
+        }
+        let is_number = |text: &str| text.parse::<u32>().is_ok();
+        let mut prefix = String::from("t");
+        while names.regs.iter().any(|name| name.strip_prefix(&prefix).is_some_and(is_number)) {
+            prefix.push('_');
+        }
+        Self { module: facts.module, names, added_count, prefix }
+    }
+
+    pub fn origin(&self, origin: Origin) -> String {
+        match origin {
+            Origin::Kir(reg) => match self.names.regs.get(reg) {
+                Some(name) => format!("%{name}"),
+                None => format!("%{}{}", self.prefix, reg.index() - self.names.regs.len() + 1),
+            },
+            Origin::Tile(number) => format!("%{}{}", self.prefix, self.added_count + number),
+        }
+    }
+
+    /// KIR's names have no `'`, so a piece is never taken for another variable.
+    pub fn name(&self, Name { origin, piece }: Name) -> String {
+        if piece == 1 { self.origin(origin) } else { format!("{}'{piece}", self.origin(origin)) }
     }
 
     pub fn reg<O>(&self, function: &Function<O>, reg: Reg) -> String {
-        match function.regs[reg].source {
-            Some(source) => format!("%{}", self.names.regs[source]),
-            None => format!("%t{}", reg.index()),
+        self.name(function.regs[reg].name)
+    }
+
+    fn slot<O>(&self, function: &Function<O>, slot: u32) -> String {
+        let (values, mut names) = (&function.slots[slot as usize].values, Vec::new());
+        for name in values.iter().take(MAX_NAMES_OF_SLOT).map(|name| self.origin(name.origin)) {
+            names.extend((!names.contains(&name)).then_some(name));
         }
+        names.extend((values.len() > MAX_NAMES_OF_SLOT).then(|| "...".into()));
+        format!("slot{slot}({})", names.join(" "))
     }
 
     pub fn block<O>(&self, function: &Function<O>, block: BlockId) -> &str {
@@ -32,8 +72,30 @@ impl<'a> Printer<'a> {
     }
 
     pub fn inst<M: Machine>(&self, function: &Function<M::Op>, inst: &Inst<M::Op>) -> String {
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.arg(function, arg)).collect();
-        let dst = inst.dst.map_or(String::new(), |dst| self.arg(function, dst) + " = ");
+        self.spell::<M>(function, inst, |arg| self.arg(function, arg))
+    }
+
+    /// With the machine's registers in place of the names of values.
+    pub fn allocated<M: Machine>(
+        &self,
+        function: &Function<M::Op>,
+        inst: &Inst<M::Op>,
+        colours: &Colours,
+    ) -> String {
+        self.spell::<M>(function, inst, |arg| match arg {
+            Arg::Slot(slot) => format!("slot{slot}"),
+            _ => self.operand(function, arg, |reg| M::register_name(colours[reg])),
+        })
+    }
+
+    fn spell<M: Machine>(
+        &self,
+        function: &Function<M::Op>,
+        inst: &Inst<M::Op>,
+        arg: impl Fn(Arg) -> String,
+    ) -> String {
+        let args: Vec<_> = inst.args.iter().copied().map(&arg).collect();
+        let dst = inst.dst.map_or(String::new(), |dst| arg(dst) + " = ");
         let op = match inst.op {
             Op::Receive(reg) => format!("receive {}", M::register_name(reg)),
             Op::Move => "mov".into(),
@@ -48,12 +110,16 @@ impl<'a> Printer<'a> {
         format!("{dst}{op} {}", args.join(", ")).trim_end().into()
     }
 
-    fn arg<O>(&self, function: &Function<O>, arg: Arg) -> String {
+    pub fn arg<O>(&self, function: &Function<O>, arg: Arg) -> String {
+        self.operand(function, arg, |reg| self.reg(function, reg))
+    }
+
+    fn operand<O>(&self, function: &Function<O>, arg: Arg, name: impl Fn(Reg) -> String) -> String {
         let array = |array: ir::ArrayId| &self.module.arrays[array].name;
         match arg {
-            Arg::Reg(reg) => self.reg(function, reg),
+            Arg::Reg(reg) => name(reg),
             Arg::Indexed(place, index) => {
-                let (place, index) = (function.tables.place(place), self.reg(function, index));
+                let (place, index) = (function.tables.place(place), name(index));
                 let offset = if place.offset == 0 { String::new() } else { format!("{:+}", place.offset) };
                 format!("@{}[{index}{offset}]", array(place.array))
             }
@@ -66,7 +132,7 @@ impl<'a> Printer<'a> {
             Arg::Global(global) => format!("@{}", self.module.globals[global].name),
             Arg::Length(id) => format!("@{}.length", array(id)),
             Arg::Start(id) => format!("@{}.start", array(id)),
-            Arg::Slot(slot) => format!("slot{slot}"),
+            Arg::Slot(slot) => self.slot(function, slot),
             Arg::Incoming(word) => format!("in{word}"),
             Arg::Outgoing(word) => format!("out{word}"),
         }

@@ -22,6 +22,9 @@ pub struct Settings {
     pub scheduling: bool,
     pub coalescing: bool,
     pub verify: bool,
+    /// Whether anyone will read the names of values and the lines of instructions. If not, the parts of a tree
+    /// have the line of its root and no names, which saves time.
+    pub is_traced: bool,
 }
 
 impl Settings {
@@ -51,6 +54,7 @@ impl Settings {
             scheduling,
             coalescing,
             verify: options.verify,
+            is_traced: options.debug,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! The optimiser's panes: SSA, what each pass changed, and the result.
 
+use std::cell::LazyCell;
+
 use kir::Program;
 use kir::ir::FuncId;
 use kir::opt::{Form, PASSES, Pipeline, Step};
@@ -25,10 +27,7 @@ fn code(snapshot: Snapshot) -> Part {
 
 /// Optimises the program, and gives the result with the panes.
 pub fn run(program: Program, selection: &Selection, level: u8, wanted: &Wanted) -> (Program, Vec<Pane>) {
-    let about = "Each value is assigned once. Where paths merge, a block takes parameters.";
-    let ssa = wanted.pane("ssa", "SSA", about, || {
-        [code(snapshot(&Form::Ssa(Pipeline::at_level(0).run_to_ssa(program.clone(), None)), selection))]
-    });
+    let [ssa, phi] = ssa_panes(&program, selection, wanted);
     let (optimised, steps) = match wanted.has("passes") {
         true => watched(program, selection, level),
         false => (Pipeline::at_level(level).run(program, None), Vec::new()),
@@ -38,7 +37,25 @@ pub fn run(program: Program, selection: &Selection, level: u8, wanted: &Wanted) 
     let result = wanted.pane("optimised", "Optimised KIR", about, || {
         [code(snapshot(&Form::Registers(optimised.clone().into_module()), selection))]
     });
-    (optimised, vec![ssa, passes, result])
+    (optimised, vec![ssa, phi, passes, result])
+}
+
+fn ssa_panes(program: &Program, selection: &Selection, wanted: &Wanted) -> [Pane; 2] {
+    let ssa = LazyCell::new(|| Pipeline::at_level(0).run_to_shown_ssa(program.clone(), None));
+    let listing = |has_phis: bool| {
+        let outline = ssa.outline();
+        let functions = selection.functions(&outline).map(|id| {
+            let function = &ssa.functions[id];
+            line::located(&if has_phis { function.text_with_phis(&outline) } else { function.text(&outline) })
+        });
+        [Part::Code(Code { language: "kir", lines: line::joined(functions) })]
+    };
+    let parameters = "Each value is assigned once. Where paths merge, a block takes parameters.";
+    let phis = "The same as textbooks write it. A phi takes the value of the block that control came from.";
+    [
+        wanted.pane("ssa", "SSA", parameters, || listing(false)),
+        wanted.pane("phi", "SSA with phis", phis, || listing(true)),
+    ]
 }
 
 /// Also gives what each pass changed.

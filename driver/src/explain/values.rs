@@ -1,6 +1,6 @@
 //! What is shown of a program, with no word on how it is to look.
 
-use kir_backends::views::{Interference, RegionSchedule};
+use kir_backends::views::{Interference, Liveness, RegionSchedule, Table};
 
 use super::line::Line;
 
@@ -97,9 +97,12 @@ pub struct Code {
 pub enum Drawing {
     Graph(Graph),
     Tiles(Code),
+    Dependences(Vec<RegionSchedule>),
     Schedules(Vec<RegionSchedule>),
-    /// One for each round of allocation.
+    /// These three have an item for each round of allocation.
+    Liveness(Vec<Liveness>),
     Interference(Vec<Interference>),
+    Colouring(Vec<Vec<Table>>),
 }
 
 pub struct Graph {

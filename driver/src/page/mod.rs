@@ -89,8 +89,11 @@ fn part(part: &Part) -> String {
             let drawing = match drawing {
                 Drawing::Graph(graph) => graph::draw(graph),
                 Drawing::Tiles(code) => listing::render(code),
+                Drawing::Dependences(regions) => machine::dependences(regions),
                 Drawing::Schedules(regions) => machine::schedules(regions),
+                Drawing::Liveness(rounds) => machine::liveness(rounds),
                 Drawing::Interference(rounds) => machine::interference(rounds),
+                Drawing::Colouring(rounds) => machine::colouring(rounds),
             };
             format!("<figure><h3>@{}</h3>{drawing}</figure>", text(function))
         }

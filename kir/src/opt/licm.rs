@@ -125,5 +125,6 @@ fn add_preheader(function: &mut Function, header: BlockId, insts: Vec<Inst>) -> 
     let params: Vec<_> = params.into_iter().map(|param| function.add_value_like(param)).collect();
     let terminator =
         Terminator::Jump(Edge { target: header, args: params.iter().map(|&param| param.into()).collect() });
-    function.blocks.push(Block { params, insts, terminator, ..Block::new("before") })
+    let terminator_loc = function.blocks[header].terminator_loc;
+    function.blocks.push(Block { params, insts, terminator, terminator_loc, ..Block::new("before") })
 }

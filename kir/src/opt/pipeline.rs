@@ -135,6 +135,14 @@ impl Pipeline {
         module
     }
 
+    /// As [`Self::run_to_ssa`], for a reader. If no pass runs, the copies stay, so that every variable is there.
+    pub fn run_to_shown_ssa(&self, program: Program, observer: Observer) -> ssa::Module {
+        if !self.phases.is_empty() {
+            return self.run_to_ssa(program, observer);
+        }
+        ssa::Module::with_copies(self.run(program, observer).into_module())
+    }
+
     fn run_while<'a>(&self, program: Program, observer: Observer<'a>, wanted: fn(Run) -> bool) -> Runner<'a> {
         let (form, verify) = (Form::Registers(program.into_module()), self.verify);
         let mut runner = Runner { form, group: None, facts: None, verify, max_size: self.max_size, observer };

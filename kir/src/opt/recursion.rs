@@ -72,7 +72,8 @@ fn base_cases(id: FuncId, function: &Function) -> Option<Function> {
     let loc = function.insts().find(is_self_call)?.loc;
     let insts = vec![Inst { kind: InstKind::call(Callee::Func(id), dsts.iter().copied(), args), loc }];
     let terminator = Terminator::ret(dsts.into_iter().map(Into::into));
-    let recurse = guard.blocks.push(Block { insts, terminator, ..Block::new("recurse") });
+    let recurse =
+        guard.blocks.push(Block { insts, terminator, terminator_loc: loc, ..Block::new("recurse") });
     for (from, block) in guard.blocks.iter_mut_enumerated() {
         for edge in block
             .terminator

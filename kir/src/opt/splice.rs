@@ -11,6 +11,8 @@ struct Instance<'a, C> {
     entry: BlockId,
     /// Where a return jumps to, with the location of the call.
     after: Option<(BlockId, Loc)>,
+    /// That of the call, for code that has no location of its own, such as the library's.
+    call_loc: Loc,
 }
 
 /// Copies `root`. For each call of a function in a copy, `choose` gets the context of that copy, the
@@ -23,10 +25,15 @@ pub(super) fn expand<'a, C: Copy>(
 ) -> Function {
     let mut out = Function::new(root.header.clone());
     let entry = out.blocks.push(Block::new(root.blocks[0].label.clone()));
-    let mut pending = vec![Instance { body: root, context, entry, after: None }];
-    while let Some(Instance { body, context, entry, after }) = pending.pop() {
+    let mut pending = vec![Instance { body: root, context, entry, after: None, call_loc: Loc::NONE }];
+    while let Some(Instance { body, context, entry, after, call_loc }) = pending.pop() {
+        let located = |loc: Loc| if loc.is_known() { loc } else { call_loc };
         let (first_value, first_block) = (out.values.len(), out.blocks.len());
         out.values.extend(body.values.iter().cloned());
+        if call_loc.is_known() && !body.header.loc.is_known() {
+            // A routine's `x` would pass for the caller's, and might take that name from it.
+            out.values.raw[first_value..].iter_mut().for_each(|value| value.name.clear());
+        }
         out.blocks.extend(body.blocks.iter().skip(1).map(|block| Block::new(block.label.clone())));
         let value = |value: Value| Value::new(first_value + value.index());
         let block_id = |id: BlockId| if id == BlockId::ENTRY { entry } else { id + first_block - 1 };
@@ -36,7 +43,7 @@ pub(super) fn expand<'a, C: Copy>(
             out.blocks[current].params = block.params.iter().copied().map(value).collect();
             out.blocks[current].insts.reserve(block.insts.len());
             for inst in &block.insts {
-                let kind = inst.kind.map(|used| value(used).into(), value);
+                let (kind, loc) = (inst.kind.map(|used| value(used).into(), value), located(inst.loc));
                 call_count += usize::from(matches!(kind, InstKind::Call(_)));
                 if let InstKind::Call(call) = &kind
                     && let Callee::Func(callee) = call.callee
@@ -46,14 +53,14 @@ pub(super) fn expand<'a, C: Copy>(
                     let rest = out.blocks.push(Block { params: call.dsts.to_vec(), ..Block::new("after") });
                     out.blocks[current].terminator =
                         Terminator::Jump(Edge { target: entry, args: call.args().into() });
-                    out.blocks[current].terminator_loc = inst.loc;
-                    pending.push(Instance { body, context, entry, after: Some((rest, inst.loc)) });
+                    out.blocks[current].terminator_loc = loc;
+                    pending.push(Instance { body, context, entry, after: Some((rest, loc)), call_loc: loc });
                     current = rest;
                 } else {
-                    out.blocks[current].insts.push(Inst { kind, loc: inst.loc });
+                    out.blocks[current].insts.push(Inst { kind, loc });
                 }
             }
-            let (mut terminator, mut loc) = (block.terminator.clone(), block.terminator_loc);
+            let (mut terminator, mut loc) = (block.terminator.clone(), located(block.terminator_loc));
             terminator.edges_mut().iter_mut().for_each(|edge| edge.target = block_id(edge.target));
             terminator.for_each_operand_mut(|operand| {
                 if let Operand::Reg(used) = operand {
@@ -66,7 +73,7 @@ pub(super) fn expand<'a, C: Copy>(
                     call.callee.as_func().and_then(|id| choose(context, call_count - 1, id))
                 {
                     let entry = out.blocks.push(Block::new(body.blocks[0].label.clone()));
-                    pending.push(Instance { body, context, entry, after });
+                    pending.push(Instance { body, context, entry, after, call_loc: loc });
                     terminator = Terminator::Jump(Edge { target: entry, args: call.args().into() });
                 } else if after.is_some() {
                     // The frame that the tail call would have given up is not there, so this takes no more stack.

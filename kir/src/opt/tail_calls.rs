@@ -48,7 +48,12 @@ fn make_loop(id: FuncId, function: &mut Function) -> bool {
     args.extend(depth.map(|_| Operand::int(0)));
     let header = function.blocks.next_idx();
     let terminator = Terminator::Jump(Edge { target: header, args });
-    function.blocks.push(Block { params, terminator, ..Block::new("start") });
+    function.blocks.push(Block {
+        params,
+        terminator,
+        terminator_loc: function.header.loc,
+        ..Block::new("start")
+    });
 
     for (from, args) in calls {
         let block = &mut function.blocks[from];

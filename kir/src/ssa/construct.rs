@@ -1,6 +1,6 @@
 //! From registers to SSA, after Cytron and others: a register gets a block parameter on the iterated
 //! dominance frontier of its assignments, and a walk of the dominator tree then renames it. Copies
-//! disappear on the way, and a register that is read before it is assigned becomes zero.
+//! disappear on the way unless they are to be shown, and a register that is read before it is assigned becomes zero.
 //!
 //! ```text
 //!   %i = mov 0                 jump loop(0)
@@ -16,13 +16,13 @@ use super::{Block, Edge, Function, Header, Inst, Operand, Terminator, Value, Val
 use crate::analysis::{ANY_BITS, Cfg, Dominators, Lists};
 use crate::ir::{self, BlockId, InstKind, Reg};
 
-pub(super) fn run(source: ir::Function, keeps_frames: bool) -> Function {
+pub(super) fn run(source: ir::Function, keeps_frames: bool, keeps_copies: bool) -> Function {
     let (name, results, export) = (source.name.clone(), source.results.clone(), source.export.clone());
     let header = Header { name, results, export, loc: source.loc, keeps_frames };
     let cfg = Cfg::of(&source);
     let dominators = Dominators::new(&cfg);
     match merges::of(&source, &cfg, &dominators) {
-        Some(merges) => rename(&source, header, &cfg, &dominators, &merges),
+        Some(merges) => rename(&source, header, &cfg, &dominators, &merges, keeps_copies),
         None => stand_in(source, header),
     }
 }
@@ -47,12 +47,14 @@ fn rename(
     cfg: &Cfg,
     dominators: &Dominators,
     merges: &Lists<BlockId, Reg>,
+    keeps_copies: bool,
 ) -> Function {
     let has_prologue = !cfg.preds(BlockId::ENTRY).is_empty();
     let mut renamer = Renamer {
         source,
         cfg,
         merges,
+        keeps_copies,
         first_block: usize::from(has_prologue),
         function: Function::new(header),
         current: source.regs.iter().map(|reg| reg.ty.zero().into()).collect(),
@@ -82,6 +84,7 @@ struct Renamer<'a> {
     source: &'a ir::Function,
     cfg: &'a Cfg,
     merges: &'a Lists<BlockId, Reg>,
+    keeps_copies: bool,
     /// 1 if the source jumps to its entry, so that a new block must come before it.
     first_block: usize,
     function: Function,
@@ -121,7 +124,9 @@ impl Renamer<'_> {
         let params = self.merges[id].iter().map(|&reg| self.define(reg)).collect();
         let mut insts = Vec::with_capacity(source.insts.len());
         for inst in &source.insts {
-            if let InstKind::Mov { dst, src } = inst.kind {
+            if let InstKind::Mov { dst, src } = inst.kind
+                && !self.keeps_copies
+            {
                 let src = self.read(src);
                 if let Operand::Reg(value) = src
                     && self.function.values[value].name.is_empty()

@@ -39,6 +39,15 @@ pub struct Array {
 
 impl Module {
     pub fn new(module: ir::Module) -> Self {
+        Self::convert(module, false)
+    }
+
+    /// For a reader, who looks for each assignment of the source. No pass expects a copy.
+    pub fn with_copies(module: ir::Module) -> Self {
+        Self::convert(module, true)
+    }
+
+    fn convert(module: ir::Module, keeps_copies: bool) -> Self {
         // Ranges serve to tell the elements of arrays apart, so other modules are spared the time.
         let ranges = (!module.arrays.is_empty()).then(|| Ranges::of(&module));
         let uses = ranges.as_ref().map_or(IndexVec::new(), |ranges| uses_of_arrays(&module, ranges));
@@ -66,7 +75,7 @@ impl Module {
         let arrays = arrays.into_iter_enumerated().map(array).collect();
         let function = |(id, source): (FuncId, ir::Function)| {
             let params = source.params();
-            let mut function = construct::run(source, keeps_frames[id]);
+            let mut function = construct::run(source, keeps_frames[id], keeps_copies);
             if let Some(ranges) = &ranges {
                 for (reg, &param) in params.zip(&function.blocks[0].params) {
                     function.values[param].bits = ranges.bits(id, reg.into());

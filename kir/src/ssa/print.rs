@@ -5,33 +5,81 @@ use std::fmt::{self, Write};
 use compact_str::{ToCompactString, format_compact};
 
 use super::{Edge, Function, Module, Operand, Terminator, Value};
-use crate::ir::{self, Loc, Reg, Uniquer};
+use crate::ir::{self, BlockId, IndexVec, Loc, Name, Reg, Uniquer};
 use crate::text::{Printer, print_function, push_const};
+
+/// How the text shows that values merge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Merges {
+    /// As the optimiser has them: a block has parameters, and the edges into it have arguments.
+    Parameters,
+    /// As textbooks have them: a block starts with a phi for each, which names a value for each predecessor.
+    Phis,
+}
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.show(Merges::Parameters))
+    }
+}
+
+impl Module {
+    pub fn text_with_phis(&self) -> String {
+        self.show(Merges::Phis)
+    }
+
+    fn show(&self, merges: Merges) -> String {
         let outline = self.outline();
         let mut printer = Printer::new(&outline);
         printer.declarations();
         // The version line is left out, since this is not KIR that can be read back.
         let (_, declarations) = printer.out.split_once('\n').unwrap_or_default();
-        write!(f, "# SSA form\n{declarations}")?;
-        self.functions.iter().try_for_each(|function| write!(f, "\n{}", function.text(&outline)))
+        let functions =
+            self.functions.iter().map(|function| format!("\n{}", function.show(&outline, merges)));
+        format!("# SSA form\n{declarations}{}", functions.collect::<String>())
     }
 }
 
 impl Function {
     /// `outline` has the names of what it refers to.
     pub fn text(&self, outline: &ir::Module) -> String {
+        self.show(outline, Merges::Parameters)
+    }
+
+    pub fn text_with_phis(&self, outline: &ir::Module) -> String {
+        self.show(outline, Merges::Phis)
+    }
+
+    fn show(&self, outline: &ir::Module, merges: Merges) -> String {
         if let Some(code) = &self.unconverted {
             return format!("# Too large for SSA form.\n{}", print_function(outline, code));
         }
         let mut text = String::new();
-        self.write(outline, &mut text).expect("a string takes any text");
+        self.write(outline, merges, &mut text).expect("a string takes any text");
         text
     }
 
-    fn write(&self, outline: &ir::Module, out: &mut String) -> fmt::Result {
+    /// The edges into each block, each with the name that a phi gives it. That is the label of the block that it
+    /// leaves, and also its place in the terminator if another from there brings other values.
+    fn entrances(&self, labels: &[Name]) -> IndexVec<BlockId, Vec<(String, &Edge)>> {
+        let mut entrances = self.block_table(Vec::new());
+        for (block, label) in self.blocks.iter().zip(labels) {
+            let mut edges: Vec<_> = block.terminator.edges().iter().zip(1..).collect();
+            edges.sort_by_key(|(edge, _)| edge.target);
+            for parallel in edges.chunk_by(|a, b| a.0.target == b.0.target) {
+                let (first, _) = parallel[0];
+                if parallel.iter().all(|&(edge, _)| edge == first) {
+                    entrances[first.target].push((label.to_string(), first));
+                } else {
+                    let numbered = |&(edge, place): &(_, usize)| (format!("{label}/{place}"), edge);
+                    entrances[first.target].extend(parallel.iter().map(numbered));
+                }
+            }
+        }
+        entrances
+    }
+
+    fn write(&self, outline: &ir::Module, merges: Merges, out: &mut String) -> fmt::Result {
         let header = &self.header;
         let mut uniquer = Uniquer::new('.');
         let label = |label: &str| uniquer.claim(if label.is_empty() { "b" } else { label });
@@ -51,8 +99,10 @@ impl Function {
         let params =
             |params: &[Value]| list(params, |&param| format!("%{}: {}", name(param), self.values[param].ty));
         let edge = |edge: &Edge| match &edge.args[..] {
-            [] => labels[edge.target.index()].to_string(),
-            args => format!("{}({})", labels[edge.target.index()], list(args, |&arg| operand(arg))),
+            args @ [_, ..] if merges == Merges::Parameters => {
+                format!("{}({})", labels[edge.target.index()], list(args, |&arg| operand(arg)))
+            }
+            _ => labels[edge.target.index()].to_string(),
         };
         let mut printer = Printer::new(outline);
         printer.names.regs = self.values.indices().map(name).collect();
@@ -63,10 +113,26 @@ impl Function {
 
         let results = &printer.results(&header.results).out;
         writeln!(out, "func @{}({}){results} {{", header.name, params(self.params()))?;
+        let entrances = (merges == Merges::Phis).then(|| self.entrances(&labels));
         for (index, block) in self.blocks.iter().enumerate() {
-            match index == 0 || block.params.is_empty() {
+            match index == 0 || block.params.is_empty() || merges == Merges::Phis {
                 true => writeln!(out, "{}:", labels[index])?,
                 false => writeln!(out, "{}({}):", labels[index], params(&block.params))?,
+            }
+            if let Some(entrances) = entrances.as_ref().filter(|_| index > 0) {
+                // A phi comes from no line of its own, so it goes with the code that it leads to.
+                let loc = block.insts.first().map_or(block.terminator_loc, |inst| inst.loc);
+                for (place, &param) in block.params.iter().enumerate() {
+                    let choice =
+                        |(from, edge): &(String, &Edge)| format!("[{}, {from}]", operand(edge.args[place]));
+                    writeln!(
+                        out,
+                        "  %{} = phi {}{}",
+                        name(param),
+                        list(&entrances[index], choice),
+                        location(loc)
+                    )?;
+                }
             }
             for inst in &block.insts {
                 printer.out.clear();

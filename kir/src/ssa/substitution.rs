@@ -38,10 +38,20 @@ impl Substitution {
         operand
     }
 
-    /// Rewrites every use, and gives whether anything was to be replaced. Definitions are left alone.
+    /// Rewrites every use, and gives whether anything was to be replaced. Definitions are left alone, but a
+    /// temporary that takes the place of a variable takes its name too.
     pub fn apply(&mut self, function: &mut Function) -> bool {
         if self.replacements.is_empty() {
             return false;
+        }
+        for value in self.replacements.indices() {
+            if self.is_replaced(value)
+                && !function.values[value].name.is_empty()
+                && let Operand::Reg(heir) = self.resolve(value.into())
+                && function.values[heir].name.is_empty()
+            {
+                function.values[heir].name = function.values[value].name.clone();
+            }
         }
         for block in &mut function.blocks {
             block.for_each_operand_mut(|operand| *operand = self.resolve(*operand));

@@ -47,6 +47,20 @@ impl Program {
     pub fn into_module(self) -> Module {
         self.0
     }
+
+    /// The same program with no word of where in a source anything came from.
+    pub fn without_locations(mut self) -> Program {
+        self.0.sources.clear();
+        self.0.externs.iter_mut().for_each(|item| item.loc = Loc::NONE);
+        for function in &mut self.0.functions {
+            function.loc = Loc::NONE;
+            for block in &mut function.blocks {
+                block.insts.iter_mut().for_each(|inst| inst.loc = Loc::NONE);
+                block.terminator_loc = Loc::NONE;
+            }
+        }
+        self
+    }
 }
 
 #[doc(hidden)]

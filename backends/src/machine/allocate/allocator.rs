@@ -8,7 +8,8 @@ use super::graph::Graph;
 use super::liveness::{LiveSet, Liveness};
 use super::{calls, spill, webs};
 use crate::machine::description::Machine;
-use crate::machine::mir::{BlockId, Colours, Function, Operation, Reg};
+use crate::machine::mir::{Arg, BlockId, Cause, Colours, Function, Operation, Reg};
+use crate::machine::names::tell_pieces_apart;
 use crate::machine::settings::Settings;
 
 /// Where more values than this are live, the cheapest are spilled without a graph.
@@ -20,8 +21,18 @@ const MAX_ROUNDS: usize = 12;
 /// For how many instructions a value that the first round spills stays in a register too.
 const LINGER: usize = 8;
 
+pub struct Round<'a> {
+    pub liveness: &'a Liveness,
+    /// As it was built.
+    pub graph: &'a Graph,
+    /// After coalescing.
+    pub merged: &'a Graph,
+    pub colouring: &'a Colouring,
+}
+
 pub trait Observer<M: Machine> {
-    fn round(&mut self, function: &Function<M::Op>, graph: &Graph, colouring: &Colouring);
+    /// What the round spills has its slots already, but is still in the code.
+    fn round(&mut self, function: &Function<M::Op>, round: &Round);
 }
 
 /// Liveness, and what spilling each register would cost.
@@ -48,23 +59,27 @@ impl Allocator {
         liveness = webs::renumber(function, &liveness);
         costs = spill::costs(function);
 
+        let mut named_count = 0;
         for round in 1..=MAX_ROUNDS + 1 {
+            if settings.is_traced {
+                tell_pieces_apart(function, std::mem::replace(&mut named_count, costs.len()));
+            }
             self.graph.build(machine, function, &liveness, &costs, settings);
             let shown = observer.is_some().then(|| self.graph.clone());
             let colouring = colour(&mut self.graph, M::REGISTERS);
-            if let Some((observer, graph)) = observer.as_mut().zip(shown) {
-                observer.round(function, &graph, &colouring);
+            let colours: Option<Colours> = colouring.colours.iter().copied().collect();
+            let slots = match colours {
+                Some(_) => IndexVec::new(),
+                None => give_slots(function, &colouring, &costs, round == MAX_ROUNDS),
+            };
+            if let Some((observer, graph)) = observer.as_mut().zip(shown.as_ref()) {
+                observer.round(
+                    function,
+                    &Round { liveness: &liveness, graph, merged: &self.graph, colouring: &colouring },
+                );
             }
-            let Colouring { leaders, colours } = colouring;
-            if let Some(colours) = colours.iter().copied().collect() {
+            if let Some(colours) = colours {
                 return colours;
-            }
-            let mut slots = index_vec![None; colours.len()];
-            for reg in colours.indices() {
-                if costs[reg].is_finite() && (colours[reg].is_none() || round == MAX_ROUNDS) {
-                    // Coalesced registers share a slot, so that the copies between them stay free.
-                    slots[reg] = Some(*slots[leaders[reg]].get_or_insert_with(|| function.add_slot()));
-                }
             }
             spill::rewrite(function, &slots, if round == 1 { LINGER } else { 0 });
             (liveness, costs) = analyse(function, cfg);
@@ -73,13 +88,35 @@ impl Allocator {
     }
 }
 
+/// Coalesced registers share a slot, so that the copies between them stay free.
+fn give_slots<O>(
+    function: &mut Function<O>,
+    Colouring { leaders, colours, .. }: &Colouring,
+    costs: &IndexVec<Reg, f32>,
+    is_last_round: bool,
+) -> IndexVec<Reg, Option<Arg>> {
+    let mut slots = index_vec![None; colours.len()];
+    for reg in
+        colours.indices().filter(|&reg| costs[reg].is_finite() && (colours[reg].is_none() || is_last_round))
+    {
+        let slot = if let Some(Arg::Slot(shared)) = slots[leaders[reg]] {
+            function.slots[shared as usize].values.push(function.regs[reg].name);
+            shared
+        } else {
+            function.add_slot(reg, if colours[reg].is_none() { Cause::NoColour } else { Cause::LastRound })
+        };
+        [reg, leaders[reg]].into_iter().for_each(|reg| slots[reg] = Some(Arg::Slot(slot)));
+    }
+    slots
+}
+
 /// Spills whatever the liveness gives up on.
 fn analyse<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>) -> Analysis {
     loop {
         let costs = spill::costs(function);
         match Liveness::of(function, cfg, &costs) {
             Ok(liveness) => return (liveness, costs),
-            Err(given_up) => spill::spill_each(function, &given_up),
+            Err(given_up) => spill::spill_each(function, &given_up, Cause::Crowd),
         }
     }
 }
@@ -122,6 +159,6 @@ fn prune<O: Operation>(function: &mut Function<O>, cfg: &Cfg<BlockId>) -> Analys
     if spilled.is_empty() && !has_lost_reads {
         return (liveness, costs);
     }
-    spill::spill_each(function, &spilled);
+    spill::spill_each(function, &spilled, Cause::Crowd);
     analyse(function, cfg)
 }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 
 use super::liveness::{LiveSet, Liveness};
 use super::spill;
-use crate::machine::mir::{Arg, BlockId, Function, Inst, Op, Operation, Reg};
+use crate::machine::mir::{Arg, BlockId, Cause, Function, Inst, Op, Operation, Reg};
 use crate::machine::registers::{Class, RegSet};
 
 struct Eviction {
@@ -59,7 +59,7 @@ pub fn save_around_calls<O: Operation>(
         block.insts = rewrite(std::mem::take(&mut block.insts), evictions, &plans, &live_out, &mut in_slot);
     }
     let spilled: Vec<Reg> = plans.indices().filter(|&reg| plans[reg] == Plan::Spill).collect();
-    spill::spill_each(function, &spilled);
+    spill::spill_each(function, &spilled, Cause::LeftForCalls);
     true
 }
 
@@ -160,9 +160,9 @@ fn choose_plans<O: Operation>(
         } else if costs[reg] < loads[reg] + stores[reg].min(writes[reg]) {
             Plan::Spill
         } else if writes[reg] < stores[reg] {
-            Plan::StoreAfterWrites(function.add_slot())
+            Plan::StoreAfterWrites(Arg::Slot(function.add_slot(reg, Cause::SavedAroundCalls)))
         } else {
-            Plan::StoreBeforeCalls(function.add_slot())
+            Plan::StoreBeforeCalls(Arg::Slot(function.add_slot(reg, Cause::SavedAroundCalls)))
         }
     };
     costs.indices().map(plan).collect()
@@ -194,7 +194,9 @@ fn rewrite<O: Operation>(
     let mut stores = Vec::new();
     for (index, inst) in insts.into_iter().enumerate() {
         while let Some((_, reg, slot)) = early_stores.next_if(|&(place, ..)| place == index) {
-            stores.push(Inst::mov(slot, Arg::Reg(reg), inst.loc));
+            // It belongs to the line that has just made the value.
+            let loc = rewritten.last().map_or(inst.loc, |last: &Inst<O>| last.loc);
+            stores.push(Inst::mov(slot, Arg::Reg(reg), loc));
         }
         // Parameters and results arrive all at once, so nothing may come between them.
         if !matches!(inst.op, Op::Receive(_)) {

@@ -11,7 +11,7 @@ use std::collections::BinaryHeap;
 
 use index_vec::{IndexVec, index_vec};
 
-use super::graph::Graph;
+use super::graph::{Fate, Graph};
 use super::webs::Unions;
 use crate::machine::abi::ByClass;
 use crate::machine::mir::Reg;
@@ -23,6 +23,8 @@ const MAX_NEIGHBOURS_TESTED: usize = 400;
 pub struct Colouring {
     /// The node that each was coalesced into, or itself.
     pub leaders: IndexVec<Reg, Reg>,
+    /// The leaders, as they were taken out.
+    pub order: Vec<Reg>,
     /// None for a node that has to be spilled.
     pub colours: IndexVec<Reg, Option<Phys>>,
 }
@@ -54,17 +56,22 @@ impl Colourer<'_> {
 
     fn coalesce(&mut self) {
         let mut copies = std::mem::take(&mut self.graph.copies);
-        copies.sort_by(|a, b| b.2.total_cmp(&a.2));
-        for &(a, b, _) in &copies {
-            let mut pair = [self.merged.leader(a), self.merged.leader(b)];
+        copies.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        for copy in &mut copies {
+            let mut pair = [self.merged.leader(copy.dst), self.merged.leader(copy.src)];
             pair.sort_by_key(|&reg| self.graph.nodes[reg].neighbours.len());
             let [small, large] = pair;
-            let is_spillable = pair.iter().all(|&reg| self.graph.nodes[reg].spill_cost.is_finite());
-            if small != large
-                && is_spillable
-                && !self.graph.interfere(small, large)
-                && (self.passes_george(small, large) || self.passes_briggs(small, large))
-            {
+            copy.fate = match () {
+                () if small == large => Fate::AlreadyMerged,
+                () if pair.iter().any(|&reg| self.graph.nodes[reg].spill_cost.is_infinite()) => {
+                    Fate::HasCarrier
+                }
+                () if self.graph.interfere(small, large) => Fate::Interferes,
+                () if self.passes_george(small, large) => Fate::MergedByGeorge,
+                () if self.passes_briggs(small, large) => Fate::MergedByBriggs,
+                () => Fate::FailsTests,
+            };
+            if matches!(copy.fate, Fate::MergedByGeorge | Fate::MergedByBriggs) {
                 self.merge(small, large);
             }
         }
@@ -155,7 +162,7 @@ impl Colourer<'_> {
         let mut colours: IndexVec<Reg, Option<Phys>> = index_vec![None; leaders.len()];
         // How many copies each colour saves here, less half of those that it costs a neighbour.
         let mut gains = [0.0f32; Phys::COUNT];
-        for reg in order.into_iter().rev() {
+        for &reg in order.iter().rev() {
             let node = &self.graph.nodes[reg];
             let (mut free, mut weighed) = (node.allowed, RegSet::EMPTY);
             let mut gain = |phys: Phys, weight: f32| {
@@ -182,6 +189,6 @@ impl Colourer<'_> {
                 free.iter().next().map_or(&[][..], |phys| preference[phys.class() as usize]).iter();
             colours[reg] = candidates.find(|&&phys| free.contains(phys) && gain_of(phys) == most).copied();
         }
-        Colouring { colours: leaders.iter().map(|&leader| colours[leader]).collect(), leaders }
+        Colouring { colours: leaders.iter().map(|&leader| colours[leader]).collect(), leaders, order }
     }
 }

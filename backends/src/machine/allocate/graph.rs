@@ -22,6 +22,28 @@ pub struct Node {
     pub partners: SmallVec<[(Reg, f32); 2]>,
 }
 
+/// What coalescing makes of a copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Untried,
+    MergedByGeorge,
+    MergedByBriggs,
+    AlreadyMerged,
+    /// One side must never be spilled, and would pass that on.
+    HasCarrier,
+    Interferes,
+    FailsTests,
+}
+
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub dst: Reg,
+    pub src: Reg,
+    /// How often it runs.
+    pub weight: f32,
+    pub fate: Fate,
+}
+
 #[derive(Clone, Default)]
 pub struct Graph {
     pub nodes: IndexVec<Reg, Node>,
@@ -29,8 +51,8 @@ pub struct Graph {
     low_edges: IndexVec<Reg, u64>,
     /// The other edges, with the lesser node first.
     high_edges: FxHashSet<(Reg, Reg)>,
-    /// The copies between registers, and how often each runs.
-    pub copies: Vec<(Reg, Reg, f32)>,
+    /// The copies between registers.
+    pub copies: Vec<Move>,
 }
 
 impl Graph {
@@ -64,9 +86,9 @@ impl Graph {
             .map_or_else(|| self.high_edges.contains(&(low, high)), |bit| self.low_edges[high] & bit != 0)
     }
 
-    pub fn add_copy(&mut self, a: Reg, b: Reg, weight: f32) {
-        self.copies.push((a, b, weight));
-        self.add_partners(a, b, weight);
+    pub fn add_copy(&mut self, dst: Reg, src: Reg, weight: f32) {
+        self.copies.push(Move { dst, src, weight, fate: Fate::Untried });
+        self.add_partners(dst, src, weight);
     }
 
     fn add_partners(&mut self, a: Reg, b: Reg, weight: f32) {

@@ -16,8 +16,10 @@ mod liveness;
 mod spill;
 mod webs;
 
-pub use allocator::{Allocator, Observer};
-pub use colour::Colouring;
+pub use allocator::{Allocator, Observer, Round};
 #[cfg(test)]
-pub use colour::colour;
+pub use colour::{Colouring, colour};
+pub use graph::Fate;
+#[cfg(test)]
 pub use graph::Graph;
+pub use liveness::LiveSet;

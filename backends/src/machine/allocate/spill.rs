@@ -10,7 +10,7 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::machine::mir::{Arg, Function, Inst, Operation, Reg, RegInfo};
+use crate::machine::mir::{Arg, Cause, Function, Inst, Operation, Reg, RegInfo};
 
 /// What spilling each register would cost: its reads and writes, weighted by how often they run.
 pub fn costs<O: Operation>(function: &Function<O>) -> IndexVec<Reg, f32> {
@@ -26,10 +26,10 @@ pub fn costs<O: Operation>(function: &Function<O>) -> IndexVec<Reg, f32> {
 }
 
 /// Gives each register a slot of its own.
-pub fn spill_each<O: Operation>(function: &mut Function<O>, regs: &[Reg]) {
+pub fn spill_each<O: Operation>(function: &mut Function<O>, regs: &[Reg], cause: Cause) {
     if !regs.is_empty() {
         let mut slots = index_vec![None; function.regs.len()];
-        regs.iter().for_each(|&reg| slots[reg] = Some(function.add_slot()));
+        regs.iter().for_each(|&reg| slots[reg] = Some(Arg::Slot(function.add_slot(reg, cause))));
         rewrite(function, &slots, 0);
     }
 }

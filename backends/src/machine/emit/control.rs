@@ -1,13 +1,15 @@
 //! Blocks, frames and jumps.
 
 use kir::eval::Trap;
+use kir::ir::Loc;
 
+use super::absent;
 use super::assembler::{Assembler, Is, Memory};
 use super::emitter::{Context, Emitter, Encoding};
 use super::symbols::{Symbols, Variable};
 use crate::layout::{Layout, checks_stack};
 use crate::machine::layout::Ramp;
-use crate::machine::mir::{BlockId, Inst, Op};
+use crate::machine::mir::{Block, BlockId, Inst, Op};
 use crate::machine::moves::{Location, arrivals};
 use crate::machine::object::{Label, Section};
 use crate::machine::pipeline::Compiled;
@@ -23,7 +25,7 @@ pub fn emit<M: Encoding>(
 ) {
     let (Compiled { id, function, colours, layout }, module) = (compiled, context.facts.module);
     let (source, label) = (&module.functions[id], symbols.functions[id]);
-    let printer = asm.text.is_some().then(|| Printer::new(module, source));
+    let printer = asm.text.is_some().then(|| Printer::new(context.facts, id));
     let labels = layout.sites.iter_enumerated().map(|(block, site)| {
         let label = asm.label(printer.as_ref().map_or("", |printer| printer.block(function, block)));
         (label, if site.ramp == Ramp::None { label } else { asm.label("frame") })
@@ -41,6 +43,7 @@ pub fn emit<M: Encoding>(
         asm,
         symbols,
         printer,
+        absent: printer.map(|printer| absent::find(printer, source, function)).unwrap_or_default(),
         labels,
         block,
         asides,
@@ -57,6 +60,12 @@ impl<M: Encoding> Emitter<'_, M> {
     fn write_block(&mut self, id: BlockId) {
         self.block = id;
         let (site, (label, ramp)) = (self.layout.sites[id], self.labels[id]);
+        let Block { insts, source, .. } = &self.function.blocks[id];
+        // A ramp belongs to the code that it leads to, and not to what happens to lie before it. But a debugger
+        // would put that line's breakpoint there, and other ways into the block would miss it.
+        if site.ramp != Ramp::None && !self.context.debug {
+            self.asm.locate(insts[0].loc);
+        }
         match site.ramp {
             Ramp::None => {}
             Ramp::Before => {
@@ -74,15 +83,28 @@ impl<M: Encoding> Emitter<'_, M> {
         }
         self.asm.bind(label);
         let receives = |inst: &Inst<M::Op>| matches!(inst.op, Op::Receive(_));
-        for run in self.function.blocks[id].insts.chunk_by(|a, b| receives(a) && receives(b)) {
-            if receives(&run[0]) {
-                arrivals(run, self.colours, M::SPARES)
-                    .into_iter()
-                    .for_each(|(dst, src)| M::copy(self, dst, src));
-            } else {
-                self.inst(&run[0]);
+        let absent = source.and_then(|source| self.absent.get_mut(source)).map(std::mem::take);
+        let mut absent = absent.unwrap_or_default().into_iter().peekable();
+        for run in insts.chunk_by(|a, b| receives(a) && receives(b)) {
+            let is_due = |(loc, _): &(Loc, _)| loc.line <= run[0].loc.line || run[0].op.is_terminator();
+            while let Some((loc, comment)) = absent.next_if(is_due) {
+                self.asm.locate(loc);
+                self.asm.comment(|| comment);
+            }
+            if receives(&run[0]) { self.receive(run) } else { self.inst(&run[0]) }
+        }
+    }
+
+    /// The copies come in an order of their own, so all the comments go ahead of them.
+    fn receive(&mut self, run: &[Inst<M::Op>]) {
+        self.asm.locate(run[0].loc);
+        if let Some(printer) = self.printer {
+            run.iter().for_each(|inst| self.asm.comment(|| printer.inst::<M>(self.function, inst)));
+            if run.len() > 1 {
+                self.asm.comment(String::new);
             }
         }
+        arrivals(run, self.colours, M::SPARES).into_iter().for_each(|(dst, src)| M::copy(self, dst, src));
     }
 
     fn change_frame(&mut self, is_wanted: bool) {

@@ -4,6 +4,7 @@ use kir::eval::Trap;
 use kir::ir::FuncId;
 use kir::ops::BinaryOp;
 
+use super::absent::Absent;
 use super::assembler::{Assembler, Memory};
 use super::symbols::{Header, Routine, Symbols};
 use crate::machine::description::Machine;
@@ -77,6 +78,8 @@ pub struct Emitter<'a, M: Encoding> {
     pub(super) id: FuncId,
     pub(super) layout: &'a Layout,
     pub(super) printer: Option<&'a Printer<'a>>,
+    /// It is empty unless there is a printer.
+    pub(super) absent: Absent,
     /// The label of each block, and that of its ramp or else the same again.
     pub(super) labels: index_vec::IndexVec<BlockId, (Label, Label)>,
     pub(super) block: BlockId,

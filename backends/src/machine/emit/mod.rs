@@ -1,6 +1,7 @@
 //! Writes an allocated function. Blocks, frames, calls and traps are the same on every machine, and are written
 //! with the few instructions of an [`Assembler`]. A machine's [`Encoding`] writes its own operations.
 
+mod absent;
 mod assembler;
 mod calls;
 mod control;

@@ -39,6 +39,13 @@ impl Text {
         });
     }
 
+    /// A value whose instruction needs no code is still to be seen.
+    pub(super) fn flush_comment(&mut self, comment_sign: &str) {
+        if !self.comment.is_empty() {
+            self.instruction("", comment_sign);
+        }
+    }
+
     /// The next line is a jump.
     pub(super) fn mark_jump(&mut self) {
         self.jumps.push(self.sections[Section::Text as usize].len());
@@ -65,9 +72,14 @@ impl Text {
             _ = writeln!(file, "\t.file {number} {}", quoted(&source.path.replace('\0', "?")));
         }
         for line in self.into_lines() {
-            if let Some((source, loc)) = module.locate(line.loc)
+            let is_instruction =
+                line.text.strip_prefix('\t').is_some_and(|code| code.starts_with(char::is_alphabetic));
+            if is_instruction
+                && !module.sources.is_empty()
                 && std::mem::replace(&mut last, line.loc) != line.loc
             {
+                // Line 0 keeps code that comes from no line, such as the runtime's, from inheriting the last.
+                let (source, loc) = module.locate(line.loc).unwrap_or_default();
                 _ = writeln!(file, "\t.loc {} {} {}", source + 1, loc.line, loc.column);
             }
             file.extend([&line.text, "\n"]);

@@ -82,10 +82,11 @@ impl Writer {
         }
     }
 
-    /// Goes beside the next instruction.
+    /// Goes beside the next instruction, or on a line of its own if another comment or location comes first.
     #[inline]
     pub fn comment(&mut self, comment: impl FnOnce() -> String) {
         if let Some(text) = &mut self.text {
+            text.flush_comment(self.machine.comment);
             text.comment = comment();
         }
     }
@@ -272,7 +273,10 @@ impl Writer {
     /// Holds for the instructions that follow.
     #[inline]
     pub fn locate(&mut self, loc: Loc) {
-        self.text.iter_mut().for_each(|text| text.loc = loc);
+        if let Some(text) = &mut self.text {
+            text.flush_comment(self.machine.comment);
+            text.loc = loc;
+        }
         let has_lines = self.product == Product::Object { has_lines: true };
         if loc.is_known() && std::mem::replace(&mut self.loc, loc) != loc && has_lines {
             self.note(Note::Line(loc));

@@ -16,9 +16,23 @@ pub struct Node {
     written: [Option<usize>; 2],
 }
 
-struct Edge {
-    to: u32,
-    delay: u32,
+/// Why one instruction has to follow another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// It reads what the other writes.
+    True,
+    /// It overwrites what the other reads.
+    Anti,
+    /// It overwrites what the other writes.
+    Output,
+    /// One of them may trap, and the other must not pass it.
+    Trap,
+}
+
+pub struct Edge {
+    pub to: u32,
+    pub delay: u32,
+    pub kind: Kind,
     earlier_edge: u32,
 }
 
@@ -48,9 +62,12 @@ pub struct Graph {
 impl Graph {
     /// What has to come after a node, and by how many cycles.
     pub fn succs(&self, node: usize) -> impl Iterator<Item = (usize, u32)> {
+        self.edges_from(node).map(|edge| (edge.to as usize, edge.delay))
+    }
+
+    pub fn edges_from(&self, node: usize) -> impl Iterator<Item = &Edge> {
         let first = self.edges.get(self.nodes[node].last_edge as usize);
-        let edges = std::iter::successors(first, |edge| self.edges.get(edge.earlier_edge as usize));
-        edges.map(|edge| (edge.to as usize, edge.delay))
+        std::iter::successors(first, |edge| self.edges.get(edge.earlier_edge as usize))
     }
 
     pub fn build<M: Machine>(&mut self, function: &Function<M::Op>, insts: &[Inst<M::Op>]) {
@@ -66,15 +83,15 @@ impl Graph {
             let mut is_guarded = inst.op.own().is_some_and(Operation::can_fault)
                 || matches!(inst.written(), Some(Arg::Global(_)));
             for (position, &arg) in inst.args.iter().enumerate() {
-                arg.reg().into_iter().for_each(|reg| self.read(index, reg.index(), true));
+                arg.reg().into_iter().for_each(|reg| self.read(index, reg.index(), Kind::True));
                 is_guarded |= arg.place().is_some();
                 let is_written = position == 0 && matches!(inst.op, Op::Store(_));
                 if let Some(memory) = self.memory(function, arg).filter(|_| !is_written) {
-                    self.read(index, memory, true);
+                    self.read(index, memory, Kind::True);
                 }
             }
             if is_guarded {
-                self.read(index, safety, false);
+                self.read(index, safety, Kind::Trap);
             }
             let destination = inst.written().and_then(|written| match written {
                 Arg::Reg(reg) => Some(reg.index()),
@@ -84,21 +101,21 @@ impl Graph {
             let written = [destination, may_trap.then_some(safety)];
             for resource in written.into_iter().flatten() {
                 let earlier = std::mem::replace(self.writer(resource), index);
-                self.add_edge(earlier, index, 0);
+                self.add_edge(earlier, index, 0, if resource == safety { Kind::Trap } else { Kind::Output });
             }
             self.nodes[index as usize].written = written;
         }
         self.forget_writers();
-        self.order_reads_before_writes();
+        self.order_reads_before_writes(safety);
         self.forget_writers();
     }
 
     /// Going backwards, which also gives each node its priority.
-    fn order_reads_before_writes(&mut self) {
+    fn order_reads_before_writes(&mut self, safety: usize) {
         for index in (0..self.nodes.len()).rev() {
             while let Some((reader, resource)) = self.reads.pop_if(|(reader, _)| *reader as usize == index) {
                 let later = *self.writer(resource);
-                self.add_edge(reader, later, 0);
+                self.add_edge(reader, later, 0, if resource == safety { Kind::Trap } else { Kind::Anti });
             }
             let written = self.nodes[index].written.into_iter().flatten();
             written.for_each(|resource| self.writers[resource] = index as u32);
@@ -133,19 +150,22 @@ impl Graph {
         Some(function.regs.len() + 1 + number)
     }
 
-    fn read(&mut self, reader: u32, resource: usize, needs_result: bool) {
+    fn read(&mut self, reader: u32, resource: usize, kind: Kind) {
         let writer = *self.writer(resource);
-        let delay =
-            self.nodes.get(writer as usize).filter(|_| needs_result).map_or(0, |node| node.timing.latency);
-        self.add_edge(writer, reader, delay);
+        let delay = self
+            .nodes
+            .get(writer as usize)
+            .filter(|_| kind == Kind::True)
+            .map_or(0, |node| node.timing.latency);
+        self.add_edge(writer, reader, delay, kind);
         self.reads.push((reader, resource));
     }
 
-    fn add_edge(&mut self, from: u32, to: u32, delay: u32) {
+    fn add_edge(&mut self, from: u32, to: u32, delay: u32, kind: Kind) {
         if from != NONE && to != NONE {
             let earlier_edge =
                 std::mem::replace(&mut self.nodes[from as usize].last_edge, self.edges.len() as u32);
-            self.edges.push(Edge { to, delay, earlier_edge });
+            self.edges.push(Edge { to, delay, kind, earlier_edge });
             self.nodes[to as usize].pred_count += 1;
         }
     }

@@ -9,5 +9,6 @@ mod graph;
 mod scheduler;
 mod simulation;
 
-pub use scheduler::{Observer, Scheduler};
+pub use graph::Kind;
+pub use scheduler::{Observer, Outcome, Region, Scheduler};
 pub use simulation::Timeline;

@@ -12,15 +12,47 @@ const MAX_REGION: usize = 160;
 /// A shorter one has too little to gain.
 const MIN_REGION: usize = 3;
 
+/// What becomes of a region, and why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Faster,
+    /// It needed more registers than there are, so it takes the new order even if that is slower.
+    Roomier,
+    TooShort,
+    /// It takes no longer than its longest path, so no other order is tried.
+    AlreadyBest,
+    NoFaster,
+    /// The new order would need too many registers.
+    TooCrowded,
+}
+
+impl Outcome {
+    pub fn reorders(self) -> bool {
+        matches!(self, Self::Faster | Self::Roomier)
+    }
+}
+
+pub struct Region<'a, O> {
+    pub block: BlockId,
+    /// As selected.
+    pub insts: &'a [Inst<O>],
+    pub graph: &'a Graph,
+    pub before: &'a Timeline,
+    /// The new order, if one was tried.
+    pub tried: &'a Timeline,
+    pub outcome: Outcome,
+    /// How many registers of each class count as full.
+    pub limit: [i32; 2],
+}
+
+impl<O> Region<'_, O> {
+    pub fn after(&self) -> &Timeline {
+        if self.outcome.reorders() { self.tried } else { self.before }
+    }
+}
+
 pub trait Observer<M: Machine> {
-    /// Is shown each region as selected, with its timelines before and after.
-    fn region(
-        &mut self,
-        function: &Function<M::Op>,
-        block: BlockId,
-        insts: &[Inst<M::Op>],
-        timelines: [&Timeline; 2],
-    );
+    fn region(&mut self, function: &Function<M::Op>, region: &Region<M::Op>);
 }
 
 #[derive(Default)]
@@ -52,13 +84,15 @@ impl Scheduler {
             };
             let regions = insts.split_mut(is_fixed).flat_map(|run| run.chunks_mut(MAX_REGION));
             for region in regions.filter(|region| region.len() >= shortest) {
-                let is_better =
-                    self.try_reordering::<M>(function, region, limit) && region.len() >= MIN_REGION;
+                let outcome = self.try_reordering::<M>(function, region, limit);
                 if let Some(observer) = &mut observer {
-                    let after = if is_better { &self.after } else { &self.before };
-                    observer.region(function, block, region, [&self.before, after]);
+                    let Self { graph, before, after: tried, .. } = self;
+                    observer.region(
+                        function,
+                        &Region { block, insts: region, graph, before, tried, outcome, limit },
+                    );
                 }
-                if is_better {
+                if outcome.reorders() {
                     self.reorder(region);
                 }
             }
@@ -66,24 +100,32 @@ impl Scheduler {
         }
     }
 
-    /// Tells whether the order in `self.after` is better than the region's own.
+    /// Leaves the new order in `self.after`.
     fn try_reordering<M: Machine>(
         &mut self,
         function: &Function<M::Op>,
         region: &[Inst<M::Op>],
         limit: [i32; 2],
-    ) -> bool {
+    ) -> Outcome {
         let Self { graph, tables, before, after } = self;
         graph.build::<M>(function, region);
         Simulation::<M>::new(graph, region, tables, before).run_in_order();
         let is_crowded = (0..2).any(|class| before.pressure[class] > limit[class]);
         if !is_crowded && graph.nodes.iter().any(|node| node.priority >= before.cycles) {
-            return false;
+            return Outcome::AlreadyBest;
+        }
+        if region.len() < MIN_REGION {
+            return Outcome::TooShort;
         }
         Simulation::<M>::new(graph, region, tables, after).run_by_priority(limit);
         let fits = |class: usize| after.pressure[class] <= limit[class].max(before.pressure[class]);
         let is_roomier = is_crowded && after.pressure != before.pressure;
-        (after.cycles < before.cycles || is_roomier) && fits(0) && fits(1)
+        match (after.cycles < before.cycles, fits(0) && fits(1)) {
+            (true, true) => Outcome::Faster,
+            (true, false) => Outcome::TooCrowded,
+            (false, true) if is_roomier => Outcome::Roomier,
+            (false, _) => Outcome::NoFaster,
+        }
     }
 
     /// Puts the region into the order of `self.after`, one cycle of the permutation at a time.

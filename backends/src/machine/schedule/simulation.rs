@@ -15,7 +15,6 @@ pub struct Issue {
     pub index: usize,
     /// From 1.
     pub cycle: u32,
-    pub latency: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -160,7 +159,7 @@ impl<'a, M: Machine> Simulation<'a, M> {
             self.hold(reg, self.tables.usage[reg].unplaced_reads > 0);
         }
         inst.def().into_iter().for_each(|reg| self.hold(reg, true));
-        self.timeline.issues.push(Issue { index, cycle, latency });
+        self.timeline.issues.push(Issue { index, cycle });
         self.timeline.cycles = self.timeline.cycles.max(cycle + latency - 1);
     }
 

@@ -1,6 +1,6 @@
 //! What the tiles write their instructions with. Each result gets a new register.
 
-use kir::ir::{ArrayId, Const, Loc};
+use kir::ir::{self, ArrayId, Const, Loc};
 
 use crate::machine::description::Machine;
 use crate::machine::facts::Facts;
@@ -64,9 +64,12 @@ impl<M: Machine> Builder<'_, M> {
 
     /// Puts a tree's value into `dst`, if possible by having the last instruction write it there.
     pub(super) fn assign(&mut self, dst: Reg, value: Arg) {
-        let is_temporary = value.as_reg().is_some_and(|reg| self.function.regs[reg].source.is_none());
-        match self.function.blocks[self.block].insts.last_mut() {
-            Some(last) if is_temporary && last.dst == Some(value) => last.dst = Some(Arg::Reg(dst)),
+        let temporary = value.as_reg().filter(|&reg| self.function.regs[reg].is_temporary);
+        match (self.function.blocks[self.block].insts.last_mut(), temporary) {
+            (Some(last), Some(temporary)) if last.dst == Some(value) => {
+                last.dst = Some(Arg::Reg(dst));
+                self.function.name_after(temporary, ir::Reg::new(dst.index()));
+            }
             _ => self.mov(Arg::Reg(dst), value),
         }
     }

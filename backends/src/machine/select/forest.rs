@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use index_vec::IndexVec;
 use kir::eval::Trap;
-use kir::ir::{ArrayId, Const, Element, Type};
+use kir::ir::{self, ArrayId, Const, Element, Loc, Type};
 use kir::ops::{BinaryOp, UnaryOp};
 
 use super::builder::Builder;
@@ -15,9 +15,18 @@ use super::tile::{Match, Shape, Tile, Value, Want};
 use crate::machine::description::{Goal, Machine};
 use crate::machine::mir::{Arg, Reg};
 
+/// The instruction of KIR that a subtree was, before it moved into its reader.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub dst: ir::Reg,
+    pub loc: Loc,
+}
+
 pub struct Forest<M: Machine> {
     grammar: Grammar<M>,
     nodes: IndexVec<NodeId, (Node, StateId)>,
+    /// It ends at the last node that has one.
+    sources: IndexVec<NodeId, Option<Source>>,
     /// By type. Most nodes are registers, and this spares them a search of the transitions.
     register_states: [Option<StateId>; Type::ALL.len()],
 }
@@ -32,11 +41,21 @@ impl<M: Machine> Index<NodeId> for Forest<M> {
 
 impl<M: Machine> Forest<M> {
     pub fn new(grammar: Grammar<M>) -> Self {
-        Self { grammar, nodes: IndexVec::new(), register_states: [None; _] }
+        Self { grammar, nodes: IndexVec::new(), sources: IndexVec::new(), register_states: [None; _] }
     }
 
     pub fn clear(&mut self) {
         self.nodes.clear();
+        self.sources.clear();
+    }
+
+    pub fn source(&self, tree: NodeId) -> Option<Source> {
+        *self.sources.get(tree)?
+    }
+
+    pub fn set_source(&mut self, tree: NodeId, source: Source) {
+        self.sources.resize(self.nodes.len(), None);
+        self.sources[tree] = Some(source);
     }
 
     #[inline(always)]
@@ -160,7 +179,34 @@ impl<M: Machine> Forest<M> {
 
     /// Writes the instructions that give `tree` as `goal`.
     #[inline]
-    pub fn reduce(&self, tree: NodeId, mut goal: M::Goal, builder: &mut Builder<M>) -> Value<M::Form> {
+    pub fn reduce(&self, tree: NodeId, goal: M::Goal, builder: &mut Builder<M>) -> Value<M::Form> {
+        match self.source(tree) {
+            None => self.cover(tree, goal, builder),
+            Some(source) => self.cover_as(source, tree, goal, builder),
+        }
+    }
+
+    /// The instructions get the location of `source`, and a register with the value gets its name.
+    #[cold]
+    fn cover_as(
+        &self,
+        source: Source,
+        tree: NodeId,
+        goal: M::Goal,
+        builder: &mut Builder<M>,
+    ) -> Value<M::Form> {
+        let outer = builder.loc;
+        builder.loc = if source.loc.is_known() { source.loc } else { outer };
+        let value = self.cover(tree, goal, builder);
+        builder.loc = outer;
+        if let Value::Arg(Arg::Reg(reg)) = value {
+            builder.function.name_after(reg, source.dst);
+        }
+        value
+    }
+
+    #[inline]
+    fn cover(&self, tree: NodeId, mut goal: M::Goal, builder: &mut Builder<M>) -> Value<M::Form> {
         let (tile, is_swapped) = loop {
             match self.choice(tree, goal) {
                 (&Tile { shape: Shape::Chain(from), write: None, .. }, _) => goal = from,

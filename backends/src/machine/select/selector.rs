@@ -20,8 +20,9 @@ use crate::expressions::Folder;
 use crate::machine::abi::Convention;
 use crate::machine::description::{Goal, Machine};
 use crate::machine::facts::Facts;
-use crate::machine::mir::{Arg, BlockId, Function, Helper, Op, Reg, RegInfo, Target};
+use crate::machine::mir::{Arg, BlockId, Function, Helper, Op, Origin, Reg, RegInfo, Target};
 use crate::machine::registers::{Class, RegSet};
+use crate::machine::settings::Settings;
 
 /// What a tree is for.
 #[derive(Clone, Copy)]
@@ -58,11 +59,11 @@ pub struct Selector<'a, M: Machine> {
 }
 
 impl<'a, M: Machine> Selector<'a, M> {
-    pub fn new(machine: &'a M, grammar: Grammar<M>, facts: &'a Facts<'a>, is_tiling: bool) -> Self {
+    pub fn new(machine: &'a M, grammar: Grammar<M>, facts: &'a Facts<'a>, settings: &Settings) -> Self {
         let builder =
             Builder { machine, facts, function: Function::default(), block: BlockId::new(0), loc: Loc::NONE };
         Self {
-            trees: Trees::new(grammar, facts, is_tiling),
+            trees: Trees::new(grammar, facts, settings),
             builder,
             blocks: IndexVec::new(),
             folder: Folder::default(),
@@ -93,11 +94,7 @@ impl<'a, M: Machine> Selector<'a, M> {
         }
         builder.function.reset(count);
         let regs = source.regs.iter_enumerated();
-        let info = |(reg, info): (_, &ir::RegInfo)| RegInfo {
-            class: Class::of(info.ty),
-            source: Some(reg),
-            is_carrier: false,
-        };
+        let info = |(reg, info): (_, &ir::RegInfo)| RegInfo::new(Class::of(info.ty), Origin::Kir(reg));
         builder.function.regs.extend(regs.map(info));
         trees.begin_function(id);
 

@@ -42,7 +42,8 @@ pub enum Shape<G: 'static> {
 pub type Write<M> = fn(&mut Builder<M>, &Match<<M as Machine>::Form>) -> Value<<M as Machine>::Form>;
 
 pub struct Tile<M: Machine> {
-    /// The code that it stands for. If that depends on the operator, `|` separates the names.
+    /// The code that it stands for. If that depends on the operator, `|` separates the names, or `*` stands
+    /// for the operator's own.
     pub name: &'static str,
     pub goal: M::Goal,
     pub shape: Shape<M::Goal>,
@@ -56,6 +57,9 @@ pub struct Tile<M: Machine> {
 impl<M: Machine> Tile<M> {
     pub fn name_for(&self, operator: Operator) -> &'static str {
         let Shape::Node(operators, _) = self.shape else { return self.name };
+        if self.name == "*" {
+            return operator.name();
+        }
         let mut names = operators.iter().zip(self.name.split('|'));
         names.find(|&(&known, _)| known == operator).map_or(self.name, |(_, name)| name)
     }
@@ -89,6 +93,7 @@ macro_rules! shape {
     (node($($operator:ident)|* $(; $($want:expr),*)?)) => {
         Shape::Node(&[$(Operator::$operator),*], &[$($($want),*)?])
     };
+    (any($operators:expr; $($want:expr),*)) => { Shape::Node($operators, &[$($want),*]) };
     (unary($($op:ident)|*; $want:expr)) => {
         Shape::Node(&[$(Operator::Unary(kir::ops::UnaryOp::$op)),*], &[$want])
     };

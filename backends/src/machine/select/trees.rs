@@ -16,13 +16,14 @@ use kir::ops::BinaryOp;
 use kir::ops::UnaryOp::{SExt8, SExt16, Wrap};
 
 use super::checks::{Access, Checked};
-use super::forest::Forest;
+use super::forest::{Forest, Source};
 use super::grammar::Grammar;
 use super::node::{Leaf, NodeId};
 use crate::expressions::{Effect, Folder, Move, Rules};
 use crate::machine::description::Machine;
 use crate::machine::facts::Facts;
 use crate::machine::mir::Reg;
+use crate::machine::settings::Settings;
 
 /// Bounds the recursion over a tree.
 const MAX_TREE_SIZE: usize = 48;
@@ -65,6 +66,7 @@ struct Usage {
 pub struct Trees<'a, M: Machine> {
     facts: &'a Facts<'a>,
     is_tiling: bool,
+    is_traced: bool,
     id: FuncId,
     usage: IndexVec<ir::Reg, Usage>,
     checked: Checked,
@@ -127,10 +129,11 @@ impl<M: Machine> Rules for Trees<'_, M> {
 }
 
 impl<'a, M: Machine> Trees<'a, M> {
-    pub fn new(grammar: Grammar<M>, facts: &'a Facts<'a>, is_tiling: bool) -> Self {
+    pub fn new(grammar: Grammar<M>, facts: &'a Facts<'a>, settings: &Settings) -> Self {
+        let Settings { tiling: is_tiling, is_traced, .. } = *settings;
         let (usage, checked, statements, roots) = Default::default();
         let (id, forest) = (FuncId::new(0), Forest::new(grammar));
-        Self { facts, is_tiling, id, usage, checked, start: 1, statements, roots, forest }
+        Self { facts, is_tiling, is_traced, id, usage, checked, start: 1, statements, roots, forest }
     }
 
     fn function(&self) -> &'a ir::Function {
@@ -214,6 +217,9 @@ impl<'a, M: Machine> Trees<'a, M> {
         for (index, inst) in block.insts.iter().enumerate() {
             self.statements[index].first_root = self.roots.len() as u32;
             self.add_roots(block, index);
+            if self.is_traced && self.statements[index].has_moved() {
+                self.trace(inst, self.root(index, 0));
+            }
             inst.kind.dsts().iter().for_each(|&dst| self.usage[dst].written_at = self.start + index as u32);
         }
         self.statements[block.insts.len()].first_root = self.roots.len() as u32;
@@ -226,6 +232,17 @@ impl<'a, M: Machine> Trees<'a, M> {
             };
             self.roots.push(tree);
         }
+    }
+
+    /// A copy has the same tree as its operand. The code is the operand's, and the name too if it has one.
+    fn trace(&mut self, inst: &ir::Inst, tree: NodeId) {
+        let Some(dst) = inst.kind.sole_dst() else { return };
+        let source = match self.forest.source(tree) {
+            None => Source { dst, loc: inst.loc },
+            Some(copied) if self.function().regs[copied.dst].name.is_empty() => Source { dst, ..copied },
+            Some(copied) => copied,
+        };
+        self.forest.set_source(tree, source);
     }
 
     fn add_roots(&mut self, block: &ir::Block, index: usize) {

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use anyhow::Result;
 use kir::Program;
+use kir::ir::FuncId;
 use kir::legalise::Takes;
 
 use super::compile::{self, Native};
@@ -50,7 +51,9 @@ impl<M: Native> Backend for MachineTarget<M> {
                 let header = format!("{comment} {} for GNU as. Build it with: cc prog.s -lm", M::TITLE);
                 compile::text::<M>(program, options)?.into_file(&header, program)
             }
-            _ => compile::views::<M>(program, options)?.iter().map(|view| view.text(kind)).collect(),
+            _ => {
+                views::of_own_functions(program, kind, |shown| compile::views::<M>(program, options, shown))?
+            }
         };
         Ok(text.into_bytes())
     }
@@ -59,7 +62,12 @@ impl<M: Native> Backend for MachineTarget<M> {
         Ok(Some(compile::text::<M>(program, options)?.into_listing()))
     }
 
-    fn views(&self, program: &Program, options: &Options) -> Option<Result<Vec<FunctionView>>> {
-        Some(compile::views::<M>(program, options))
+    fn views(
+        &self,
+        program: &Program,
+        options: &Options,
+        shown: &[FuncId],
+    ) -> Option<Result<Vec<FunctionView>>> {
+        Some(compile::views::<M>(program, options, shown))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Result, bail};
 use kir::Program;
+use kir::ir::FuncId;
 use kir::legalise::{Form, Takes};
 
 use crate::backend::{Cpu, Options};
@@ -43,18 +44,33 @@ pub fn takes<M: Native>(options: &Options) -> Takes {
     select::takes(M::new(options.cpu).tiles(false)).with(is_in_memory.then_some(Form::PutF))
 }
 
-fn facts_of<'p, M: Native>(program: &'p Program, options: &Options) -> Facts<'p> {
-    Fence::of(program, options.debug).into_iter().fold(Facts::new(program, &M::ABI), Facts::with_fence)
+/// The program as the steps get it.
+fn lowered<M: Native>(processor: M, written: &Program) -> Cow<'_, Program> {
+    if processor.has_vectors() { with_kernels(written) } else { Cow::Borrowed(written) }
 }
 
-fn compiler<'a, M: Native>(processor: &'a M, facts: &'a Facts, options: &Options) -> Result<Compiler<'a, M>> {
-    let settings = Settings::new::<M>(M::NAME, facts.module, options)?;
+fn facts_of<'p, M: Native>(program: &'p Program, written: &'p Program, options: &Options) -> Facts<'p> {
+    let facts = Facts::new(program, &M::ABI).written_as(written);
+    Fence::of(program, options.debug).into_iter().fold(facts, Facts::with_fence)
+}
+
+fn compiler<'a, M: Native>(
+    processor: &'a M,
+    facts: &'a Facts,
+    options: &Options,
+    is_read: bool,
+) -> Result<Compiler<'a, M>> {
+    let mut settings = Settings::new::<M>(M::NAME, facts.module, options)?;
+    settings.is_traced |= is_read;
     Ok(Compiler::new(processor, Grammar::new(processor.tiles(settings.tiling)), facts, settings))
 }
 
-/// What each step does to each function, in the module's order.
-pub fn views<M: Native>(program: &Program, options: &Options) -> Result<Vec<FunctionView>> {
-    Ok(compiler(&M::new(options.cpu), &facts_of::<M>(program, options), options)?.views())
+/// What each step does to each of `shown`.
+pub fn views<M: Native>(written: &Program, options: &Options, shown: &[FuncId]) -> Result<Vec<FunctionView>> {
+    let processor = M::new(options.cpu);
+    let program = &*lowered(processor, written);
+    let facts = &facts_of::<M>(program, written, options);
+    Ok(compiler(&processor, facts, options, true)?.views(written.functions.next_idx(), shown))
 }
 
 /// Also gives `main`, if there is one. With `has_exports`, C gets to call what the module exports.
@@ -73,8 +89,8 @@ pub fn write<M: Native>(
         );
     }
     let (processor, first_kernel) = (M::new(options.cpu), program.functions.next_idx());
-    let program = &*if processor.has_vectors() { with_kernels(program) } else { Cow::Borrowed(program) };
-    let facts = &layout.into_iter().fold(facts_of::<M>(program, options), Facts::with_layout);
+    let (written, program) = (program, &*lowered(processor, program));
+    let facts = &layout.into_iter().fold(facts_of::<M>(program, written, options), Facts::with_layout);
     let context = Context { facts, processor, debug: options.debug };
     let mut asm = M::Assembler::from(Writer::new(M::Assembler::ARCHITECTURE, product));
     let (mut symbols, mut needs) = (Symbols::new(facts, &mut asm), StackNeeds::default());
@@ -82,10 +98,11 @@ pub fn write<M: Native>(
         needs.add(8, false);
         emit_kernel::<M>(facts, id, &mut asm, &symbols);
     }
-    let clobbers = compiler(&processor, facts, options)?.compile(first_kernel, |compiled| {
-        needs.add(compiled.layout.frame.total_bytes(), facts.calls.is_recursive(compiled.id));
-        emit(context, compiled, &mut asm, &mut symbols);
-    });
+    let clobbers =
+        compiler(&processor, facts, options, product == Product::Text)?.compile(first_kernel, |compiled| {
+            needs.add(compiled.layout.frame.total_bytes(), facts.calls.is_recursive(compiled.id));
+            emit(context, compiled, &mut asm, &mut symbols);
+        });
 
     let mut runtime = Runtime::<M> { facts, asm: &mut asm, symbols: &mut symbols };
     for (id, function) in program.functions.iter_enumerated().filter(|_| has_exports) {

@@ -1,8 +1,9 @@
-use super::toy::{Op, Toy, allocate, r, selected};
-use crate::machine::allocate::{Allocator, Colouring, Graph, Observer, colour};
+use super::support::{allocate, r, selected};
+use crate::machine::allocate::{Allocator, Colouring, Graph, Observer, Round, colour};
 use crate::machine::description::Machine;
 use crate::machine::mir::{Function, Reg};
 use crate::machine::registers::RegSet;
+use crate::textbook::{Op, Processor};
 
 /// Node `n` costs `n + 1` to spill.
 fn with_two_colours(nodes: usize, edges: &[(usize, usize)], copies: &[(usize, usize)]) -> Colouring {
@@ -10,7 +11,7 @@ fn with_two_colours(nodes: usize, edges: &[(usize, usize)], copies: &[(usize, us
     (1..=nodes).for_each(|cost| _ = graph.add_node(RegSet::of(&[r(0), r(1)]), cost as f32));
     edges.iter().for_each(|&(a, b)| _ = graph.add_edge(Reg::new(a), Reg::new(b)));
     copies.iter().for_each(|&(a, b)| graph.add_copy(Reg::new(a), Reg::new(b), 1.0));
-    let colouring = colour(&mut graph, Toy::REGISTERS);
+    let colouring = colour(&mut graph, Processor::REGISTERS);
     assert!(edges.iter().all(|&(a, b)| colouring.colours[a] != colouring.colours[b]));
     colouring
 }
@@ -54,16 +55,16 @@ fn what_a_loop_uses_is_spilled_last() {
         }";
     let (mut function, settings) = selected(items, 3, &[]);
     allocate(&mut function, &settings);
-    assert_eq!(function.slot_count, 1);
+    assert_eq!(function.slots.len(), 1);
     assert!(function.blocks[2].insts.iter().flat_map(|inst| &inst.args).all(|arg| !arg.is_memory()));
 }
 
 #[test]
 fn the_graph_grows_linearly_with_the_values_that_are_live_at_once() {
     struct Edges(usize);
-    impl Observer<Toy> for Edges {
-        fn round(&mut self, _: &Function<Op>, graph: &Graph, _: &Colouring) {
-            self.0 += graph.nodes.iter().map(|node| node.neighbours.len()).sum::<usize>();
+    impl Observer<Processor> for Edges {
+        fn round(&mut self, _: &Function<Op>, round: &Round) {
+            self.0 += round.graph.nodes.iter().map(|node| node.neighbours.len()).sum::<usize>();
         }
     }
     let edges = |count: usize| {
@@ -73,7 +74,7 @@ fn the_graph_grows_linearly_with_the_values_that_are_live_at_once() {
             selected(&format!("func @f(%x: i64) -> i64 {{\n{writes}{reads}return %x\n}}"), 14, &[]);
         let mut edges = Edges(0);
         let cfg = function.cfg();
-        Allocator::default().allocate(&Toy, &mut function, &cfg, &settings, Some(&mut edges));
+        Allocator::default().allocate(&Processor, &mut function, &cfg, &settings, Some(&mut edges));
         edges.0
     };
     assert!(edges(2000) < 5 * edges(500));

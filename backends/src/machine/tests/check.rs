@@ -1,6 +1,7 @@
-use super::toy::{self, allocate, r, selected};
+use super::support::{allocate, r, selected};
 use crate::machine::check::{check_allocation, check_schedule};
 use crate::machine::mir::{Arg, Function, Inst, Op};
+use crate::textbook;
 
 /// It has a guard, memory, a call, a loop, and more live values than three registers hold.
 const BUSY: &str = "array @a: [i64; 10] = [-1]
@@ -30,7 +31,7 @@ const BUSY: &str = "array @a: [i64; 10] = [-1]
 fn a_schedule_that_breaks_a_dependence_is_caught() {
     let (original, _) = selected(BUSY, 3, &["tiling"]);
     let insts = &original.blocks[1].insts;
-    let find = |wanted: fn(&Inst<toy::Op>) -> bool| insts.iter().position(wanted).unwrap();
+    let find = |wanted: fn(&Inst<textbook::Op>) -> bool| insts.iter().position(wanted).unwrap();
     let load = find(|inst| inst.args[0].place().is_some());
     let store = find(|inst| matches!(inst.op, Op::Store(_)));
     let call = find(|inst| matches!(inst.op, Op::Call(_)));
@@ -52,7 +53,7 @@ fn a_wrong_allocation_is_caught() {
     let (original, settings) = selected(BUSY, 3, &[]);
     let mut allocated = original.clone();
     let colours = allocate(&mut allocated, &settings);
-    let check = |function: &Function<toy::Op>, colours| {
+    let check = |function: &Function<textbook::Op>, colours| {
         check_allocation(&original, function, colours, settings.registers)
     };
     assert_eq!(check(&allocated, &colours), Ok(()));

@@ -5,4 +5,4 @@ mod check;
 mod programs;
 mod schedule;
 mod simulator;
-mod toy;
+mod support;

@@ -3,8 +3,8 @@
 use kir::eval::Trap;
 
 use super::simulator::run;
-use super::toy::TILES;
 use crate::machine::select::{Grammar, missing_tiles, takes};
+use crate::textbook::BASIC;
 
 /// With few and with many registers, and with each step left out.
 fn check(items: &str, argument: i64, expected: Result<i64, Trap>) {
@@ -21,11 +21,11 @@ fn check(items: &str, argument: i64, expected: Result<i64, Trap>) {
 
 #[test]
 fn a_missing_tile_is_named() {
-    let without = |name: &'static str| TILES.iter().filter(move |tile| tile.name != name);
+    let without = |name: &'static str| BASIC.iter().filter(move |tile| tile.name != name);
     let missing = |name| missing_tiles(Grammar::new(without(name)), &takes(without(name)));
     assert_eq!(missing("none"), [""; 0]);
-    assert_eq!(missing("la"), ["address i64"]);
-    assert!(missing("fop2").contains(&"fdiv f64".into()), "no target can leave the core to the legaliser");
+    assert_eq!(missing("address"), ["address i64"]);
+    assert!(missing("*").contains(&"fdiv f64".into()), "no target can leave the core to the legaliser");
 }
 
 #[test]

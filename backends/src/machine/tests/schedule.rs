@@ -1,22 +1,23 @@
-use super::toy::{Op, Toy, allocate, selected};
+use super::support::{allocate, selected};
 use crate::machine::check::check_schedule;
-use crate::machine::mir::{BlockId, Function, Inst};
-use crate::machine::schedule::{Observer, Scheduler, Timeline};
+use crate::machine::mir::Function;
+use crate::machine::schedule::{Observer, Region, Scheduler, Timeline};
+use crate::textbook::{Op, Processor};
 
-impl Observer<Toy> for Vec<[Timeline; 2]> {
-    fn region(&mut self, _: &Function<Op>, _: BlockId, _: &[Inst<Op>], timelines: [&Timeline; 2]) {
-        self.push(timelines.map(Timeline::clone));
+impl Observer<Processor> for Vec<[Timeline; 2]> {
+    fn region(&mut self, _: &Function<Op>, region: &Region<Op>) {
+        self.push([region.before, region.after()].map(Timeline::clone));
     }
 }
 
 /// The timelines of the last region, and how many slots the allocator then needs.
-fn outcome(items: &str, regs: u8) -> ([Timeline; 2], u32) {
+fn outcome(items: &str, regs: u8) -> ([Timeline; 2], usize) {
     let (mut function, settings) = selected(items, regs, &["tiling"]);
     let (original, mut timelines) = (function.clone(), Vec::<[Timeline; 2]>::new());
-    Scheduler::default().schedule::<Toy>(&mut function, settings.registers, Some(&mut timelines));
+    Scheduler::default().schedule::<Processor>(&mut function, settings.registers, Some(&mut timelines));
     assert_eq!(check_schedule(&original, &function), Ok(()));
     allocate(&mut function, &settings);
-    (timelines.pop().unwrap(), function.slot_count)
+    (timelines.pop().unwrap(), function.slots.len())
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Runs what the layer makes for the toy, with real registers and a real stack. It stands for an emitter
+//! Runs what the layer makes for the textbook's machine, with real registers and a real stack. It stands for an emitter
 //! and a processor, and spoils whatever a call is said to clobber.
 
 use std::collections::HashMap;
@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use kir::eval::{self, Trap};
 use kir::ir::{Const, FuncId};
 
-use super::toy::{Op, TILES, Toy, parse, r, settings};
+use super::support::{parse, r, settings};
 use crate::machine::description::Machine;
 use crate::machine::facts::Facts;
 use crate::machine::layout::{Layout, Ramp};
@@ -16,6 +16,7 @@ use crate::machine::moves::{Location, Move, Spares, arrivals, departures};
 use crate::machine::pipeline::Compiler;
 use crate::machine::registers::Phys;
 use crate::machine::select::Grammar;
+use crate::textbook::{Op, Processor, tiles};
 
 const SPARES: Spares = [r(31), Phys::float(31)];
 const RUBBISH: u64 = 0xdead_beef_dead_beef;
@@ -41,9 +42,9 @@ struct Simulator<'a> {
 /// The first result of the first function in `items`, which takes one integer.
 pub fn run(items: &str, regs: u8, disabled: &[&str], argument: i64) -> Result<i64, Trap> {
     let program = parse(items);
-    let facts = &Facts::new(&program, &Toy::ABI);
+    let facts = &Facts::new(&program, &Processor::ABI);
     let mut code: IndexVec<FuncId, _> = program.functions.iter().map(|_| None).collect();
-    Compiler::new(&Toy, Grammar::new(TILES), facts, settings(&program, regs, disabled)).compile(
+    Compiler::new(&Processor, Grammar::new(tiles(true)), facts, settings(&program, regs, disabled)).compile(
         program.functions.next_idx(),
         |made| {
             let (function, colours, layout) =
@@ -58,7 +59,7 @@ pub fn run(items: &str, regs: u8, disabled: &[&str], argument: i64) -> Result<i6
     simulator.registers[r(0).index()] = argument as u64;
     simulator.call(FuncId::new(0))?;
     assert_eq!(simulator.stack_pointer, stack_pointer);
-    Ok(simulator.registers[r(1).index()] as i64)
+    Ok(simulator.registers[r(0).index()] as i64)
 }
 
 impl Simulator<'_> {
@@ -92,7 +93,7 @@ impl Simulator<'_> {
                         assert_eq!(self.stack_pointer % 16, 0);
                         let callee = self.depart(at, call, inst)?.unwrap();
                         self.call(callee)?;
-                        let results = Toy::ABI.results.concat();
+                        let results = Processor::ABI.results.concat();
                         let spoilt = call.clobbers.iter().filter(|reg| !results.contains(reg));
                         spoilt.for_each(|reg| self.registers[reg.index()] = RUBBISH);
                     }
@@ -111,14 +112,14 @@ impl Simulator<'_> {
 
     fn depart(&mut self, at: (&Code, bool), call: &Call, inst: &Inst<Op>) -> Result<Option<FuncId>, Trap> {
         self.copy(at, departures(&call.registers, &inst.args, &at.0.colours, SPARES));
-        match (call.target, self.registers[Toy::ABI.reference.index()] as u32) {
+        match (call.target, self.registers[Processor::ABI.reference.index()] as u32) {
             (Target::Func(id), _) => Ok(Some(id)),
             (Target::Reference { first, count }, number) if number.wrapping_sub(first) < count => {
                 Ok(Some(self.facts.references().table[number as usize - 1]))
             }
             (Target::Reference { .. }, _) => Err(Trap::WrongSignature),
             (Target::Caller, _) => Ok(None),
-            (other, _) => unreachable!("the toy has no runtime for {other:?}"),
+            (other, _) => unreachable!("the machine has no runtime for {other:?}"),
         }
     }
 
