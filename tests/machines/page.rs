@@ -64,5 +64,6 @@ fn no_drawing_of_a_step_is_scaled() {
 fn phis_have_a_pane() {
     let page = kir().arg("explain").write_stdin("def f(x)\n  (if x then 1 else x * x) + 2;").succeeds();
     let (_, pane) = page.split_once("<section id=\"pane-phi\"").unwrap();
-    assert!(pane.split("</section>").next().unwrap().lines().any(|line| line.contains(" = phi [")));
+    let mut lines = pane.split("</section>").next().unwrap().split("<div ");
+    assert!(lines.any(|line| line.starts_with("data-line=\"2\"") && line.contains(" = phi [")));
 }

@@ -37,7 +37,7 @@ fn function<'a>(assembly: &'a str, name: &str) -> &'a str {
     assembly.split_once(&format!("\nk.{name}:")).unwrap().1.split_once(".cfi_endproc").unwrap().0
 }
 
-/// Each `$` line of a manual is followed by what it prints, for the file that the manual shows or one of ours.
+/// Each `$` line of the manual is followed by what it prints, for the file that the manual shows or one of ours.
 #[test]
 fn the_manual_shows_the_real_views() {
     let manual = std::fs::read_to_string(repo("docs/lecture.md")).unwrap();
@@ -45,7 +45,7 @@ fn the_manual_shows_the_real_views() {
     let folder = Folder::new();
     folder.write("mix.kal", blocks("```kal\n").next().unwrap());
     std::os::unix::fs::symlink(repo("examples"), folder.join("examples")).unwrap();
-    assert_eq!(blocks("```console\n$ ").count(), 9);
+    assert_eq!(blocks("```console\n$ ").count(), 10);
     for block in blocks("```console\n$ ") {
         let (line, shown) = block.split_once('\n').unwrap();
         let (name, arguments) = line.split_once(' ').unwrap();
@@ -151,8 +151,12 @@ fn no_instruction_inherits_the_line_of_what_lies_before_it() {
             "the library's variables take no name from ours"
         );
 
-        let (before, _) = assembly.split_once("\nkir.putc:").unwrap();
-        assert_eq!(located(&assembly)[located(before).len()].0, 0, "the runtime comes from no line");
+        let (before, _) = assembly.split_once("\nmain:").unwrap();
+        let runtime = &located(&assembly)[located(before).len()..];
+        assert!(
+            runtime.len() > 50 && runtime.iter().all(|&(line, _)| line == 0),
+            "the runtime comes from no line"
+        );
     }
     let liveness = view("x64", &repo("bench/arrays/matmul.kal"), "liveness", "");
     let rows = liveness.lines().filter(|row| row.contains(" = ") || row.contains("jump"));

@@ -17,6 +17,16 @@ enum Merges {
     Phis,
 }
 
+/// An edge into a block.
+#[derive(Clone)]
+struct Entrance<'a> {
+    /// The label of the block that it leaves, and also its place in the terminator if another from there brings
+    /// other values.
+    name: String,
+    edge: &'a Edge,
+    loc: Loc,
+}
+
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.show(Merges::Parameters))
@@ -59,19 +69,22 @@ impl Function {
         text
     }
 
-    /// The edges into each block, each with the name that a phi gives it. That is the label of the block that it
-    /// leaves, and also its place in the terminator if another from there brings other values.
-    fn entrances(&self, labels: &[Name]) -> IndexVec<BlockId, Vec<(String, &Edge)>> {
+    fn entrances(&self, labels: &[Name]) -> IndexVec<BlockId, Vec<Entrance<'_>>> {
         let mut entrances = self.block_table(Vec::new());
         for (block, label) in self.blocks.iter().zip(labels) {
+            let loc = block.terminator_loc;
             let mut edges: Vec<_> = block.terminator.edges().iter().zip(1..).collect();
             edges.sort_by_key(|(edge, _)| edge.target);
             for parallel in edges.chunk_by(|a, b| a.0.target == b.0.target) {
                 let (first, _) = parallel[0];
                 if parallel.iter().all(|&(edge, _)| edge == first) {
-                    entrances[first.target].push((label.to_string(), first));
+                    entrances[first.target].push(Entrance { name: label.to_string(), edge: first, loc });
                 } else {
-                    let numbered = |&(edge, place): &(_, usize)| (format!("{label}/{place}"), edge);
+                    let numbered = |&(edge, place): &(_, usize)| Entrance {
+                        name: format!("{label}/{place}"),
+                        edge,
+                        loc,
+                    };
                     entrances[first.target].extend(parallel.iter().map(numbered));
                 }
             }
@@ -119,19 +132,12 @@ impl Function {
                 true => writeln!(out, "{}:", labels[index])?,
                 false => writeln!(out, "{}({}):", labels[index], params(&block.params))?,
             }
-            if let Some(entrances) = entrances.as_ref().filter(|_| index > 0) {
-                // A phi comes from no line of its own, so it goes with the code that it leads to.
-                let loc = block.insts.first().map_or(block.terminator_loc, |inst| inst.loc);
+            if let Some(entrances @ [first, ..]) = entrances.as_ref().map(|all| &all[index][..]) {
                 for (place, &param) in block.params.iter().enumerate() {
-                    let choice =
-                        |(from, edge): &(String, &Edge)| format!("[{}, {from}]", operand(edge.args[place]));
-                    writeln!(
-                        out,
-                        "  %{} = phi {}{}",
-                        name(param),
-                        list(&entrances[index], choice),
-                        location(loc)
-                    )?;
+                    let choices =
+                        list(entrances, |way| format!("[{}, {}]", operand(way.edge.args[place]), way.name));
+                    // The first way in has the line of the loop or the choice that makes values merge.
+                    writeln!(out, "  %{} = phi {choices}{}", name(param), location(first.loc))?;
                 }
             }
             for inst in &block.insts {

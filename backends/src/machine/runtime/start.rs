@@ -56,11 +56,14 @@ impl<M: Encoding> Runtime<'_, M> {
     }
 
     /// It returns through [`Self::leave`], however the program ends.
-    pub fn main(&mut self, entry: FuncId, needs: &StackNeeds) -> Label {
+    pub fn main(&mut self, entry: FuncId, needs: &StackNeeds, is_debugged: bool) -> Label {
         let (main, [callers_stack]) =
             (self.asm.symbol("main", Linkage::Global), self.variables([Variable::CallersStack]));
         self.asm.begin_function(main, None, || "runs the entry point on a stack of its own".into());
-        self.asm.locate(self.facts.module.functions[entry].loc);
+        // It comes from no line, but a debugger that stops in `main` is to show the program.
+        if is_debugged {
+            self.asm.locate(self.facts.module.functions[entry].loc);
+        }
         self.asm.enter(Self::stack_of_main());
         self.asm.store(callers_stack, Value::Address(self.local(0)));
         self.asm.end_backtraces();

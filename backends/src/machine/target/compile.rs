@@ -108,7 +108,7 @@ pub fn write<M: Native>(
     for (id, function) in program.functions.iter_enumerated().filter(|_| has_exports) {
         function.c_symbol().into_iter().for_each(|name| runtime.export(id, name, clobbers[id]));
     }
-    let main = program.entry.map(|entry| runtime.main(entry, &needs));
+    let main = program.entry.map(|entry| runtime.main(entry, &needs, options.debug));
     runtime.routines();
     if layout.is_none() {
         runtime.array_data();
