@@ -45,7 +45,7 @@ fn the_manual_shows_the_real_views() {
     let folder = Folder::new();
     folder.write("mix.kal", blocks("```kal\n").next().unwrap());
     std::os::unix::fs::symlink(repo("examples"), folder.join("examples")).unwrap();
-    assert_eq!(blocks("```console\n$ ").count(), 10);
+    assert_eq!(blocks("```console\n$ ").count(), 9);
     for block in blocks("```console\n$ ") {
         let (line, shown) = block.split_once('\n').unwrap();
         let (name, arguments) = line.split_once(' ').unwrap();
@@ -157,6 +157,13 @@ fn no_instruction_inherits_the_line_of_what_lies_before_it() {
             runtime.len() > 50 && runtime.iter().all(|&(line, _)| line == 0),
             "the runtime comes from no line"
         );
+    }
+    let late_frame = folder.write("g.kal", "def g(n)\n  if n < 1 then 0\n  else g(n - 1) + 1;");
+    for target in MACHINES {
+        let assembly = view(target, &late_frame, "asm", "-O0");
+        let makings =
+            located(function(&assembly, "g")).into_iter().filter(|(_, text)| text.contains("make the frame"));
+        assert_eq!(makings.map(|(line, _)| line).collect::<Vec<_>>(), [1], "{assembly}");
     }
     let liveness = view("x64", &repo("bench/arrays/matmul.kal"), "liveness", "");
     let rows = liveness.lines().filter(|row| row.contains(" = ") || row.contains("jump"));

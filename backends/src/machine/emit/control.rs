@@ -61,10 +61,10 @@ impl<M: Encoding> Emitter<'_, M> {
         self.block = id;
         let (site, (label, ramp)) = (self.layout.sites[id], self.labels[id]);
         let Block { insts, source, .. } = &self.function.blocks[id];
-        // A ramp belongs to the code that it leads to, and not to what happens to lie before it. But a debugger
-        // would put that line's breakpoint there, and other ways into the block would miss it.
+        // The frame belongs to the function's own line, and not to what happens to lie before its ramp. But a
+        // debugger would seem to step back there.
         if site.ramp != Ramp::None && !self.context.debug {
-            self.asm.locate(insts[0].loc);
+            self.asm.locate(self.context.facts.module.functions[self.id].loc);
         }
         match site.ramp {
             Ramp::None => {}
