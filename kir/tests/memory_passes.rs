@@ -289,6 +289,7 @@ fn a_store_is_not_overwritten_by_the_next_round_at_another_index() {
 }
 
 /// Whether `forward` removes the load that ends `body`.
+/// An earlier load needs a name of its own, or it would take that of `%r`.
 fn forwards(body: &str) -> bool {
     let lines = after(&["forward"], &format!("{}\nreturn %r", body.replace("; ", "\n")));
     !lines.iter().any(|line| line.starts_with("%r = load"))
@@ -317,12 +318,12 @@ fn accesses_of_several_bytes_meet_wherever_their_bytes_do() {
 
 #[test]
 fn a_load_that_would_differ_from_the_last_access_stays() {
-    assert!(forwards("%1 = load @m[%x]; %r = load.u8 @m[%x]"));
-    assert!(!forwards("%1 = load @m[%x]; %r = load.i8 @m[%x]"));
+    assert!(forwards("%first = load @m[%x]; %r = load.u8 @m[%x]"));
+    assert!(!forwards("%first = load @m[%x]; %r = load.i8 @m[%x]"));
     assert!(!forwards("store @m[%x], %y; %r = load @m[%x]"));
     assert!(!forwards("store.f64 @m[%x], 1.0; %r = load.i64 @m[%x]"));
     // With -8 in `%x`, only the second traps.
-    assert!(!forwards("%1 = add %x, 8; %2 = load.i64 @m[%1]; %r = load.i64 @m[%x + 8]"));
+    assert!(!forwards("%1 = add %x, 8; %first = load.i64 @m[%1]; %r = load.i64 @m[%x + 8]"));
 }
 
 #[test]

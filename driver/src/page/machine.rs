@@ -13,6 +13,8 @@ use super::listing::note;
 
 /// The instructions or values that one pane shows of one function. A browser slows down on many more.
 const MAX_ROWS: usize = 600;
+/// The first round is worth more than the others, which mostly repeat it.
+const MAX_FIRST_ROWS: usize = 1500;
 
 pub fn dependences(regions: &[RegionSchedule]) -> String {
     each_region(regions, "dependences", dependences::draw)
@@ -28,7 +30,7 @@ pub fn liveness(rounds: &[Liveness]) -> String {
 }
 
 pub fn interference(rounds: &[Interference]) -> String {
-    each_round(rounds, "interference", |graph| graph.values.len() + graph.edges.len() / 8, interference::draw)
+    each_round(rounds, "interference", |graph| graph.values.len() + graph.edges.len() / 4, interference::draw)
 }
 
 pub fn colouring(rounds: &[Vec<Table>]) -> String {
@@ -65,9 +67,12 @@ fn as_many_as_fit<T>(
     let (mut html, mut total) = (String::new(), 0);
     for (index, item) in items.iter().enumerate() {
         total += rows(item);
-        if total > MAX_ROWS {
+        if total > if index == 0 { MAX_FIRST_ROWS } else { MAX_ROWS } {
             let what = if index == 0 { "This" } else { "The rest" };
-            return html + &note(format!("{what} is too large to draw. `kbackend --emit {kind}` writes it."));
+            return html
+                + &note(format!(
+                    "{what} is too large to draw. `kbackend --emit {kind}` writes it, and at -O0 functions are smaller."
+                ));
         }
         html += &draw(index, item);
     }
