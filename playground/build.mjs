@@ -27,7 +27,7 @@ writeFileSync(`${folder}/compiler.bin`, execFileSync("xz", ["-6e", "--check=crc3
 const instance = new WebAssembly.Instance(new WebAssembly.Module(compiler));
 const request = { name: "", level: 0, quiet: false, action: "kinds" };
 /** @type {{ target: string, kind: string }[]} */
-const kinds = exchange(instance, request, new Uint8Array()).head;
+const kinds = exchange(instance, request, Buffer.from("0;")).head;
 const downloads = kinds.map(({ target, kind }) => {
   const label = kinds.filter((other) => other.target === target).length > 1 ? `${target}: ${kind}` : target;
   return `<button type="button" data-target="${target}" data-kind="${kind}">${label}</button>`;

@@ -50,7 +50,7 @@ pub fn serve(Request { name, level, regs, quiet, action }: Request, file: &[u8])
     let options = Options { level, regs, cpu: Cpu::Baseline, ..Options::default() };
     let program = || checked(&source, source.compile(front.clone()));
     Ok(match action {
-        Action::Kinds => (registry::names().iter().flat_map(|name| kinds_of(name)).collect(), Vec::new()),
+        Action::Kinds => (kinds(&program()?, &options)?, Vec::new()),
         Action::Open => match source.language {
             Language::Json => (json!({ "suffix": "kir" }), program()?.to_string().into()),
             Language::Wasm => (json!({ "suffix": "wat" }), source.into_text(false)?.text.into()),
@@ -86,11 +86,17 @@ pub fn serve(Request { name, level, regs, quiet, action }: Request, file: &[u8])
     })
 }
 
-fn kinds_of(target: &str) -> impl Iterator<Item = Value> {
-    let kinds = registry::find(target).map(|found| found.description.emit).unwrap_or_default();
-    // Views have their panes, and a library needs other options of the front end.
-    let is_program = |kind: &String| !views::KINDS.contains(&kind.as_str()) && kind != "mjs";
-    kinds.into_iter().filter(is_program).map(move |kind| json!({ "target": target, "kind": kind }))
+/// Those that can be made of `program` with no outside tool. Views have their panes, and a library needs other
+/// options of the front end.
+fn kinds(program: &Program, options: &Options) -> Result<Value> {
+    let mut found = Vec::new();
+    for name in registry::names() {
+        let target = registry::find(&name)?;
+        let kinds = target.description.emit.iter().filter(|kind| !views::KINDS.contains(&kind.as_str()));
+        let made = kinds.filter(|kind| *kind != "mjs" && target.emit(program.clone(), options, kind).is_ok());
+        found.extend(made.map(|kind| json!({ "target": name, "kind": kind })));
+    }
+    Ok(found.into())
 }
 
 /// The program, or its first error.

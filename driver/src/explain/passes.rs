@@ -1,5 +1,7 @@
 //! The optimiser's panes: SSA, what each pass changed, and the result.
 
+use std::cell::LazyCell;
+
 use kir::Program;
 use kir::ir::FuncId;
 use kir::opt::{Form, PASSES, Pipeline, Step};
@@ -30,17 +32,32 @@ pub fn panes(
     level: u8,
     wanted: &Wanted,
 ) -> Vec<Pane> {
-    let about = "Each value is assigned once. Where paths merge, a block takes parameters.";
-    let ssa = wanted.pane("ssa", "SSA", about, || {
-        [code(snapshot(&Form::Ssa(Pipeline::at_level(0).run_to_ssa(program.clone(), None)), selection))]
-    });
+    let [ssa, phi] = ssa_panes(program, selection, wanted);
     let about = "Each pass that changed something, in order. ← and → on their buttons step through them.";
     let passes = wanted.pane("passes", "Passes", about, || changes(program.clone(), selection, level));
     let about = "What the optimiser makes of it, for every target alike.";
     let result = wanted.pane("optimised", "Optimised KIR", about, || {
         [code(snapshot(&Form::Registers(optimised.clone().into_module()), selection))]
     });
-    vec![ssa, passes, result]
+    vec![ssa, phi, passes, result]
+}
+
+fn ssa_panes(program: &Program, selection: &Selection, wanted: &Wanted) -> [Pane; 2] {
+    let ssa = LazyCell::new(|| Pipeline::at_level(0).run_to_shown_ssa(program.clone(), None));
+    let listing = |has_phis: bool| {
+        let outline = ssa.outline();
+        let functions = selection.functions(&outline).map(|id| {
+            let function = &ssa.functions[id];
+            line::located(&if has_phis { function.text_with_phis(&outline) } else { function.text(&outline) })
+        });
+        [Part::Code(Code { language: "kir", lines: line::joined(functions) })]
+    };
+    let parameters = "Each value is assigned once. Where paths merge, a block takes parameters.";
+    let phis = "The same as textbooks write it. A phi takes the value of the block that control came from.";
+    [
+        wanted.pane("ssa", "SSA", parameters, || listing(false)),
+        wanted.pane("phi", "SSA with phis", phis, || listing(true)),
+    ]
 }
 
 /// Optimises the program again, and notes what each pass changes.

@@ -15,7 +15,8 @@ use kir_runtime::wasm::THEME_CSS;
 const TEMPLATE: &str = include_str!("page.html");
 // `playground/build.mjs` takes these files too.
 const STYLE: &str = concat!(include_str!("page.css"), include_str!("machine.css"));
-const SCRIPT: &str = concat!(include_str!("address.js"), include_str!("colour.js"), include_str!("stages.js"));
+const SCRIPT: &str =
+    concat!(include_str!("address.js"), include_str!("colour.js"), include_str!("stages.js"));
 const ARROWHEAD: &str = include_str!("arrowhead.svg");
 
 const MAX_NAMES_LISTED: usize = 2000;
@@ -26,7 +27,9 @@ pub fn page(title: &str, level: u8, explanation: &Explanation) -> String {
         "machine" => crate::registry::OWN_MACHINE.into(),
         "level" => level.to_string(),
         "menus" => menus(explanation),
-        "notice" => explanation.omission.iter().map(|omission| notice(omission, "<code>--function</code>")).collect(),
+        "notice" => {
+            explanation.omission.iter().map(|omission| notice(omission, "<code>--function</code>")).collect()
+        }
         "sections" => [&explanation.source].into_iter().chain(panes(explanation)).map(section).collect(),
         "arrowhead" => ARROWHEAD.into(),
         "style" => [THEME_CSS, STYLE].concat(),
@@ -112,8 +115,11 @@ fn part(part: &Part) -> String {
             let drawing = match drawing {
                 Drawing::Graph(graph) => graph::draw(graph),
                 Drawing::Tiles(code) => listing::render(code),
+                Drawing::Dependences(regions) => machine::dependences(regions),
                 Drawing::Schedules(regions) => machine::schedules(regions),
+                Drawing::Liveness(rounds) => machine::liveness(rounds),
                 Drawing::Interference(rounds) => machine::interference(rounds),
+                Drawing::Colouring(rounds) => machine::colouring(rounds),
             };
             format!("<figure><h3>@{}</h3>{drawing}</figure>", text(function))
         }
