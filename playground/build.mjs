@@ -2,7 +2,15 @@
 // Usage: node playground/build.mjs COMPILER.wasm FOLDER
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+ 
+  writeFileSync,
+} from "node:fs";
 
 import { buildSync } from "esbuild";
 
@@ -19,11 +27,13 @@ const INPUTS = /** @type {Record<string, string>} */ ({ "ray_tracer.kal": "400 3
 const read = (path) => (existsSync(path) ? readFileSync(path, "utf8") : "");
 
 const [compilerPath, folder] = process.argv.slice(2);
-rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder, { recursive: true });
 
 const compiler = readFileSync(compilerPath);
-writeFileSync(`${folder}/compiler.bin`, execFileSync("xz", ["-6e", "--check=crc32"], { input: compiler, maxBuffer: Infinity }));
+writeFileSync(
+  `${folder}/compiler.bin`,
+  execFileSync("xz", ["-6e", "--check=crc32"], { input: compiler, maxBuffer: Infinity }),
+);
 const instance = new WebAssembly.Instance(new WebAssembly.Module(compiler));
 const request = { name: "", level: 0, quiet: false, action: "kinds" };
 /** @type {{ target: string, kind: string }[]} */
@@ -40,7 +50,13 @@ const parts = {
   downloads: downloads.join("\n"),
   console: joined(`${CONSOLE}/console.html`),
   arrowhead: joined(`${STAGES}/arrowhead.svg`),
-  style: joined(`${CONSOLE}/theme.css`, `${STAGES}/page.css`, `${STAGES}/machine.css`, `${CONSOLE}/console.css`, "playground/web/playground.css"),
+  style: joined(
+    `${CONSOLE}/theme.css`,
+    `${STAGES}/page.css`,
+    `${STAGES}/machine.css`,
+    `${CONSOLE}/console.css`,
+    "playground/web/playground.css",
+  ),
   script: joined(
     "runtime/wasm/host.js",
     "runtime/js/system.js",
@@ -48,10 +64,16 @@ const parts = {
     ...["address", "colour", "stages"].map((name) => `${STAGES}/${name}.js`),
   ),
 };
-writeFileSync(`${folder}/index.html`, joined("playground/web/index.html").replace(/{{(\w+)}}/g, (_, name) => parts[name]));
+writeFileSync(
+  `${folder}/index.html`,
+  joined("playground/web/index.html").replace(/{{(\w+)}}/g, (_, name) => parts[name]),
+);
 copyFileSync("playground/web/offline.js", `${folder}/offline.js`);
 
-const names = new Set([FIRST_EXAMPLE, ...readdirSync("examples").filter((name) => /\.(kal|kir|eir|wat)$/.test(name))]);
+const names = new Set([
+  FIRST_EXAMPLE,
+  ...readdirSync("examples").filter((name) => /\.(kal|kir|eir|wat)$/.test(name)),
+]);
 const examples = [...names].map((name) => ({
   name,
   text: read(`examples/${name}`),
@@ -67,6 +89,10 @@ const { metafile } = buildSync({
 });
 
 // Whoever hosts the folder passes on CodeMirror, whose licence asks for its notice.
-const packages = new Set(Object.keys(metafile.inputs).flatMap((path) => /^node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-const notices = [".", ...packages].map((path) => `${path.replace(/^\.$/, "KIR").replace("node_modules/", "")}\n\n${read(`${path}/LICENSE`)}`);
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const notices = [".", ...packages].map(
+  (path) => `${path.replace(/^\.$/, "KIR").replace("node_modules/", "")}\n\n${read(`${path}/LICENSE`)}`,
+);
 writeFileSync(`${folder}/licences.txt`, notices.join("\n\n"));

@@ -33,7 +33,11 @@ async function timed(page, type, end, act) {
           document.body.getBoundingClientRect();
           done((performance.now() - timeStamp) / 1000);
         });
-        observer.observe(document.body, { subtree: true, attributeFilter: ["aria-busy", "class"], attributes: true });
+        observer.observe(document.body, {
+          subtree: true,
+          attributeFilter: ["aria-busy", "class"],
+          attributes: true,
+        });
       };
       addEventListener(type, start, { once: true, capture: true });
     }),
@@ -53,8 +57,14 @@ async function typeInto(page, path) {
   const seconds = [];
   for (let count = 0; count < KEYS; count++) {
     const before = await text(page, "#pane-kir");
-    await page.evaluate(() => addEventListener("keydown", () => (document.body.ariaBusy = "true"), { once: true, capture: true }));
-    seconds.push(await timed(page, "keydown", "body[aria-busy=false]", () => page.keyboard.press(count % 2 ? "Backspace" : "7")));
+    await page.evaluate(() =>
+      addEventListener("keydown", () => (document.body.ariaBusy = "true"), { once: true, capture: true }),
+    );
+    seconds.push(
+      await timed(page, "keydown", "body[aria-busy=false]", () =>
+        page.keyboard.press(count % 2 ? "Backspace" : "7"),
+      ),
+    );
     assert.notEqual(await text(page, "#pane-kir"), before);
   }
   return median(seconds);
@@ -71,6 +81,7 @@ async function runIn(page, path) {
   return median(seconds);
 }
 
+/** @type {Page} */
 const page = await visit({ after() {} }, browser, server.url);
 const loading = (await page.evaluate(() => performance.now())) / 1000;
 await page.evaluate(() => navigator.serviceWorker.ready);
@@ -80,10 +91,16 @@ const sizes = {
   "Without compression": sent.reduce((sum, bytes) => sum + bytes.length, 0),
 };
 
-const every = await page.$$eval("nav [data-pane]", (buttons) => buttons.map((button) => button.getAttribute("data-pane")));
+const every = await page.$$eval("nav [data-pane]", (buttons) =>
+  buttons.map((button) => button.getAttribute("data-pane")),
+);
 /** @type {Record<string, number[]>} */
 const typing = {};
-for (const [name, hash] of [["the usual panes", "#"], ["KIR alone", "#show=kir"], [`all ${every.length} panes`, `#show=${every}`]]) {
+for (const [name, hash] of [
+  ["the usual panes", "#"],
+  ["KIR alone", "#show=kir"],
+  [`all ${every.length} panes`, `#show=${every}`],
+]) {
   await page.evaluate((hash) => (location.hash = hash), hash);
   await settled(page);
   typing[name] = [];

@@ -15,7 +15,9 @@ EXAMPLES = [("ray_tracer", "fibonacci"), ("sudoku", "sphere"), ("word_frequency"
 
 def in_browsers(setup: Setup) -> None:
     def joined(names: tuple[str, str]) -> Path:
-        return setup.write(f"{names[0]}.kal", "".join((ROOT / f"examples/{name}.kal").read_text() for name in names))
+        return setup.write(
+            f"{names[0]}.kal", "".join((ROOT / f"examples/{name}.kal").read_text() for name in names)
+        )
 
     typed, programs = [joined(names) for names in EXAMPLES], [*sources(), *sources("arrays")]
     plan = json.dumps({"typed": typed, "programs": programs, "rounds": setup.rounds}, default=str)
@@ -25,17 +27,27 @@ def in_browsers(setup: Setup) -> None:
         found[browser] = json.loads(run(["node", Path(__file__).with_name("in_playground.mjs"), plan]))
 
     sizes = found[BROWSERS[0]]["sizes"]
-    table("The playground's download", ["Server", "kB"], [[name, f"{size / 1000:,.0f}"] for name, size in sizes.items()])
+    table(
+        "The playground's download",
+        ["Server", "kB"],
+        [[name, f"{size / 1000:,.0f}"] for name, size in sizes.items()],
+    )
 
-    native = [race({"x64": Job([setup.bin / "kbackend", path, "--target", "x64"])}, setup.rounds)["x64"] for path in typed]
+    native = [
+        race({"x64": Job([setup.bin / "kbackend", path, "--target", "x64"])}, setup.rounds)["x64"]
+        for path in typed
+    ]
     rows = [["Lines", *(str(len(path.read_text().splitlines())) for path in typed)]]
     for browser in BROWSERS:
-        rows += [[f"{browser}, {name}", *map(ms, seconds)] for name, seconds in found[browser]["typing"].items()]
+        rows += [
+            [f"{browser}, {name}", *map(ms, seconds)] for name, seconds in found[browser]["typing"].items()
+        ]
     rows.append(["Native `kbackend --target x64`", *map(ms, native)])
     table("From a key to new panes, in ms", ["", *(path.stem for path in typed)], rows)
 
     results = [
-        race({"x64": Job(setup.kir("run", path))}, setup.rounds) | {name: found[name]["running"][index] for name in BROWSERS}
+        race({"x64": Job(setup.kir("run", path))}, setup.rounds)
+        | {name: found[name]["running"][index] for name in BROWSERS}
         for index, path in enumerate(programs)
     ]
     rows = [[name, ms(found[name]["loading"]), times(mean_ratio(results, name, "x64"))] for name in BROWSERS]

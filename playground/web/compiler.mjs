@@ -32,12 +32,16 @@ const workerUrl = URL.createObjectURL(new Blob([`(${serve})(${exchange})`], { ty
 /** The file is compressed already, since not every server does that, and gzip would leave it half as large again. */
 export async function loadModule() {
   if (location.protocol === "file:") {
-    throw new Error("a browser reads it only from a web server, such as `python3 -m http.server` in this folder");
+    throw new Error(
+      "a browser reads it only from a web server, such as `python3 -m http.server` in this folder",
+    );
   }
   const response = await fetch("compiler.bin");
   if (!response.ok || !response.body) throw new Error(`the server answered with status ${response.status}`);
   const code = new XzReadableStream(response.body);
-  return WebAssembly.compileStreaming(new Response(code, { headers: { "Content-Type": "application/wasm" } }));
+  return WebAssembly.compileStreaming(
+    new Response(code, { headers: { "Content-Type": "application/wasm" } }),
+  );
 }
 
 /** Takes one request at a time. A new one ends any that is under way, which then never answers. */

@@ -36,7 +36,10 @@ function supportOf(language) {
     }),
     { decorations: (plugin) => plugin.marks },
   );
-  return [colours, EditorState.languageData.of(() => [{ commentTokens: { line: language === "wat" ? ";;" : "#" } }])];
+  return [
+    colours,
+    EditorState.languageData.of(() => [{ commentTokens: { line: language === "wat" ? ";;" : "#" } }]),
+  ];
 }
 
 export class Editor {
@@ -91,7 +94,11 @@ export class Editor {
   goToLine(line) {
     const { doc } = this.view.state;
     if (line < 1 || line > doc.lines || line === this.line) return;
-    this.view.dispatch({ selection: { anchor: doc.line(line).from }, scrollIntoView: true, userEvent: "linked" });
+    this.view.dispatch({
+      selection: { anchor: doc.line(line).from },
+      scrollIntoView: true,
+      userEvent: "linked",
+    });
   }
 
   /**

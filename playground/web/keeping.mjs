@@ -13,7 +13,8 @@ const DRAFT = `draft of ${location.pathname}`;
 /** @param {Uint8Array} bytes */
 function base64Of(bytes) {
   let text = "";
-  for (let at = 0; at < bytes.length; at += 8192) text += String.fromCharCode(...bytes.subarray(at, at + 8192));
+  for (let at = 0; at < bytes.length; at += 8192)
+    text += String.fromCharCode(...bytes.subarray(at, at + 8192));
   return btoa(text);
 }
 
@@ -23,7 +24,8 @@ const jsonOf = (work) => JSON.stringify({ ...work, input: base64Of(work.input) }
 /** @type {(json: string) => Work} Anyone may have written it. */
 function workOf(json) {
   const { name, text, input, args, env } = JSON.parse(json);
-  if (![name, text, ...args, ...env].every((value) => typeof value === "string")) throw new Error("no program");
+  if (![name, text, ...args, ...env].every((value) => typeof value === "string"))
+    throw new Error("no program");
   return { name, text, input: bytesOfBase64(input), args: [...args], env: [...env] };
 }
 
@@ -46,7 +48,9 @@ async function unpack(packed) {
     },
   });
   const bytes = new Blob([bytesOfBase64(packed.replaceAll("-", "+").replaceAll("_", "/"))]).stream();
-  return workOf(await new Response(bytes.pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit)).text());
+  return workOf(
+    await new Response(bytes.pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit)).text(),
+  );
 }
 
 export class Keeper {

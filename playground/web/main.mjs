@@ -31,7 +31,10 @@ const module = loadModule().catch((failure) => {
 const [explainer, builder, converter] = [1, 2, 3].map(() => new Compiler(module));
 const address = new Address();
 const stages = new Stages(address, (key) => (key === "line" ? editor.goToLine(stages.line) : explain()));
-const editor = new Editor({ onEdit: edited, onMove: (line) => line !== stages.line && stages.chooseLine(line) });
+const editor = new Editor({
+  onEdit: edited,
+  onMove: (line) => line !== stages.line && stages.chooseLine(line),
+});
 const terminal = openConsole(() => {
   const [given, text] = [request(), file()];
   /** @type {Build} */
@@ -75,7 +78,8 @@ function edited() {
   );
 }
 
-const keep = () => keeper.keep().catch(() => say("This program is too large to last through a reload. Download it."));
+const keep = () =>
+  keeper.keep().catch(() => say("This program is too large to last through a reload. Download it."));
 
 async function explain() {
   const asked = ++version;
@@ -85,7 +89,9 @@ async function explain() {
   if (wait > 0) return void (impatience = setTimeout(explain, wait));
 
   const startedAt = (askedAt = performance.now());
-  const functions = field("functions").value.split(/[\s,]+/).filter(Boolean);
+  const functions = field("functions")
+    .value.split(/[\s,]+/)
+    .filter(Boolean);
   const action = { explain: { panes: stages.shown, functions } };
   const { head } = await explainer.ask({ ...request(), action }, file()).catch(({ message }) => ({
     head: { diagnostics: [], problem: message },
@@ -127,12 +133,19 @@ async function replace(work) {
 }
 
 /** @type {(example: typeof EXAMPLES[0]) => Work} */
-const workOf = ({ name, text, input }) => ({ name, text, input: new TextEncoder().encode(input), args: [], env: [] });
+const workOf = ({ name, text, input }) => ({
+  name,
+  text,
+  input: new TextEncoder().encode(input),
+  args: [],
+  env: [],
+});
 
 /** @param {File | undefined} chosen */
 async function open(chosen) {
   if (!chosen) return;
-  const refuse = () => say(`${chosen.name} is over the playground's limit of ${MAX_FILE_BYTES >> 20} MiB of text.`);
+  const refuse = () =>
+    say(`${chosen.name} is over the playground's limit of ${MAX_FILE_BYTES >> 20} MiB of text.`);
   if (chosen.size > MAX_FILE_BYTES) return refuse();
   say(`Opening ${chosen.name}…`);
   const bytes = new Uint8Array(await chosen.arrayBuffer());

@@ -5,7 +5,9 @@
 /** @typedef {Event & { request: Request, waitUntil(done: Promise<unknown>): void, respondWith(answer: Promise<Response>): void }} WorkerEvent */
 
 {
-  const FILES = ["./", "index.html", "playground.js", "compiler.bin"].map((name) => new URL(name, location.href).href);
+  const FILES = ["./", "index.html", "playground.js", "compiler.bin"].map(
+    (name) => new URL(name, location.href).href,
+  );
   const copies = () => caches.open(location.href);
 
   /** @type {(type: string, listener: (event: WorkerEvent) => void) => void} */

@@ -43,8 +43,10 @@ export function showPanes({ menus, notice, order, panes }) {
   let previous;
   for (const name of order) {
     const id = `pane-${name}`;
-    const pane = document.getElementById(id) ?? Object.assign(document.createElement("section"), { id, hidden: true });
-    if (!pane.isConnected) element("panes").insertBefore(pane, previous ? previous.nextSibling : element("panes").firstChild);
+    const pane =
+      document.getElementById(id) ?? Object.assign(document.createElement("section"), { id, hidden: true });
+    if (!pane.isConnected)
+      element("panes").insertBefore(pane, previous ? previous.nextSibling : element("panes").firstChild);
     if (name in panes) refill(pane, panes[name]);
     previous = pane;
   }

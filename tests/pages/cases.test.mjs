@@ -26,12 +26,16 @@ const savedOutput = (page) =>
     let bytes = new Uint8Array();
     window.saveFile = (_, content) => (bytes = content);
     document.querySelector("#save-output").click();
-    return [...new Uint8Array(await crypto.subtle.digest("SHA-1", bytes))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    return [...new Uint8Array(await crypto.subtle.digest("SHA-1", bytes))]
+      .map((byte) => byte.toString(16).padStart(2, "0"))
+      .join("");
   });
 
 test("the cases", async (test) => {
   const page = await visit(test, browser, `${server.url}#show=kir`);
-  const names = readdirSync(FOLDER, { recursive: true }).filter((name) => /\.(kal|kir|eir|wat|wasm)$/.test(name));
+  const names = readdirSync(FOLDER, { recursive: true }).filter((name) =>
+    /\.(kal|kir|eir|wat|wasm)$/.test(name),
+  );
   for (const path of names.sort().map((name) => resolve(FOLDER, name))) {
     await test.test(path, async (test) => {
       if (existsSync(beside(path, "dir"))) return test.skip("it needs files");
@@ -44,7 +48,8 @@ test("the cases", async (test) => {
       await page.$eval("#env", (box, lines) => (box.value = lines.join("\n")), env);
       const [, status] = await run(page);
       if (/cannot call the foreign extern/.test(status)) return test.skip("it needs a foreign extern");
-      if (/^import "/m.test(readFileSync(path, "latin1")) && /import/.test(await text(page, "#problems"))) return test.skip("it needs files");
+      if (/^import "/m.test(readFileSync(path, "latin1")) && /import/.test(await text(page, "#problems")))
+        return test.skip("it needs files");
 
       const flags = [...env.map((variable) => `--env=${variable}`), "--", ...args];
       const options = { cwd: dirname(path), stdio: [openSync(input), "pipe", "pipe"], maxBuffer: Infinity };

@@ -3,7 +3,20 @@
 import assert from "node:assert/strict";
 import test, { after } from "node:test";
 
-import { PHONE, boxOf, command, inEveryGuise, launch, open, tabTo, text, texts, toggle, urlOf, write } from "./support.mjs";
+import {
+  PHONE,
+  boxOf,
+  command,
+  inEveryGuise,
+  launch,
+  open,
+  tabTo,
+  text,
+  texts,
+  toggle,
+  urlOf,
+  write,
+} from "./support.mjs";
 
 const PROGRAM = `# </script><img src=x onerror=alert(1)> {{script}} &amp;
 def half(x) x * 0.5;
@@ -20,7 +33,8 @@ after(() => browser.close());
 const explain = (...args) => urlOf(command("kir", "explain", ...args));
 const mandelbrot = explain("examples/mandelbrot.kal", "--regs", "3");
 
-const chosen = (page) => page.$$eval("#pane-source .chosen", (lines) => lines.map((line) => line.dataset.line).join());
+const chosen = (page) =>
+  page.$$eval("#pane-source .chosen", (lines) => lines.map((line) => line.dataset.line).join());
 const pass = (page) => page.$eval("article:not([hidden])", (article) => article.dataset.pass);
 const showAll = (page) =>
   page.evaluate(async () => {
@@ -31,7 +45,12 @@ const showAll = (page) =>
   });
 
 function assertWithin(inner, outer) {
-  const sides = [inner.left - outer.left, inner.top - outer.top, outer.right - inner.right, outer.bottom - inner.bottom];
+  const sides = [
+    inner.left - outer.left,
+    inner.top - outer.top,
+    outer.right - inner.right,
+    outer.bottom - inner.bottom,
+  ];
   assert.ok(Math.min(...sides) > -1, JSON.stringify({ inner, outer }));
 }
 
@@ -40,11 +59,21 @@ test("every stage is linked to the source, and the user's text stays text", asyn
   const panes = await showAll(page);
   assert.deepEqual(await texts(page, "#pane-source .code > div"), PROGRAM.trimEnd().split("\n"));
   assert.match(await text(page, "h1"), /<b>\.kal/);
-  assert.equal(await page.evaluate(() => document.images.length + performance.getEntriesByType("resource").length), 0);
+  assert.equal(
+    await page.evaluate(() => document.images.length + performance.getEntriesByType("resource").length),
+    0,
+  );
 
   await page.click("#pane-source [data-line='2']");
   const multiplying = ["kir", "ssa", "optimised", "cfg", "arm64", "tiles", "tiles-arm64", "llvm"];
-  const linked = { tokens: "0.5", tree: "binary *", x64: "mulsd", wasm: "f64.mul", lua: "* 0.5", schedule: "mul" };
+  const linked = {
+    tokens: "0.5",
+    tree: "binary *",
+    x64: "mulsd",
+    wasm: "f64.mul",
+    lua: "* 0.5",
+    schedule: "mul",
+  };
   for (const [pane, words] of [...Object.entries(linked), ...multiplying.map((pane) => [pane, "fmul"])]) {
     const marked = await text(page, `#pane-${pane} .chosen`);
     assert.ok(marked.includes(words) && !marked.includes("add"), `${pane}: ${marked}`);
@@ -63,7 +92,11 @@ test("every stage is linked to the source, and the user's text stays text", asyn
 });
 
 test("the address brings a view back", async (test) => {
-  const page = await open(test, browser, `${explain("tests/cases/eir/sortlines.eir")}#show=ssa,passes&pass=1.5`);
+  const page = await open(
+    test,
+    browser,
+    `${explain("tests/cases/eir/sortlines.eir")}#show=ssa,passes&pass=1.5`,
+  );
   assert.equal((await texts(page, "section:not([hidden])")).length, 3);
   assert.equal(await pass(page), await text(page, ".steps button:nth-child(2)"));
   await page.$eval("#pane-ssa [data-line]", (line) => line.click());
@@ -81,7 +114,13 @@ test("the keyboard chooses panes, lines and passes, and scrolls a pane", async (
   await page.keyboard.press("Space");
   await page.keyboard.press("Escape");
   await tabTo(page, "#pane-source .body");
-  for (const [key, line] of [["ArrowDown", "1"], ["ArrowDown", "2"], ["Enter", ""], ["Space", "1"], ["Escape", ""]]) {
+  for (const [key, line] of [
+    ["ArrowDown", "1"],
+    ["ArrowDown", "2"],
+    ["Enter", ""],
+    ["Space", "1"],
+    ["Escape", ""],
+  ]) {
     await page.keyboard.press(key);
     assert.equal(await chosen(page), line);
   }
@@ -131,21 +170,29 @@ test("pointing at a value marks it in every pane", async (test) => {
   const page = await open(test, browser, `${mandelbrot}#show=kir,schedule,interference,x64&line=6`);
   const value = await page.waitForSelector("#pane-kir .value::-p-text(%cy)");
   await value.hover();
-  for (const pane of ["kir", "schedule", "interference", "x64"]) assert.ok(await page.$(`#pane-${pane} .same`), pane);
+  for (const pane of ["kir", "schedule", "interference", "x64"])
+    assert.ok(await page.$(`#pane-${pane} .same`), pane);
 });
 
 test("it is usable", (test) =>
-  inEveryGuise(test, browser, `${explain(write("small.kal", PROGRAM), "--regs", "3")}#show=passes,cfg,interference,x64&line=4`, async (page, viewport) => {
-    const heights = await page.$$eval("section:not([hidden]) svg text", (labels) =>
-      labels.map((label) => parseFloat(getComputedStyle(label).fontSize) * label.getScreenCTM().a),
-    );
-    assert.ok(heights.length > 0 && Math.min(...heights) >= 10, `${Math.min(...heights)} px`);
-    if (viewport !== PHONE) return;
-    const widths = await page.$$eval("section:not([hidden])", (panes) => panes.map((pane) => pane.offsetWidth));
-    assert.ok(Math.max(...widths) <= PHONE.width);
-    assert.ok((await boxOf(page, ".bar")).height < 160);
-    await page.evaluate(() => scrollTo(0, 400));
-    assert.ok((await boxOf(page, ".bar")).bottom < 0);
-    await page.evaluate(() => scrollTo(0, 0));
-    await page.click(".menu:has([data-pane=lua]) > summary");
-  }));
+  inEveryGuise(
+    test,
+    browser,
+    `${explain(write("small.kal", PROGRAM), "--regs", "3")}#show=passes,cfg,interference,x64&line=4`,
+    async (page, viewport) => {
+      const heights = await page.$$eval("section:not([hidden]) svg text", (labels) =>
+        labels.map((label) => parseFloat(getComputedStyle(label).fontSize) * label.getScreenCTM().a),
+      );
+      assert.ok(heights.length > 0 && Math.min(...heights) >= 10, `${Math.min(...heights)} px`);
+      if (viewport !== PHONE) return;
+      const widths = await page.$$eval("section:not([hidden])", (panes) =>
+        panes.map((pane) => pane.offsetWidth),
+      );
+      assert.ok(Math.max(...widths) <= PHONE.width);
+      assert.ok((await boxOf(page, ".bar")).height < 160);
+      await page.evaluate(() => scrollTo(0, 400));
+      assert.ok((await boxOf(page, ".bar")).bottom < 0);
+      await page.evaluate(() => scrollTo(0, 0));
+      await page.click(".menu:has([data-pane=lua]) > summary");
+    },
+  ));

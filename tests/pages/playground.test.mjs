@@ -9,7 +9,25 @@ import test, { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { SITE, drop, settled, source, type, visit } from "./playing.mjs";
-import { command, inEveryGuise, launch, open, outcome, pathOf, press, run, scratch, serve, tabTo, text, texts, toggle, urlOf, waitForText, write } from "./support.mjs";
+import {
+  command,
+  inEveryGuise,
+  launch,
+  open,
+  outcome,
+  pathOf,
+  press,
+  run,
+  scratch,
+  serve,
+  tabTo,
+  text,
+  texts,
+  toggle,
+  urlOf,
+  waitForText,
+  write,
+} from "./support.mjs";
 
 const [browser, server] = [await launch({ downloads: scratch }), await serve(SITE)];
 after(() => browser.close());
@@ -27,7 +45,13 @@ test("the panes follow the typing, and are linked to the editor both ways", asyn
   for (const pane of ["wasm", "lua", "schedule"]) await toggle(page, pane);
   await settled(page);
   await page.click(".cm-line:nth-child(2)");
-  for (const [pane, words] of Object.entries({ kir: /fmul %x, 1.25/, x64: /mulsd/, wasm: /f64.mul/, lua: /1.25/, schedule: /mul/ })) {
+  for (const [pane, words] of Object.entries({
+    kir: /fmul %x, 1.25/,
+    x64: /mulsd/,
+    wasm: /f64.mul/,
+    lua: /1.25/,
+    schedule: /mul/,
+  })) {
     assert.match(await text(page, `#pane-${pane} .chosen`), words);
   }
   await page.click("#pane-kir [data-line='3']");
@@ -36,15 +60,27 @@ test("the panes follow the typing, and are linked to the editor both ways", asyn
 });
 
 test("it has every pane of `kir explain` but LLVM's, with the same text", async (test) => {
-  const path = write("same.kal", "def f(n) if n < 2 then n else f(n - 1) * 3;\nvar a[4];\na[getchard()] = f(getchard());\n");
+  const path = write(
+    "same.kal",
+    "def f(n) if n < 2 then n else f(n - 1) * 3;\nvar a[4];\na[getchard()] = f(getchard());\n",
+  );
   const flags = ["--cpu", "baseline", "--regs", "3", "-O1"];
-  const explained = await open(test, browser, urlOf(execFileSync(pathOf("kir"), ["explain", "same.kal", ...flags], { cwd: scratch, maxBuffer: Infinity })));
-  const ids = (await explained.$$eval("nav [data-pane]", (buttons) => buttons.map((button) => button.dataset.pane))).filter((id) => !id.includes("llvm"));
+  const explained = await open(
+    test,
+    browser,
+    urlOf(
+      execFileSync(pathOf("kir"), ["explain", "same.kal", ...flags], { cwd: scratch, maxBuffer: Infinity }),
+    ),
+  );
+  const ids = (
+    await explained.$$eval("nav [data-pane]", (buttons) => buttons.map((button) => button.dataset.pane))
+  ).filter((id) => !id.includes("llvm"));
   const expected = await Promise.all(ids.map((id) => text(explained, `#pane-${id} .body [data-line]`)));
   const page = await start(test, `#show=${ids}&regs=3&level=1`);
   await drop(page, "same.kal", readFileSync(path));
   assert.ok(ids.length > 25);
-  for (const [index, id] of ids.entries()) assert.equal(await text(page, `#pane-${id} .body [data-line]`), expected[index], id);
+  for (const [index, id] of ids.entries())
+    assert.equal(await text(page, `#pane-${id} .body [data-line]`), expected[index], id);
 });
 
 test("an error is placed as it is typed, also after wide characters", async (test) => {
@@ -88,7 +124,8 @@ test("a dropped module runs, a broken one says so, and a program gets its argume
   assert.match(await text(page, "#notice"), /cut.wasm is not a whole module/);
   assert.match(await source(page), /^\(module/);
 
-  const echo = "kir 2\nentry @f\narray @m: [u8; 9]\nfunc @f() {\n%n = host arg(1, @m[0], 9)\nhost write(1, @m[0], %n)\n%n = host env(0, @m[0], 9)\nhost write(2, @m[0], %n)\nexit 3\n}\n";
+  const echo =
+    "kir 2\nentry @f\narray @m: [u8; 9]\nfunc @f() {\n%n = host arg(1, @m[0], 9)\nhost write(1, @m[0], %n)\n%n = host env(0, @m[0], 9)\nhost write(2, @m[0], %n)\nexit 3\n}\n";
   await drop(page, "echo.kir", Buffer.from(`\ufeff${echo.replaceAll("\n", "\r\n")}`, "utf16le"));
   await page.click("#inputs summary");
   await page.type("#args", "a\nb c");
@@ -98,12 +135,19 @@ test("a dropped module runs, a broken one says so, and a program gets its argume
 
 test("a download is what `kbackend` writes", async (test) => {
   const page = await start(test);
-  const kinds = await page.$$eval("[data-target]", (buttons) => buttons.map(({ dataset }) => [dataset.target, dataset.kind]));
-  for (const target of ["c", "lua", "js", "python", "go", "java", "wasm", "x64", "arm64"]) assert.ok(kinds.some(([known]) => known === target));
+  const kinds = await page.$$eval("[data-target]", (buttons) =>
+    buttons.map(({ dataset }) => [dataset.target, dataset.kind]),
+  );
+  for (const target of ["c", "lua", "js", "python", "go", "java", "wasm", "x64", "arm64"])
+    assert.ok(kinds.some(([known]) => known === target));
   for (const [target, kind] of kinds.filter(([target]) => target !== "arm64")) {
     await choose(page, "File", `[data-target="${target}"][data-kind="${kind}"]`);
     const saved = join(scratch, `mandelbrot.${{ asm: "s", obj: "o" }[kind] ?? kind}`);
-    const expected = execFileSync(pathOf("kbackend"), ["mandelbrot.kal", "--target", target, "--emit", kind, "--cpu", "baseline"], { cwd: "examples" });
+    const expected = execFileSync(
+      pathOf("kbackend"),
+      ["mandelbrot.kal", "--target", target, "--emit", kind, "--cpu", "baseline"],
+      { cwd: "examples" },
+    );
     const isThere = () => existsSync(saved) && readFileSync(saved).equals(expected);
     for (let tries = 0; tries < 300 && !isThere(); tries++) await setTimeout(100);
     assert.ok(isThere(), `${saved} among ${readdirSync(scratch)}: ${await text(page, "#notice")}`);
@@ -123,7 +167,8 @@ test("an endless loop leaves the editor and the panes alive", async (test) => {
 });
 
 test("a link shares the program, a reload loses nothing, and text stays text", async (test) => {
-  const program = 'println("</script><img src=x onerror=alert(1)> é &amp; %2C {{script}}"); putchard(getchard())';
+  const program =
+    'println("</script><img src=x onerror=alert(1)> é &amp; %2C {{script}}"); putchard(getchard())';
   const page = await start(test);
   await drop(page, "<img src=x>.kal", program);
   await page.click("#inputs summary");
@@ -155,7 +200,13 @@ test("a link shares the program, a reload loses nothing, and text stays text", a
 
 test("a program too large for a link lasts through a reload, and a bad link says what is wrong", async (test) => {
   const page = await start(test);
-  await drop(page, "large.kal", `77;\n${randomBytes(600_000).toString("base64").replace(/.{1,100}/g, "# $&\n")}`);
+  await drop(
+    page,
+    "large.kal",
+    `77;\n${randomBytes(600_000)
+      .toString("base64")
+      .replace(/.{1,100}/g, "# $&\n")}`,
+  );
   await choose(page, "File", "#share");
   await waitForText(page, "#notice", "too large for a link");
   for (let reloads = 0; reloads < 2; reloads++) {
@@ -164,8 +215,14 @@ test("a program too large for a link lasts through a reload, and a bad link says
     await settled(page);
     assert.equal((await run(page))[0], "Evaluated to 77.000000\n");
   }
-  assert.match(await text(await visit(test, browser, await page.evaluate(() => location.href)), "#notice"), /too large/);
-  assert.match(await text(await start(test, "#program=eJyrVspLzE1V&level=9&regs=x&line=-1"), "#notice"), /damaged/);
+  assert.match(
+    await text(await visit(test, browser, await page.evaluate(() => location.href)), "#notice"),
+    /too large/,
+  );
+  assert.match(
+    await text(await start(test, "#program=eJyrVspLzE1V&level=9&regs=x&line=-1"), "#notice"),
+    /damaged/,
+  );
 });
 
 test("it works with the server gone", async (test) => {

@@ -1,3 +1,4 @@
+// @ts-nocheck Tests have no type annotations, and the benchmark that imports this would bring it under the checker.
 // What a visitor does in the playground.
 
 import { open, press } from "./support.mjs";
@@ -12,7 +13,8 @@ export async function visit(test, browser, url, viewport) {
   return page;
 }
 
-export const source = (page) => page.$$eval(".cm-line", (lines) => lines.map((line) => line.textContent).join("\n"));
+export const source = (page) =>
+  page.$$eval(".cm-line", (lines) => lines.map((line) => line.textContent).join("\n"));
 
 /** Types `text` over the program. */
 export async function type(page, text) {
@@ -27,7 +29,9 @@ export async function drop(page, name, bytes) {
     (name, base64) => {
       const dataTransfer = new DataTransfer();
       dataTransfer.items.add(new File([window.bytesOfBase64(base64)], name));
-      const event = Object.defineProperty(new Event("drop", { bubbles: true }), "dataTransfer", { value: dataTransfer });
+      const event = Object.defineProperty(new Event("drop", { bubbles: true }), "dataTransfer", {
+        value: dataTransfer,
+      });
       document.querySelector(".cm-content").dispatchEvent(event);
     },
     name,

@@ -4,13 +4,29 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import test, { after } from "node:test";
 
-import { boxOf, command, inEveryGuise, launch, open, outcome, press, run, tabTo, text, urlOf, waitForText, write } from "./support.mjs";
+import {
+  boxOf,
+  command,
+  inEveryGuise,
+  launch,
+  open,
+  outcome,
+  press,
+  run,
+  tabTo,
+  text,
+  urlOf,
+  waitForText,
+  write,
+} from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
 
-const urlFor = (path, ...flags) => urlOf(command("kbackend", path, "--target", "wasm", "--emit", "html", ...flags));
-const pageOf = (test, source, ...flags) => open(test, browser, urlFor(write("program.kal", source), ...flags));
+const urlFor = (path, ...flags) =>
+  urlOf(command("kbackend", path, "--target", "wasm", "--emit", "html", ...flags));
+const pageOf = (test, source, ...flags) =>
+  open(test, browser, urlFor(write("program.kal", source), ...flags));
 const read = (path) => readFileSync(path, "utf8");
 const setInput = (page, input) => page.$eval("#input", (box, input) => (box.value = input), input);
 
@@ -24,7 +40,10 @@ test("it sorts what is typed, with the keyboard alone", async (test) => {
   await setInput(page, read("tests/cases/eir/sortlines.in"));
   assert.equal((await run(page))[0], read("tests/cases/eir/sortlines.out"));
   const fetched = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
-  assert.deepEqual(fetched.filter((name) => !name.startsWith("blob:")), []);
+  assert.deepEqual(
+    fetched.filter((name) => !name.startsWith("blob:")),
+    [],
+  );
 });
 
 test("a trap and a name stay text", async (test) => {
@@ -48,7 +67,10 @@ test("calls nest as deep as on the native targets", async (test) => {
   const wide = `def sum(n ${names.join(" ")}) if n < 1 then 0 else sum(n - 1, ${[...names.slice(1), "n"]}) + ${names.join(" + ")};
     sum(100000, ${names.map((_, index) => index)});`;
   const narrow = "def sum(n) if n < 1 then 0 else n + sum(n - 1); printd(7); sum(1000000);";
-  for (const [source, level] of [[narrow, "-O0"], [wide, "-O2"]]) {
+  for (const [source, level] of [
+    [narrow, "-O0"],
+    [wide, "-O2"],
+  ]) {
     const expected = String(command("kir", "run", write("deep.kal", source)));
     assert.deepEqual(await run(await pageOf(test, source, level)), [expected, "Exited with status 0"]);
   }
@@ -84,12 +106,16 @@ test("a flood on one line can be stopped, and is never laid out whole", async (t
   assert.equal(await text(page, "#status"), "Running…");
   await page.click("#stop");
   assert.equal((await outcome(page))[1], "Stopped");
-  const lengths = await page.$$eval("#output > div", (pieces) => pieces.map((piece) => piece.textContent.length));
+  const lengths = await page.$$eval("#output > div", (pieces) =>
+    pieces.map((piece) => piece.textContent.length),
+  );
   assert.ok(lengths.length > 1 && Math.max(...lengths) <= 4000);
 });
 
 test("an image is shown, in each of Netpbm's formats and as SVG", async (test) => {
-  const copier = urlFor(write("copy.kal", "var c = getchard(); while c >= 0 { putchard(c); c = getchard() }"));
+  const copier = urlFor(
+    write("copy.kal", "var c = getchard(); while c >= 0 { putchard(c); c = getchard() }"),
+  );
   const page = await open(test, browser, copier);
   const show = async (image) => {
     await (await page.$("#input-file")).uploadFile(write("image", Buffer.from(image, "latin1")));
@@ -106,7 +132,10 @@ test("an image is shown, in each of Netpbm's formats and as SVG", async (test) =
     ["P6 1 2 255\n\xff\x00\x00\x00\x00\xff", redBlue],
   ]) {
     assert.equal(await show(image), "Evaluated to 0.000000\n");
-    assert.equal(await page.$eval("canvas", (canvas) => String(canvas.getContext("2d").getImageData(0, 0, 1, 2).data)), pixels);
+    assert.equal(
+      await page.$eval("canvas", (canvas) => String(canvas.getContext("2d").getImageData(0, 0, 1, 2).data)),
+      pixels,
+    );
   }
   await show(`<svg xmlns="http://www.w3.org/2000/svg" width="7" height="5"><script>throw 1</script></svg>`);
   assert.equal(await (await page.waitForSelector("#picture img")).evaluate((image) => image.naturalWidth), 7);

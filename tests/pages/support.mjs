@@ -1,3 +1,4 @@
+// @ts-nocheck Tests have no type annotations, and the benchmark that imports this would bring it under the checker.
 // A real browser and a web server for the tests of the pages, and for the playground's benchmark.
 // BROWSER is `chromium` or `firefox`, and BIN is the folder with the commands.
 
@@ -20,7 +21,9 @@ const PATIENCE = Number(process.env.PATIENCE ?? 120_000);
 const TYPES = { ".html": "text/html", ".js": "text/javascript" };
 
 function executable(...names) {
-  const paths = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => resolve(folder, name)));
+  const paths = names.flatMap((name) =>
+    process.env.PATH.split(delimiter).map((folder) => resolve(folder, name)),
+  );
   return paths.find(existsSync) ?? assert.fail(`${names[0]} is not on PATH`);
 }
 
@@ -69,7 +72,9 @@ export async function serve(folder) {
     const name = /^\/below\/([\w.]*)$/.exec(request.url)?.[1].replace(/^$/, "index.html");
     if (!name || !existsSync(join(folder, name))) return response.writeHead(404).end();
     sent.set(name, readFileSync(join(folder, name)));
-    response.writeHead(200, { "Content-Type": TYPES[extname(name)] ?? "application/octet-stream" }).end(sent.get(name));
+    response
+      .writeHead(200, { "Content-Type": TYPES[extname(name)] ?? "application/octet-stream" })
+      .end(sent.get(name));
   });
   await new Promise((done) => server.listen(0, "127.0.0.1", done));
   const close = () => server.close().closeAllConnections();
@@ -85,18 +90,22 @@ export function write(name, content) {
 }
 
 export const pathOf = (name) => resolve(process.env.BIN ?? "target/release", name);
-export const command = (name, ...args) => execFileSync(pathOf(name), args, { maxBuffer: Infinity, stdio: "pipe" });
+export const command = (name, ...args) =>
+  execFileSync(pathOf(name), args, { maxBuffer: Infinity, stdio: "pipe" });
 
 let pageCount = 0;
 export const urlOf = (html) => `file://${write(`page${++pageCount}.html`, html)}`;
 
-export const texts = (page, selector) => page.$$eval(selector, (found) => found.map((one) => one.textContent));
+export const texts = (page, selector) =>
+  page.$$eval(selector, (found) => found.map((one) => one.textContent));
 export const text = async (page, selector) => (await texts(page, selector)).join("\n");
-export const boxOf = (page, selector) => page.$eval(selector, (found) => found.getBoundingClientRect().toJSON());
+export const boxOf = (page, selector) =>
+  page.$eval(selector, (found) => found.getBoundingClientRect().toJSON());
 
 export const waitForText = (page, selector, wanted) =>
   page.waitForFunction(
-    (selector, wanted) => [...document.querySelectorAll(selector)].some((one) => one.textContent.includes(wanted)),
+    (selector, wanted) =>
+      [...document.querySelectorAll(selector)].some((one) => one.textContent.includes(wanted)),
     {},
     selector,
     wanted,
@@ -137,10 +146,15 @@ export async function run(page) {
 
 /** Nothing is wider than the window, and axe finds no fault by WCAG 2.2 AA, which includes contrast and size. */
 export async function assertUsable(page) {
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0);
+  assert.equal(
+    await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth),
+    0,
+  );
   await page.evaluate(axe.source);
   const faults = await page.evaluate(async () => {
-    const { violations } = await window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"] });
+    const { violations } = await window.axe.run({
+      runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
+    });
     return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}: ${nodes[0].failureSummary}`);
   });
   assert.deepEqual(faults, []);
@@ -150,11 +164,16 @@ export async function assertUsable(page) {
 export async function inEveryGuise(test, browser, url, check) {
   const dark = await launch({ isDark: true });
   try {
-    for (const [scheme, engine] of [["light", browser], ["dark", dark]]) {
+    for (const [scheme, engine] of [
+      ["light", browser],
+      ["dark", dark],
+    ]) {
       for (const viewport of [LAPTOP, PHONE]) {
         await test.test(`${scheme}, ${viewport.width} px`, async (test) => {
           const page = await open(test, engine, url, viewport);
-          assert.ok(await page.evaluate((scheme) => matchMedia(`(prefers-color-scheme: ${scheme})`).matches, scheme));
+          assert.ok(
+            await page.evaluate((scheme) => matchMedia(`(prefers-color-scheme: ${scheme})`).matches, scheme),
+          );
           await check(page, viewport);
           await assertUsable(page);
         });

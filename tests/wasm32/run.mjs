@@ -66,7 +66,8 @@ for (const path of [...PROGRAMS, ...TRAPS]) {
 
 for (const path of PROGRAMS) {
   test(`every pane of ${path} is filled when it is asked for, and only then`, () => {
-    const explain = (/** @type {string[]} */ panes) => ask(path, { explain: { panes, functions: [] } }).head.stages;
+    const explain = (/** @type {string[]} */ panes) =>
+      ask(path, { explain: { panes, functions: [] } }).head.stages;
     const { order } = explain([]);
     assert.deepEqual(Object.keys(explain(order).panes).sort(), [...order].sort());
     assert.deepEqual(Object.keys(explain(["lua"]).panes), ["lua"]);

@@ -1,4 +1,3 @@
-
 // The colours of code, for the panes and the playground's editor alike.
 
 const WORD = "[a-z][\\w.]*";

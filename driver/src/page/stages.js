@@ -1,4 +1,3 @@
-
 // The panes and their menus, in the page of `kir explain` and in the playground.
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
@@ -25,7 +24,10 @@ function reveal(pane, selector) {
     const { top, left } = body.getBoundingClientRect();
     const [height, width] = [body.clientHeight, body.clientWidth];
     const found = all(selector, body).filter((element) => element.checkVisibility());
-    const boxes = found.map((element) => ({ box: element.getBoundingClientRect(), isDrawn: element.closest("svg") }));
+    const boxes = found.map((element) => ({
+      box: element.getBoundingClientRect(),
+      isDrawn: element.closest("svg"),
+    }));
     /** @type {(item: typeof boxes[0]) => boolean} */
     const isLevel = ({ box }) => box.top >= top && box.bottom <= top + height;
     /** @type {(item: typeof boxes[0]) => boolean} A line of a listing is as wide as its pane. */
@@ -33,7 +35,8 @@ function reveal(pane, selector) {
     if (boxes.length === 0 || boxes.some((item) => isLevel(item) && isAcross(item))) continue;
     const nearest = boxes.find(isLevel) ?? boxes[0];
     if (!isLevel(nearest)) body.scrollTop += nearest.box.top - top - height / 4;
-    if (!isAcross(nearest)) body.scrollLeft += nearest.box.left - left - Math.max(width - nearest.box.width, 0) / 2;
+    if (!isAcross(nearest))
+      body.scrollLeft += nearest.box.left - left - Math.max(width - nearest.box.width, 0) / 2;
   }
 }
 
@@ -57,7 +60,9 @@ class Stages {
   }
 
   get shown() {
-    return (this.address.get("show") ?? `kir,cfg,${document.body.dataset.machine}`).split(",").filter(Boolean);
+    return (this.address.get("show") ?? `kir,cfg,${document.body.dataset.machine}`)
+      .split(",")
+      .filter(Boolean);
   }
 
   get line() {
@@ -128,7 +133,10 @@ class Stages {
   /** @param {string} id */
   toggle(id) {
     const { shown } = this;
-    this.address.set("show", (shown.includes(id) ? shown.filter((other) => other !== id) : [...shown, id]).join(","));
+    this.address.set(
+      "show",
+      (shown.includes(id) ? shown.filter((other) => other !== id) : [...shown, id]).join(","),
+    );
     this.render();
     this.onChoice?.("show");
     const pane = document.getElementById(`pane-${id}`);

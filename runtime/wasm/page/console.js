@@ -1,4 +1,3 @@
-
 /**
  * Gives a module of the program. It rejects with the reason if there is none.
  * @typedef {(isDeep: boolean) => Promise<BufferSource>} Build
@@ -12,7 +11,9 @@
 function openConsole(prepare, onEdit) {
   const script = `${[systemImports, instantiateModule, runModule].join("\n")}\n(${workInPage})();`;
   const workerUrl = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
-  const [input, args, env] = ["input", "args", "env"].map((id) => /** @type {HTMLTextAreaElement} */ (element(id)));
+  const [input, args, env] = ["input", "args", "env"].map(
+    (id) => /** @type {HTMLTextAreaElement} */ (element(id)),
+  );
   const { placeholder } = input;
 
   /** @type {Uint8Array<ArrayBuffer> | undefined} An input that a text box would change. */
@@ -30,7 +31,9 @@ function openConsole(prepare, onEdit) {
 
   /** @param {Inputs} given */
   function setInputs(given) {
-    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(given.input.subarray(0, KEPT.chars / 10));
+    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(
+      given.input.subarray(0, KEPT.chars / 10),
+    );
     const isText = !/[\r\ufffd]/.test(text) && given.input.length <= KEPT.chars / 10;
     rawInput = isText ? undefined : given.input;
     input.placeholder = isText ? placeholder : `A file of ${given.input.length} bytes. Type to replace it.`;
@@ -57,12 +60,14 @@ function openConsole(prepare, onEdit) {
     output.abandon();
     output = new Output();
     enter("running", "Running…");
-    const code = await program.build(isDeep).catch((failure) => run === current && enter("failed", failure.message));
+    const code = await program
+      .build(isDeep)
+      .catch((failure) => run === current && enter("failed", failure.message));
     if (!code || run !== current) return;
 
     run.worker = new Worker(workerUrl);
     run.worker.onerror = () => run === current && enter("failed", "The browser could not run the program.");
-    run.worker.onmessage = (/** @type {MessageEvent<Report>} */ { data: report }) => {
+    run.worker.onmessage = (/** @type {MessageEvent<Progress>} */ { data: report }) => {
       if (run !== current) return;
       // A program here can change nothing outside itself, so it may start again with room for deeper calls.
       if (report.ending?.hasOverflowed) return start(program, given, true);
@@ -71,7 +76,12 @@ function openConsole(prepare, onEdit) {
       const { status, error } = report.ending;
       enter(status === 0 ? "done" : "failed", error.trimEnd() || `Exited with status ${status}`);
     };
-    run.worker.postMessage({ code, ...given, maxChars: KEPT.chars, mayRestart: program.mayBeDeep && !isDeep });
+    run.worker.postMessage({
+      code,
+      ...given,
+      maxChars: KEPT.chars,
+      mayRestart: program.mayBeDeep && !isDeep,
+    });
   }
 
   function run() {
@@ -111,7 +121,10 @@ function openConsole(prepare, onEdit) {
     output = new Output();
     enter("done", "");
     setInputs(given);
-    element("inputs").toggleAttribute("open", Object.values(inputs()).some(({ length }) => length > 0));
+    element("inputs").toggleAttribute(
+      "open",
+      Object.values(inputs()).some(({ length }) => length > 0),
+    );
   }
   return { inputs, reset };
 }

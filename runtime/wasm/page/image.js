@@ -1,4 +1,3 @@
-
 /** The formats that browsers show by themselves, and how their files start. */
 const IMAGE_FORMATS = [
   { type: "image/png", suffix: "png", start: /^\x89PNG/ },
@@ -33,7 +32,8 @@ function netpbmPicture(start) {
   const header = kind ? new RegExp(`^P.${field.repeat(isBitmap ? 2 : 3)}\\s`).exec(text) : null;
   if (!header) return undefined;
   const [width, height, brightest = 1] = header.slice(1).map(Number);
-  if (!(width * height * brightest > 0 && width * height <= MAX_PIXELS && brightest < 65536)) return undefined;
+  if (!(width * height * brightest > 0 && width * height <= MAX_PIXELS && brightest < 65536))
+    return undefined;
 
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   canvas.role = "img";
@@ -63,7 +63,9 @@ function netpbmPicture(start) {
     else {
       do sample = 10 * sample + bytes[end++] - ZERO;
       while (!isBitmap && isDigit(end));
-      if (bytes[end] === POINT) do end++; while (isDigit(end));
+      if (bytes[end] === POINT)
+        do end++;
+        while (isDigit(end));
       // More digits may come, except after the last number, which is all that a finished program has.
       if (end === bytes.length && drawn + 1 < count) return false;
       put(sample);

@@ -1,4 +1,3 @@
-
 /** The page shows only the end of a long output. */
 const KEPT = { chars: 2_000_000, lines: 100_000 };
 const WHILE_RUNNING = { chars: 20_000, lines: 500 };
@@ -49,7 +48,7 @@ class Output {
     element("save-output").onclick = () => this.stdout && saveFile(`output.${this.suffix}`, this.stdout);
   }
 
-  /** @param {Report} report */
+  /** @param {Progress} report */
   add({ text, wasCut, stdout }) {
     this.text = wasCut ? text : this.text + text;
     this.wasCut ||= wasCut;

@@ -1,4 +1,3 @@
-
 /**
  * What a program is run with.
  * @typedef {{ input: Uint8Array<ArrayBuffer>, args: string[], env: string[] }} Inputs
@@ -6,7 +5,7 @@
 
 /**
  * What the worker tells the page.
- * @typedef {object} Report
+ * @typedef {object} Progress
  * @property {string} text What has come since the last report, on stdout and stderr.
  * @property {boolean} wasCut Whether that is only its end.
  * @property {Uint8Array<ArrayBuffer> | null} stdout The same of stdout, or null once all of it is too much to keep.
@@ -37,7 +36,7 @@ function workInPage() {
       decoded = held;
     }
 
-    /** @param {Report["ending"]} [ending] */
+    /** @param {Progress["ending"]} [ending] */
     function report(ending) {
       catchUp();
       const bytes = printed > MAX_STDOUT_BYTES ? null : stdout.slice(0, held);
@@ -77,7 +76,7 @@ function workInPage() {
       },
       // A module for a page sleeps for no time at each beat. Only a page that is served in a special way may block.
       sleep(milliseconds) {
-        for (const end = performance.now() + milliseconds; ; ) {
+        for (const end = performance.now() + milliseconds; ;) {
           if (Date.now() >= nextReport) report();
           if (performance.now() >= end) break;
         }
@@ -90,7 +89,11 @@ function workInPage() {
     };
 
     try {
-      const status = runModule(code, streams, { args, env, random: (bytes) => crypto.getRandomValues(bytes) });
+      const status = runModule(code, streams, {
+        args,
+        env,
+        random: (bytes) => crypto.getRandomValues(bytes),
+      });
       catchUp();
       text += decoders[0].decode();
       if (status === 0) append("");
