@@ -1,4 +1,4 @@
-// Uses the playground as playground.py plans, and prints the times in seconds, as JSON.
+// Uses the playground as browsers.py plans, and prints the times in seconds, as JSON.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

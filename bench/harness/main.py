@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import arm64
+import browsers
 import elvm
 import languages
 import maths
-import playground
 import real
 import scale
 import shapes
@@ -30,7 +30,7 @@ SUITES = {
     "back-end": scale.back_end,
     "growth": scale.growth,
     "shapes": shapes.growth,
-    "playground": playground.in_browsers,
+    "playground": browsers.playground,
     "elvm": elvm.beside_elvm,
 }
 

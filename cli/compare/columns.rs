@@ -79,6 +79,7 @@ fn run_time(row: &Row) -> Option<String> {
         Status::Skipped => Some("skipped: foreign extern".into()),
         Status::Overflow => Some("stack overflow".into()),
         Status::Timeout => Some("timed out".into()),
+        Status::Stopped => Some("over a limit".into()),
         Status::Disagrees => Some("DISAGREES".into()),
     }
 }

@@ -20,6 +20,8 @@ pub enum Status {
     Overflow,
     /// It was stopped at the time limit.
     Timeout,
+    /// It went past the limit on memory or output.
+    Stopped,
     Disagrees,
 }
 

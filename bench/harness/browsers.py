@@ -1,4 +1,4 @@
-"""The playground in real browsers: its download, the time from a key to new panes, and how fast programs run."""
+"""The playground in real browsers: its download, the time from a key to new panes, and its runs."""
 
 import json
 import os
@@ -13,7 +13,7 @@ BROWSERS = ["chromium", "firefox"]
 EXAMPLES = [("ray_tracer", "fibonacci"), ("sudoku", "sphere"), ("word_frequency", "n_body")]
 
 
-def in_browsers(setup: Setup) -> None:
+def playground(setup: Setup) -> None:
     def joined(names: tuple[str, str]) -> Path:
         return setup.write(
             f"{names[0]}.kal", "".join((ROOT / f"examples/{name}.kal").read_text() for name in names)
