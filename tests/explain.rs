@@ -145,3 +145,14 @@ fn a_program_with_an_error_writes_no_page() {
     kir().args(["explain", "-o"]).arg(folder.join("page.html")).write_stdin("f(1)").fails(1, "`f`");
     assert!(!folder.join("page.html").exists());
 }
+
+#[test]
+fn an_op_that_is_folded_into_another_line_is_still_linked() {
+    let page = html("kal", "def f(x)\n  x * 1.25;\nf(getchard()) + 7;", &[]);
+    for id in ["c", "lua", "js", "python", "go", "java"] {
+        let line = pane(&page, id).split("<div").find(|line| line.contains("1.25")).unwrap();
+        assert!(line.contains(r#"data-line="2""#) || line.contains(r#"data-folded="2""#), "{id}: {line}");
+    }
+    let line = pane(&page, "wasm").split("<div").find(|line| line.contains("f64.mul")).unwrap();
+    assert!(line.contains(r#"data-line="2""#), "{line}");
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use kir_backends::Target;
-use kir_backends::host::{Cost, Cut, Limits, Scratch};
+use kir_backends::host::{Cost, Limits, Scratch};
 
 use super::{Measured, Row, Status};
 use crate::args::Machine;
@@ -181,7 +181,7 @@ impl Entrant<'_> {
         self.row.status = match verdict {
             Verdict::Agrees | Verdict::TooSlow => Status::Ok,
             Verdict::Overflows => Status::Overflow,
-            _ if matches!(outcome.end, End::Stopped(Cut::Time(_))) => Status::Timeout,
+            _ if outcome.end.is_timeout() => Status::Timeout,
             _ if matches!(outcome.end, End::Stopped(_)) => Status::Stopped,
             Verdict::PrintsOtherwise(_) | Verdict::EndsOtherwise(_) => Status::Disagrees,
         };

@@ -18,7 +18,7 @@ use crate::expressions::Body;
 
 pub struct Encoded {
     pub bytes: Vec<u8>,
-    /// Where in `bytes` each statement of the program starts, in order, and where it comes from.
+    /// Where in `bytes` the code of each op of the program starts or goes on, in order, and where it comes from.
     pub locs: Vec<(usize, Loc)>,
 }
 

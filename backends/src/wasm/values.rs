@@ -94,7 +94,12 @@ impl Writer<'_> {
         match tree {
             Operand::Const(value) => _ = self.constant(value),
             Operand::Reg(Value::Reg(reg)) => self.read(body.slots.of(reg)),
-            Operand::Reg(Value::Node(node)) => self.inst(&body.nodes[node]),
+            Operand::Reg(Value::Node(node)) => {
+                let outer = self.locs.last().map_or(Loc::NONE, |&(_, loc)| loc);
+                self.locate(Some(body.origins[node].loc).filter(|loc| loc.is_known()).unwrap_or(outer));
+                self.inst(&body.nodes[node]);
+                self.locate(outer);
+            }
         }
     }
 

@@ -38,7 +38,7 @@ pub struct Writer<'a> {
     pub body: &'a Body<'a>,
     pub code: Vec<u8>,
     pub scratch: Vec<Scratch>,
-    /// Where in `code` each statement starts, and where it comes from.
+    /// Where in `code` the code of each op starts or goes on, and where it comes from.
     pub locs: Vec<(usize, Loc)>,
 }
 

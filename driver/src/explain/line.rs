@@ -17,12 +17,14 @@ pub struct Line {
     pub text: String,
     /// 0 if it is not known.
     pub source: u32,
+    /// Other source lines that have a part in it.
+    pub folded: Vec<u32>,
     pub mark: Mark,
 }
 
 impl Line {
     pub fn new(text: &str, source: u32) -> Self {
-        Self { text: text.into(), source, mark: Mark::Plain }
+        Self { text: text.into(), source, ..Self::default() }
     }
 
     pub fn gap() -> Self {

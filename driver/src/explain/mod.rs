@@ -11,6 +11,7 @@
 
 mod difference;
 mod flow;
+mod folded;
 mod front;
 mod line;
 mod llvm;

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use anyhow::{Context, Error, Result};
 use kir::Program;
 use kir::ir::{FuncId, Function};
-use kir_backends::{Listing, Options, Target, registry, views};
+use kir_backends::{ListedLine, Listing, Options, Target, registry, views};
 
 use super::difference::{self, Snapshot};
+use super::folded::folded_lines;
 use super::line::{self, Line};
 use super::selection::Selection;
 use super::values::{Code, Pane, Part, Wanted};
@@ -147,9 +148,15 @@ impl Prepared<'_> {
         let shown: HashSet<_> = self.shown.iter().collect();
         let (mut functions, mut rest) = (Vec::new(), Vec::new());
         for run in lines.chunk_by(|a, b| a.function == b.function) {
-            let is_shown = run[0].function.is_some_and(|id| shown.contains(&id));
-            let side = if is_shown { &mut functions } else { &mut rest };
-            side.extend(run.iter().map(|line| Line::new(&line.text, line.loc.line)).chain([Line::default()]));
+            let function = run[0].function.filter(|id| shown.contains(id));
+            let side = if function.is_some() { &mut functions } else { &mut rest };
+            let folded =
+                function.map(|id| folded_lines(&self.program.functions[id], run)).unwrap_or_default();
+            let linked = |line: &ListedLine| Line {
+                folded: folded.get(&line.loc).into_iter().flatten().copied().collect(),
+                ..Line::new(&line.text, line.loc.line)
+            };
+            side.extend(run.iter().map(linked).chain([Line::default()]));
         }
         for lines in [&mut functions, &mut rest] {
             lines.dedup_by(|a, b| a.text.is_empty() && b.text.is_empty());

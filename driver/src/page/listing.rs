@@ -33,10 +33,13 @@ pub fn render(Code { language, lines }: &Code) -> String {
             Mark::Removed => " class=\"removed\"",
             Mark::Gap => " class=\"gap\"",
         };
+        let folded: Vec<_> = line.folded.iter().map(u32::to_string).collect();
+        let folded = (!folded.is_empty()).then(|| format!(" data-folded=\"{}\"", folded.join(" ")));
         _ = write!(
             html,
-            "<div{class}{}>{}</div>",
+            "<div{class}{}{}>{}</div>",
             link(line.source),
+            folded.unwrap_or_default(),
             encode_text(&shorten(&line.text, MAX_LINE_CHARS))
         );
     }

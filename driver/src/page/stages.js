@@ -13,7 +13,7 @@ function markOnly(className, elements) {
 }
 
 /** @type {(line: number) => HTMLElement[]} */
-const fromLine = (line) => (line ? all(`section:not([hidden]) [data-line="${line}"]`) : []);
+const fromLine = (line) => (line ? all(`section:not([hidden]) :is([data-line="${line}"], [data-folded~="${line}"])`) : []);
 
 /**
  * Scrolls a pane to the first thing that matches, unless one is in sight already.
