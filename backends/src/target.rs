@@ -49,7 +49,7 @@ impl Target {
     /// Most targets would only make the same again.
     pub fn prepare_from(&self, program: &Program, optimised: &Program, options: &Options) -> Result<Program> {
         let is_plain = program.externs.is_empty() && !options.debug && !self.backend.is_oracle();
-        if !is_plain || self.takes(options)?.max_inlined() < usize::MAX {
+        if !is_plain || self.takes(options)?.max_inlined() < Pipeline::at_level(options.level).max_size {
             return self.prepare(program.clone(), options);
         }
         self.accepts(program)?;

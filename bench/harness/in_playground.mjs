@@ -10,8 +10,6 @@ import { launch, outcome, press, serve, text } from "../../tests/pages/support.m
 
 /** @import { Page } from "puppeteer-core" */
 
-const KEYS = 21;
-
 /** @type {{ typed: string[], programs: string[], rounds: number }} */
 const { typed, programs, rounds } = JSON.parse(process.argv[2]);
 const [browser, server] = [await launch(), await serve(SITE)];
@@ -20,7 +18,7 @@ const [browser, server] = [await launch(), await serve(SITE)];
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 /**
- * The time from the first event of this type until something matches `end` and has been laid out.
+ * The time from the first event of this type until something matches `end` and has been painted.
  * @type {(page: Page, type: string, end: string, act: () => Promise<unknown>) => Promise<number>}
  */
 async function timed(page, type, end, act) {
@@ -30,8 +28,8 @@ async function timed(page, type, end, act) {
         const observer = new MutationObserver(() => {
           if (!document.querySelector(end)) return;
           observer.disconnect();
-          document.body.getBoundingClientRect();
-          done((performance.now() - timeStamp) / 1000);
+          // A task that is queued in a frame's callback runs once that frame is painted.
+          requestAnimationFrame(() => setTimeout(() => done((performance.now() - timeStamp) / 1000)));
         });
         observer.observe(document.body, {
           subtree: true,
@@ -47,15 +45,15 @@ async function timed(page, type, end, act) {
   return watching.evaluate(({ seconds }) => seconds);
 }
 
-/** @type {(page: Page, path: string) => Promise<number>} */
-async function typeInto(page, path) {
+/** @type {(page: Page, path: string, keys: number) => Promise<number>} */
+async function typeInto(page, path, keys) {
   // Each key changes this number, and so the code of every stage.
   await drop(page, basename(path), `printd(0.1\n);\n${readFileSync(path, "utf8")}`);
   await page.focus(".cm-content");
   await press(page, "Control", "Home");
   await page.keyboard.press("End");
   const seconds = [];
-  for (let count = 0; count < KEYS; count++) {
+  for (let count = 0; count < keys; count++) {
     const before = await text(page, "#pane-kir");
     await page.evaluate(() =>
       addEventListener("keydown", () => (document.body.ariaBusy = "true"), { once: true, capture: true }),
@@ -104,7 +102,7 @@ for (const [name, hash] of [
   await page.evaluate((hash) => (location.hash = hash), hash);
   await settled(page);
   typing[name] = [];
-  for (const path of typed) typing[name].push(await typeInto(page, path));
+  for (const path of typed) typing[name].push(await typeInto(page, path, name.startsWith("all") ? 3 : 21));
 }
 
 await page.evaluate(() => (location.hash = "#show=kir"));

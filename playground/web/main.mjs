@@ -13,8 +13,9 @@ const EXAMPLES = JSON.parse(process.env.EXAMPLES ?? "");
 
 /** A request that has taken this long is given up for a newer one. A shorter one costs less to wait for. */
 const PATIENCE_MILLISECONDS = 400;
-/** A large text is compiled and kept only after a pause in the typing, which grows with its length. */
-const CHARS_PER_MILLISECOND = 1000;
+/** A longer text is compiled and kept only after a pause in the typing. */
+const MAX_PROMPT_CHARS = 50_000;
+const PAUSE_MILLISECONDS = 500;
 
 const FILE_SUFFIXES = /** @type {Record<string, string>} */ ({ asm: "s", obj: "o" });
 
@@ -69,13 +70,9 @@ function edited() {
   keeper.isChanged = true;
   say("");
   clearTimeout(timer);
-  timer = setTimeout(
-    () => {
-      explain();
-      keep();
-    },
-    Math.min(editor.length / CHARS_PER_MILLISECOND, 1000),
-  );
+  const catchUp = () => Promise.all([explain(), keep()]);
+  if (editor.length < MAX_PROMPT_CHARS) catchUp();
+  else timer = setTimeout(catchUp, PAUSE_MILLISECONDS);
 }
 
 const keep = () =>

@@ -20,14 +20,22 @@ function refill(pane, html) {
   sources.set(pane, html);
   const template = Object.assign(document.createElement("template"), { innerHTML: html });
   const parts = all("section > *", template.content);
-  const [body] = all(".body", pane);
-  if (!body) return pane.append(...parts);
-  const [lastPart] = parts.splice(-1);
-  const open = all("details", body).map((details) => details.hasAttribute("open"));
-  all("details", lastPart).forEach((details, index) => details.toggleAttribute("open", open[index] ?? false));
-  body.replaceChildren(...lastPart.childNodes);
+  const [newBody] = parts.splice(-1);
+  const [body = /** @type {HTMLElement} */ (pane.appendChild(newBody.cloneNode()))] = all(".body", pane);
   all(":scope > :not(.body)", pane).forEach((part) => part.remove());
   body.before(...parts);
+
+  // A key changes little of a pane, and what stays need not be laid out again.
+  const [old, count] = [[...body.children], newBody.childElementCount];
+  [...newBody.children].forEach((piece, index) => {
+    const { outerHTML } = piece;
+    if (old[index] && sources.get(old[index]) === outerHTML) return;
+    sources.set(piece, outerHTML);
+    if (piece.matches("details") && old[index]?.hasAttribute("open")) piece.setAttribute("open", "");
+    if (old[index]) old[index].replaceWith(piece);
+    else body.append(piece);
+  });
+  old.slice(count).forEach((piece) => piece.remove());
 }
 
 /** Comes before another program is shown, which starts at the top of each pane. */

@@ -16,6 +16,7 @@ mod front;
 mod line;
 mod llvm;
 mod passes;
+mod prepared;
 mod selection;
 mod steps;
 mod targets;
@@ -69,7 +70,7 @@ impl<'s> Explainer<'s> {
 
     /// A target that is missing or refuses the program has a pane that says why.
     pub fn target(&self, name: &str) -> TargetPanes {
-        targets::panes(self, name)
+        targets::panes(name, &self.program, &self.optimised, &self.selection, &self.options, &self.wanted)
     }
 
     pub fn finish(self, targets: Vec<TargetPanes>) -> Explanation {

@@ -17,7 +17,7 @@ const MAX_FUNCTIONS: usize = 100;
 /// Source lines to show around those that code came from.
 const CONTEXT_LINES: u32 = 2;
 
-/// Drawings take long to lay out, and so only this many functions get them.
+/// Drawings make a page large, and so only this many functions get them.
 const MAX_DRAWN_FUNCTIONS: usize = 40;
 
 #[derive(Default)]

@@ -8,8 +8,8 @@ use kir_backends::registry;
 use kir_backends::views::FunctionView;
 
 use super::line::Line;
+use super::prepared::{Prepared, note};
 use super::selection::figures;
-use super::targets::{Prepared, note};
 use super::values::{Code, Drawing, Pane, Part, Wanted};
 
 /// `prepared` is called only if one of the panes is wanted.

@@ -65,25 +65,21 @@ function colourLine(line, pattern) {
   line.replaceChildren(...parts, text.slice(done));
 }
 
-const colouredLines = new WeakSet();
-
 /**
  * Colours only what is in sight or near it, since a pane may have thousands of lines.
  * @param {Element} view
  */
 function colourInSight(view) {
-  const MARGIN_LINES = 60;
+  const MARGIN_PIXELS = 300;
   const { top, bottom } = view.getBoundingClientRect();
-  const listings = [...view.querySelectorAll(".code")].filter((listing) => listing.checkVisibility());
-  const boxes = listings.map((listing) => listing.getBoundingClientRect());
-  listings.forEach((listing, index) => {
-    const [lines, box] = [listing.children, boxes[index]];
-    const lineAt = (/** @type {number} */ y) => Math.floor(((y - box.top) / box.height) * lines.length);
-    const pattern = tokenPattern(listing.getAttribute("data-language") ?? "");
-    const end = Math.min(lineAt(bottom) + MARGIN_LINES, lines.length);
-    for (let at = Math.max(lineAt(top) - MARGIN_LINES, 0); at < end; at++) {
-      if (!colouredLines.has(lines[at])) colourLine(lines[at], pattern);
-      colouredLines.add(lines[at]);
-    }
-  });
+  const isNear = (/** @type {Element} */ block) => {
+    const box = block.getBoundingClientRect();
+    return box.bottom > top - MARGIN_PIXELS && box.top < bottom + MARGIN_PIXELS;
+  };
+  const plain = [...view.querySelectorAll(".code[data-language]")].filter((block) => block.checkVisibility());
+  for (const block of plain.filter(isNear)) {
+    const pattern = tokenPattern(block.getAttribute("data-language") ?? "");
+    block.removeAttribute("data-language");
+    for (const line of block.children) colourLine(line, pattern);
+  }
 }

@@ -1,193 +1,151 @@
-//! Draws boxes of text and arrows between them as SVG. The `layout` crate places them in layers.
+//! Draws boxes of text and arrows between them as SVG.
 
 use std::fmt::Write;
 
-use crate::explain::{Edge, Graph, Line};
 use html_escape::encode_text;
-use layout::core::base::Orientation;
-use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::{Point, Position};
-use layout::core::style::StyleAttr;
-use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
-use layout::topo::layout::VisualGraph;
 
+use super::layers::{Layers, Spot, arrange};
 use super::listing::{link, note, shorten};
+use crate::explain::{Edge, Graph, Line};
 
 /// These follow the font that `page.css` gives drawings.
 pub const CHAR_WIDTH: f64 = 7.25;
 pub const LINE_HEIGHT: f64 = 16.0;
 
 const PADDING: f64 = 6.0;
-const SPACING: Point = Point { x: 30.0, y: 40.0 };
+const LAYER_GAP: f64 = 36.0;
+/// How far the edge from a node to itself stands out.
+const LOOP_WIDTH: f64 = 28.0;
 const MAX_CHARS: usize = 44;
 
-/// The layout takes time with the cube of a layer's width, in which each passing edge counts.
+/// Nobody can follow a larger drawing.
 const MAX_NODES: usize = 120;
-const MAX_EFFORT: usize = 200_000;
+const MAX_EDGES: usize = 400;
+
+#[derive(Clone, Copy)]
+struct Rectangle {
+    left: f64,
+    top: f64,
+    width: f64,
+    height: f64,
+}
 
 pub fn draw(Graph { nodes, edges, kind }: &Graph) -> String {
-    lay_out(nodes, edges.clone()).unwrap_or_else(|| {
-        note(format!(
+    if nodes.len() > MAX_NODES || edges.len() > MAX_EDGES {
+        return note(format!(
             "With {} blocks, this is too large to draw. `kir opt --emit {kind}` writes it for Graphviz.",
             nodes.len()
-        ))
-    })
-}
-
-/// For `page.css`.
-fn class(edge: &Edge) -> String {
-    let outcome = edge.outcome.map(|outcome| if outcome { "true" } else { "false" });
-    Vec::from_iter(outcome.into_iter().chain(edge.closes_loop.then_some("back"))).join(" ")
-}
-
-/// None if the graph is too large.
-fn lay_out(nodes: &[Vec<Line>], mut edges: Vec<Edge>) -> Option<String> {
-    // The crate searches every path for a cycle whenever it gets an edge, in exponential time. It
-    // finds none at once if each edge points to a node that has no edges out of it yet.
-    edges.sort_by_key(|edge| edge.from.min(edge.to));
-    if nodes.len() > MAX_NODES || effort(nodes.len(), &edges) > MAX_EFFORT {
-        return None;
+        ));
     }
-    let mut graph = VisualGraph::new(Orientation::TopToBottom);
-    graph.dag.set_validate(false);
-    let handles: Vec<_> = nodes.iter().map(|lines| graph.add_node(element(lines))).collect();
-    // It would draw an edge that goes straight back on top of the one that came.
-    let returns = |edge: &&Edge| {
-        edge.to <= edge.from && edges.iter().any(|other| (other.from, other.to) == (edge.to, edge.from))
+    // An edge that leads back up is laid out as one that leads down.
+    let ends = |edge: &Edge| (edge.from.min(edge.to), edge.from.max(edge.to));
+    let (own_loops, mut edges): (Vec<Edge>, Vec<Edge>) = edges.iter().partition(|edge| edge.from == edge.to);
+    edges.sort_by_key(ends);
+    let mut widths: Vec<_> = nodes.iter().map(|lines| width(lines)).collect();
+    own_loops.iter().for_each(|edge| widths[edge.from] += 2.0 * LOOP_WIDTH);
+    let ends: Vec<_> = edges.iter().map(ends).collect();
+    let layers = arrange(&widths, &ends);
+
+    let mut tops = vec![0.0_f64; layers.nodes.iter().map(|spot| spot.layer + 2).max().unwrap_or(1)];
+    for (spot, lines) in layers.nodes.iter().zip(nodes) {
+        tops[spot.layer + 1] = tops[spot.layer + 1].max(height(lines) + LAYER_GAP);
+    }
+    (1..tops.len()).for_each(|layer| tops[layer] += tops[layer - 1]);
+    let place = |(spot, lines): (&Spot, &Vec<Line>)| {
+        let (width, height) = (width(lines), height(lines));
+        Rectangle { left: spot.x - width / 2.0, top: tops[spot.layer], width, height }
     };
-    let (returning, others): (Vec<_>, Vec<_>) = edges.iter().partition(returns);
-    for edge @ &Edge { from, to, .. } in others {
-        let arrow = Arrow::simple_with_properties("", class(edge));
-        graph.add_edge(
-            if from < to { arrow } else { arrow.reverse() },
-            handles[from.min(to)],
-            handles[from.max(to)],
+    let boxes: Vec<_> = layers.nodes.iter().zip(nodes).map(place).collect();
+
+    let mut content = String::new();
+    for (index, edge) in edges.iter().enumerate() {
+        let port = |side| port(&layers, &ends, &boxes, index, side);
+        let (upper, way) = (boxes[ends[index].0], &layers.ways[index]);
+        let mut x = port(Side::Bottom);
+        let mut path = format!("M{x:.0} {}", upper.top + upper.height);
+        for (step, spot) in way.iter().enumerate().skip(1) {
+            let next = if step + 1 == way.len() { port(Side::Top) } else { spot.x };
+            let (top, middle) = (tops[spot.layer], tops[spot.layer] - LAYER_GAP / 2.0);
+            _ = write!(path, "V{}C{x:.0} {middle} {next:.0} {middle} {next:.0} {top}", top - LAYER_GAP);
+            x = next;
+        }
+        write_edge(&mut content, edge, &path);
+    }
+    for edge in &own_loops {
+        let Rectangle { left, top, width, height } = boxes[edge.from];
+        let (right, middle) = (left + width, top + height / 2.0);
+        write_edge(
+            &mut content,
+            edge,
+            &format!("M{right:.0} {}c{LOOP_WIDTH} 12 {LOOP_WIDTH} -30 0 -18", middle + 9.0),
         );
     }
-    let mut canvas = Canvas::new();
-    graph.do_it(false, false, false, &mut canvas);
-    for edge in returning {
-        canvas.side_edge(graph.pos(handles[edge.from]), graph.pos(handles[edge.to]), &class(edge));
-    }
-    handles.iter().zip(nodes).for_each(|(&handle, lines)| canvas.node(graph.pos(handle), lines));
-    Some(canvas.finish())
+    boxes.iter().zip(nodes).for_each(|(&rectangle, lines)| write_node(&mut content, rectangle, lines));
+
+    let sides = layers
+        .nodes
+        .iter()
+        .zip(&widths)
+        .flat_map(|(spot, width)| [spot.x - width / 2.0, spot.x + width / 2.0]);
+    let sides = sides.chain(layers.ways.iter().flatten().map(|spot| spot.x));
+    let (left, right) = sides.fold((f64::MAX, f64::MIN), |(left, right), x| (left.min(x), right.max(x)));
+    let (width, height) = (right - left + 2.0 * PADDING, tops[tops.len() - 1] - LAYER_GAP + 2.0 * PADDING);
+    // It shrinks to fit its pane, up to a point.
+    let style = format!("--width: {width:.0}px; aspect-ratio: {width:.0} / {height}");
+    let view = format!("{:.0} -{PADDING} {width:.0} {height}", left - PADDING);
+    format!(r#"<svg viewBox="{view}" class="flow" style="{style}">{content}</svg>"#)
 }
 
-fn effort(node_count: usize, edges: &[Edge]) -> usize {
-    let spans = edges.iter().map(|edge| (edge.from.min(edge.to), edge.from.max(edge.to)));
-    let (mut layer, mut widths) = (vec![0; node_count], vec![0usize; node_count]);
-    for (upper, lower) in spans.clone().filter(|(upper, lower)| upper != lower) {
-        layer[lower] = layer[lower].max(layer[upper] + 1);
-    }
-    let passing = spans.flat_map(|(upper, lower)| layer[upper] + 1..layer[lower]);
-    passing.chain(layer.iter().copied()).for_each(|layer| widths[layer] += 1);
-    widths.iter().map(|width| width.pow(3)).sum::<usize>().max(edges.len().pow(2))
-}
-
-fn element(lines: &[Line]) -> Element {
+fn width(lines: &[Line]) -> f64 {
     let columns = lines.iter().map(|line| line.text.chars().count().min(MAX_CHARS)).max().unwrap_or(0);
-    let size = Point::new(columns as f64 * CHAR_WIDTH, lines.len() as f64 * LINE_HEIGHT)
-        .add(Point::splat(2.0 * PADDING));
-    let mut element =
-        Element::create(ShapeKind::new_box(""), StyleAttr::simple(), Orientation::TopToBottom, size);
-    element.pos = Position::new(Point::zero(), size, Point::zero(), SPACING);
-    element
+    columns as f64 * CHAR_WIDTH + 2.0 * PADDING
 }
 
-/// An `<svg>` that shows the rectangle from `corner` on. It shrinks to fit its pane, up to a point.
-pub fn svg(corner: Point, size: Point, content: &str) -> String {
-    let (Point { x, y }, Point { x: width, y: height }) = (corner, size);
-    format!(
-        r#"<svg viewBox="{x:.0} {y:.0} {width:.0} {height:.0}" style="--width: {width:.0}px">{content}</svg>"#
-    )
+fn height(lines: &[Line]) -> f64 {
+    lines.len() as f64 * LINE_HEIGHT + 2.0 * PADDING
 }
 
-struct Canvas {
-    content: String,
-    top_left: Point,
-    bottom_right: Point,
+#[derive(Clone, Copy)]
+enum Side {
+    Top,
+    Bottom,
 }
 
-impl Canvas {
-    fn new() -> Self {
-        Self {
-            content: String::new(),
-            top_left: Point::splat(f64::MAX),
-            bottom_right: Point::splat(f64::MIN),
+/// Where an edge meets the top of its lower node or the bottom of its upper one. The edges of a side share
+/// its width, in the order of where they are heading.
+fn port(layers: &Layers, ends: &[(usize, usize)], boxes: &[Rectangle], edge: usize, side: Side) -> f64 {
+    let meeting = |edge: usize| {
+        let way = &layers.ways[edge];
+        match side {
+            Side::Top => (ends[edge].1, (way[way.len() - 2].x, edge)),
+            Side::Bottom => (ends[edge].0, (way[1].x, edge)),
         }
-    }
-
-    /// Makes room for `point`, and spells it.
-    fn at(&mut self, Point { x, y }: Point) -> String {
-        self.top_left = Point::new(self.top_left.x.min(x), self.top_left.y.min(y));
-        self.bottom_right = Point::new(self.bottom_right.x.max(x), self.bottom_right.y.max(y));
-        format!("{x:.1} {y:.1}")
-    }
-
-    fn node(&mut self, position: Position, lines: &[Line]) {
-        let ((top_left, bottom_right), Point { x: width, y: height }) =
-            (position.bbox(false), position.size(false));
-        self.at(bottom_right);
-        let corner = self.at(top_left);
-        let svg = &mut self.content;
-        _ = write!(
-            svg,
-            r#"<g class="node" transform="translate({corner})"><rect width="{width}" height="{height}" rx="5"/>"#
-        );
-        for (index, line) in lines.iter().enumerate() {
-            let (top, text) = (PADDING + index as f64 * LINE_HEIGHT, shorten(&line.text, MAX_CHARS));
-            let band = format!(r#"<rect x="1" y="{top}" width="{}" height="{LINE_HEIGHT}"/>"#, width - 2.0);
-            let hint = (text != line.text).then(|| format!("<title>{}</title>", encode_text(&line.text)));
-            let text = format!(r#"<text x="{PADDING}" y="{}">{}</text>"#, top + 12.0, encode_text(&text));
-            let text = text + &hint.unwrap_or_default();
-            _ = write!(svg, "<g class=\"row\"{}>{band}{text}</g>", link(line.source));
-        }
-        *svg += "</g>";
-    }
-
-    /// Goes round the right of both nodes.
-    fn side_edge(&mut self, from: Position, to: Position, class: &str) {
-        let start = Point::new(from.right(false), from.center().y + 9.0);
-        let end = Point::new(to.right(false), to.center().y - 9.0);
-        let bend = start.x.max(end.x) + 28.0;
-        let points = [start, Point::new(bend, start.y + 12.0), Point::new(bend, end.y - 12.0), end];
-        let [a, b, c, d] = points.map(|point| self.at(point));
-        _ = write!(self.content, r#"<path class="edge {class} to-end" d="M {a} C {b} {c} {d}"/>"#);
-    }
-
-    fn finish(self) -> String {
-        let margin = Point::splat(PADDING);
-        svg(
-            self.top_left.sub(margin),
-            self.bottom_right.sub(self.top_left).add(margin.scale(2.0)),
-            &self.content,
-        )
-    }
+    };
+    let (node, heading) = meeting(edge);
+    let sharing = || (0..ends.len()).map(meeting).filter(|&(other, _)| other == node);
+    let before = sharing().filter(|&(_, other)| other < heading).count();
+    boxes[node].left + boxes[node].width * (before + 1) as f64 / (sharing().count() + 1) as f64
 }
 
-/// Takes only the arrows, since the crate centres text and we want lines of code.
-impl RenderBackend for Canvas {
-    fn draw_arrow(
-        &mut self,
-        path: &[(Point, Point)],
-        _: bool,
-        (at_start, _): (bool, bool),
-        _: &StyleAttr,
-        class: Option<String>,
-        _: &str,
-    ) {
-        let pairs: Vec<_> = path.iter().map(|&(first, second)| (self.at(first), self.at(second))).collect();
-        let mut curve = format!("M {} C {} {} {}", pairs[0].0, pairs[0].1, pairs[1].0, pairs[1].1);
-        curve.extend(pairs[2..].iter().map(|(control, point)| format!(" S {control} {point}")));
-        let (class, head) = (class.unwrap_or_default(), if at_start { "to-start" } else { "to-end" });
-        _ = write!(self.content, r#"<path class="edge {class} {head}" d="{curve}"/>"#);
-    }
+/// `path` leads down the page.
+fn write_edge(svg: &mut String, edge: &Edge, path: &str) {
+    let outcome = edge.outcome.map_or("", |outcome| if outcome { " true" } else { " false" });
+    let (back, head) =
+        (if edge.closes_loop { " back" } else { "" }, if edge.to < edge.from { "start" } else { "end" });
+    _ = write!(svg, r#"<path class="edge{outcome}{back} to-{head}" d="{path}"/>"#);
+}
 
-    fn draw_rect(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>, _: Option<ClipHandle>) {}
-    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-    fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
-    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
-        0
+fn write_node(svg: &mut String, Rectangle { left, top, width, height }: Rectangle, lines: &[Line]) {
+    _ = write!(
+        svg,
+        r#"<g class="node" transform="translate({left:.0} {top})"><rect width="{width}" height="{height}" rx="5"/>"#
+    );
+    for (index, line) in lines.iter().enumerate() {
+        let (top, text) = (PADDING + index as f64 * LINE_HEIGHT, shorten(&line.text, MAX_CHARS));
+        let hint = (text != line.text).then(|| format!("<title>{}</title>", encode_text(&line.text)));
+        let band = format!(r#"<rect x="1" y="{top}" width="{}" height="{LINE_HEIGHT}"/>"#, width - 2.0);
+        let text = format!(r#"<text x="{PADDING}" y="{}">{}</text>"#, top + 12.0, encode_text(&text));
+        _ = write!(svg, "<g class=\"row\"{}>{band}{text}{}</g>", link(line.source), hint.unwrap_or_default());
     }
+    *svg += "</g>";
 }

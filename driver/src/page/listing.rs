@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use crate::explain::{Code, MAX_LINES, Mark};
+use crate::explain::{Code, Line, MAX_LINES, Mark};
 use html_escape::encode_text;
 
 const MAX_LINE_CHARS: usize = 400;
+const BLOCK_LINES: usize = 32;
 
 /// At most `limit` characters, the last of which says so if there were more.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -24,28 +25,32 @@ pub fn note(message: impl AsRef<str>) -> String {
     format!("<p class=\"note\">{}</p>", encode_text(message.as_ref()))
 }
 
+/// In blocks that know their size, so that a browser need lay out only those in sight.
 pub fn render(Code { language, lines }: &Code) -> String {
-    let mut html = format!("<div class=\"code\" data-language=\"{language}\">");
-    for line in lines.iter().take(MAX_LINES) {
-        let class = match line.mark {
-            Mark::Plain => "",
-            Mark::Added => " class=\"added\"",
-            Mark::Removed => " class=\"removed\"",
-            Mark::Gap => " class=\"gap\"",
-        };
-        let folded: Vec<_> = line.folded.iter().map(u32::to_string).collect();
-        let folded = (!folded.is_empty()).then(|| format!(" data-folded=\"{}\"", folded.join(" ")));
-        _ = write!(
-            html,
-            "<div{class}{}{}>{}</div>",
-            link(line.source),
-            folded.unwrap_or_default(),
-            encode_text(&shorten(&line.text, MAX_LINE_CHARS))
-        );
+    let (shown, mut html) = (&lines[..lines.len().min(MAX_LINES)], String::new());
+    let columns = shown.iter().map(|line| line.text.len()).max().unwrap_or(0).min(MAX_LINE_CHARS);
+    for block in shown.chunks(BLOCK_LINES) {
+        let size = format!("--lines: {}; --columns: {columns}", block.len());
+        _ = write!(html, r#"<div class="code" data-language="{language}" style="{size}">"#);
+        block.iter().for_each(|line| write_line(&mut html, line));
+        html += "</div>";
     }
-    html += "</div>";
     if lines.len() > MAX_LINES {
         html += &note(format!("{} more lines are left out.", lines.len() - MAX_LINES));
     }
     html
+}
+
+fn write_line(html: &mut String, Line { text, source, folded, mark }: &Line) {
+    *html += match mark {
+        Mark::Plain => "<div",
+        Mark::Added => "<div class=\"added\"",
+        Mark::Removed => "<div class=\"removed\"",
+        Mark::Gap => "<div class=\"gap\"",
+    };
+    *html += &link(*source);
+    if !folded.is_empty() {
+        _ = write!(html, " data-folded=\"{}\"", Vec::from_iter(folded.iter().map(u32::to_string)).join(" "));
+    }
+    _ = write!(html, ">{}</div>", encode_text(&shorten(text, MAX_LINE_CHARS)));
 }

@@ -2,7 +2,6 @@
 
 mod dependences;
 mod interference;
-mod layers;
 mod liveness;
 mod markup;
 mod schedule;

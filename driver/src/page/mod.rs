@@ -5,6 +5,7 @@
 //! panes. Every text goes through [`listing`] or is escaped where it is written.
 
 mod graph;
+mod layers;
 mod listing;
 mod machine;
 

@@ -36,9 +36,12 @@ impl Interval {
     }
 
     /// Holds if both do. It may be empty.
+    #[inline]
     pub fn meet(self, other: Self) -> Self {
-        let past_len =
-            [other.past_len, self.past_len].into_iter().flatten().min_by_key(|&(_, excess)| excess);
+        let past_len = match (self.past_len, other.past_len) {
+            (Some((_, own)), Some((_, others))) if own < others => self.past_len,
+            _ => other.past_len.or(self.past_len),
+        };
         Self { low: self.low.max(other.low), high: self.high.min(other.high), past_len }
     }
 
@@ -100,6 +103,7 @@ impl Interval {
     }
 
     /// What the two operands are, given that the comparison holds.
+    #[inline]
     pub fn given(op: BinaryOp, lhs: Self, rhs: Self) -> (Self, Self) {
         let ordered = |gap: i128, least: i128| {
             let lhs = lhs.meet(rhs.less_by(gap, least));

@@ -19,7 +19,7 @@ const TINY: usize = 12;
 const SMALL: usize = 40;
 const SMALL_IN_A_LOOP: usize = 160;
 /// C compilers and LLVM take more than linear time on functions much larger than this.
-const MAX_SIZE: usize = 2000;
+pub(super) const MAX_SIZE: usize = 2000;
 const MAX_BLOCKS: usize = 300;
 /// The frame of a recursive function must fit on the stack a million times.
 const MAX_RECURSIVE_SIZE: usize = 120;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::claims::Claims;
 use super::effects::Facts;
+use super::inline;
 use super::passes::{PASSES, PHASES, Run};
 use super::self_calls;
 use crate::ir::{self, FuncId};
@@ -107,13 +108,13 @@ impl Pipeline {
         let find = |name: &&str| find_pass(name).expect("a phase names passes of the table");
         let phases = PHASES.iter().filter(|phase| phase.level <= level);
         let phases = phases.map(|phase| (phase.passes.iter().map(find).collect(), phase.max_rounds));
-        Self { phases: phases.collect(), verify: cfg!(debug_assertions), max_size: usize::MAX }
+        Self { phases: phases.collect(), verify: cfg!(debug_assertions), max_size: inline::MAX_SIZE }
     }
 
     /// Runs each pass once, in the order given. The error is a name that no pass has.
     pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self, &'a str> {
         let passes = names.into_iter().map(|name| find_pass(name).ok_or(name)).collect::<Result<_, _>>()?;
-        Ok(Self { phases: vec![(passes, 1)], verify: cfg!(debug_assertions), max_size: usize::MAX })
+        Ok(Self { phases: vec![(passes, 1)], verify: cfg!(debug_assertions), max_size: inline::MAX_SIZE })
     }
 
     pub fn run(&self, program: Program, observer: Observer) -> Program {

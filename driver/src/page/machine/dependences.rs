@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use kir_backends::views::{Dependence, RegionSchedule};
 
-use super::layers::{Layers, Spot, arrange};
 use super::markup::{CHAR_WIDTH, caption, drawn, svg, table, tooltip};
+use crate::page::layers::{Layers, Spot, arrange};
 use crate::page::listing::{link, note};
 
 const MAX_NODES: usize = 48;
