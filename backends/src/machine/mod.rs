@@ -12,8 +12,8 @@
 //! | Write an object, or load the code | [`object`] | its jumps, relocations and frame registers |
 //!
 //! A machine describes itself in a [`description::Machine`]. [`pipeline`] takes functions through the steps,
-//! in the form of [`mir`]. `check` verifies the steps, [`views`] shows them, and [`target`] makes a backend of them. `crate::textbook` is a small
-//! machine to start a new one from.
+//! in the form of [`mir`]. `check` verifies the steps, [`views`] shows them, and [`target`] makes a backend of them.
+//! `crate::textbook` is a small machine to start a new one from.
 
 pub(crate) mod abi;
 mod allocate;

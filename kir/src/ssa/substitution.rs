@@ -1,6 +1,6 @@
 //! Replacements of values, gathered during a pass and applied in one walk, so that no use lists are kept.
 
-use super::{Function, Operand, Value};
+use super::{Function, Operand, Value, ValueInfo};
 use crate::ir::IndexVec;
 
 #[derive(Default)]
@@ -44,18 +44,29 @@ impl Substitution {
         if self.replacements.is_empty() {
             return false;
         }
-        for value in self.replacements.indices() {
-            if self.is_replaced(value)
-                && !function.values[value].name.is_empty()
-                && let Operand::Reg(heir) = self.resolve(value.into())
-                && function.values[heir].name.is_empty()
-            {
-                function.values[heir].name = function.values[value].name.clone();
-            }
-        }
-        for block in &mut function.blocks {
-            block.for_each_operand_mut(|operand| *operand = self.resolve(*operand));
+        let Function { blocks, values, .. } = function;
+        for block in blocks {
+            block.for_each_operand_mut(|operand| {
+                if let Operand::Reg(value) = *operand
+                    && self.next(*operand).is_some()
+                {
+                    *operand = self.hand_over(value, values);
+                }
+            });
         }
         true
+    }
+
+    /// Most operands stay, and the walk over them is fastest without this in it.
+    #[inline(never)]
+    fn hand_over(&mut self, value: Value, values: &mut IndexVec<Value, ValueInfo>) -> Operand {
+        let replacement = self.resolve(value.into());
+        if let Operand::Reg(heir) = replacement
+            && values[heir].name.is_empty()
+            && !values[value].name.is_empty()
+        {
+            values[heir].name = values[value].name.clone();
+        }
+        replacement
     }
 }

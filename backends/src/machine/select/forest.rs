@@ -205,7 +205,7 @@ impl<M: Machine> Forest<M> {
         value
     }
 
-    #[inline]
+    #[inline(always)]
     fn cover(&self, tree: NodeId, mut goal: M::Goal, builder: &mut Builder<M>) -> Value<M::Form> {
         let (tile, is_swapped) = loop {
             match self.choice(tree, goal) {
