@@ -130,7 +130,7 @@ pub struct Machine {
     #[arg(long, default_value = "native")]
     pub cpu: CpuName,
 
-    /// Lets the allocator of x64 and arm64 use only K registers of each class, from 3
+    /// Lets the allocator of x64, arm64 and textbook use only K registers of each class, from 3
     #[arg(long, value_name = "K", value_parser = value_parser!(u8).range(3..))]
     pub regs: Option<u8>,
 }

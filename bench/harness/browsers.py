@@ -39,11 +39,10 @@ def playground(setup: Setup) -> None:
     ]
     rows = [["Lines", *(str(len(path.read_text().splitlines())) for path in typed)]]
     for browser in BROWSERS:
-        rows += [
-            [f"{browser}, {name}", *map(ms, seconds)] for name, seconds in found[browser]["typing"].items()
-        ]
+        for name, pairs in found[browser]["typing"].items():
+            rows.append([f"{browser}, {name}", *(" / ".join(map(ms, pair)) for pair in pairs)])
     rows.append(["Native `kbackend --target x64`", *map(ms, native)])
-    table("From a key to new panes, in ms", ["", *(path.stem for path in typed)], rows)
+    table("Recompiling / from the key to the painted panes, in ms", ["", *(path.stem for path in typed)], rows)
 
     results = [
         race({"x64": Job(setup.kir("run", path))}, setup.rounds)

@@ -45,7 +45,7 @@ async function timed(page, type, end, act) {
   return watching.evaluate(({ seconds }) => seconds);
 }
 
-/** @type {(page: Page, path: string, keys: number) => Promise<number>} */
+/** @type {(page: Page, path: string, keys: number) => Promise<number[]>} The compiler's time, and the whole. */
 async function typeInto(page, path, keys) {
   // Each key changes this number, and so the code of every stage.
   await drop(page, basename(path), `printd(0.1\n);\n${readFileSync(path, "utf8")}`);
@@ -65,7 +65,8 @@ async function typeInto(page, path, keys) {
     );
     assert.notEqual(await text(page, "#pane-kir"), before);
   }
-  return median(seconds);
+  const compiles = await page.evaluate(() => performance.getEntriesByName("compile").map(({ duration }) => duration / 1000));
+  return [median(compiles.slice(-keys)), median(seconds)];
 }
 
 /** @type {(page: Page, path: string) => Promise<number>} */
@@ -92,7 +93,7 @@ const sizes = {
 const every = await page.$$eval("nav [data-pane]", (buttons) =>
   buttons.map((button) => button.getAttribute("data-pane")),
 );
-/** @type {Record<string, number[]>} */
+/** @type {Record<string, number[][]>} */
 const typing = {};
 for (const [name, hash] of [
   ["the usual panes", "#"],

@@ -15,7 +15,7 @@ use crate::crosscheck::{Fault, Files, Found, FrontEnd, Inspector, Pass, Reason, 
 use crate::exit::Reported;
 use crate::{output, parallel, progress, report};
 
-/// Runs programs on every target, and checks that all runs agree
+/// Runs programs on several targets, and checks that all runs agree
 ///
 /// Stdout, status and trap must equal those of the plain interpreter on unoptimised KIR. Beside a
 /// program, NAME.in is its stdin, NAME.out the stdout that it must give, and NAME.end how it must end:

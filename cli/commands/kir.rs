@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Runs, builds, cross-checks and explains Kaleidoscope, EIR and KIR programs
+/// Runs, builds, cross-checks and explains Kaleidoscope, WebAssembly, EIR and KIR programs
 #[derive(Parser)]
 #[command(name = "kir", version, after_help = "Example:\n  kir run examples/mandelbrot.kal")]
 pub struct Args {

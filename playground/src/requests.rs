@@ -122,11 +122,12 @@ fn placed(
 fn stages(explainer: Explainer) -> Value {
     let targets = registry::names().iter().map(|name| explainer.target(name)).collect();
     let explanation = explainer.finish(targets);
+    let markup = |pane| json!({ "frame": page::framed(pane, ""), "pieces": page::pieces(pane) });
     let filled = page::panes(&explanation).filter(|pane| !pane.parts.is_empty());
     json!({
         "menus": page::menus(&explanation),
         "notice": explanation.omission.as_ref().map(|omission| page::notice(omission, "Options")),
         "order": page::panes(&explanation).map(|pane| &*pane.id).collect::<Value>(),
-        "panes": filled.map(|pane| (pane.id.clone(), page::section(pane).into())).collect::<Map<_, _>>(),
+        "panes": filled.map(|pane| (pane.id.clone(), markup(pane))).collect::<Map<_, _>>(),
     })
 }

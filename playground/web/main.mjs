@@ -95,6 +95,8 @@ async function explain() {
   }));
   if (askedAt !== startedAt) return;
   askedAt = undefined;
+  // For the benchmark, and for a browser's profiler.
+  performance.measure("compile", { start: startedAt });
   if (asked !== version) return explain();
 
   element("failure").textContent = head.problem ?? "";

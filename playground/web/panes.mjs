@@ -1,6 +1,7 @@
 // Puts the compiler's new panes in the place of the old. The compiler has escaped all of the user's text in them.
 
-/** @typedef {{ menus: string, notice: string | null, order: string[], panes: Record<string, string> }} Markup */
+/** @typedef {{ menus: string, notice: string | null, order: string[], panes: Record<string, Pane> }} Markup */
+/** @typedef {{ frame: string, pieces: string[] }} Pane */
 
 /** @type {WeakMap<Element, string>} What each element was last made from. */
 const sources = new WeakMap();
@@ -11,31 +12,35 @@ function fill(parent, html) {
   sources.set(parent, html);
 }
 
+/** @type {(html: string) => Element} */
+const parse = (innerHTML) => Object.assign(document.createElement("template"), { innerHTML }).content.children[0];
+
 /**
  * The pane and its body stay, and with them its width, its focus and how far it is scrolled.
- * @type {(pane: HTMLElement, html: string) => void}
+ * @type {(pane: HTMLElement, markup: Pane) => void}
  */
-function refill(pane, html) {
-  if (sources.get(pane) === html) return;
-  sources.set(pane, html);
-  const template = Object.assign(document.createElement("template"), { innerHTML: html });
-  const parts = all("section > *", template.content);
-  const [newBody] = parts.splice(-1);
-  const [body = /** @type {HTMLElement} */ (pane.appendChild(newBody.cloneNode()))] = all(".body", pane);
-  all(":scope > :not(.body)", pane).forEach((part) => part.remove());
-  body.before(...parts);
+function refill(pane, { frame, pieces }) {
+  if (sources.get(pane) !== frame) {
+    sources.set(pane, frame);
+    const parts = [...parse(frame).children];
+    const [emptyBody] = parts.splice(-1);
+    if (!pane.hasChildNodes()) pane.append(emptyBody);
+    all(":scope > :not(.body)", pane).forEach((part) => part.remove());
+    pane.prepend(...parts);
+  }
 
-  // A key changes little of a pane, and what stays need not be laid out again.
-  const [old, count] = [[...body.children], newBody.childElementCount];
-  [...newBody.children].forEach((piece, index) => {
-    const { outerHTML } = piece;
-    if (old[index] && sources.get(old[index]) === outerHTML) return;
-    sources.set(piece, outerHTML);
+  // A key changes little of a pane, and what stays need not be parsed and laid out again.
+  const [body] = all(".body", pane);
+  const old = [...body.children];
+  pieces.forEach((html, index) => {
+    if (sources.get(old[index]) === html) return;
+    const piece = parse(html);
+    sources.set(piece, html);
     if (piece.matches("details") && old[index]?.hasAttribute("open")) piece.setAttribute("open", "");
     if (old[index]) old[index].replaceWith(piece);
     else body.append(piece);
   });
-  old.slice(count).forEach((piece) => piece.remove());
+  old.slice(pieces.length).forEach((piece) => piece.remove());
 }
 
 /** Comes before another program is shown, which starts at the top of each pane. */

@@ -1,5 +1,5 @@
 //! Our own x86-64 backend, for Linux: what `machine` needs to know of this processor.
-//! `docs/machines.md` takes a function through the steps.
+//! `docs/lecture.md` takes a function through the steps.
 //!
 //! | Part | Modules |
 //! | --- | --- |

@@ -61,13 +61,17 @@ pub fn draw(Graph { nodes, edges, kind }: &Graph) -> String {
     for (index, edge) in edges.iter().enumerate() {
         let port = |side| port(&layers, &ends, &boxes, index, side);
         let (upper, way) = (boxes[ends[index].0], &layers.ways[index]);
-        let mut x = port(Side::Bottom);
-        let mut path = format!("M{x:.0} {}", upper.top + upper.height);
+        let (mut x, mut y) = (port(Side::Bottom), upper.top + upper.height);
+        let mut path = format!("M{x:.0} {y}");
         for (step, spot) in way.iter().enumerate().skip(1) {
             let next = if step + 1 == way.len() { port(Side::Top) } else { spot.x };
             let (top, middle) = (tops[spot.layer], tops[spot.layer] - LAYER_GAP / 2.0);
-            _ = write!(path, "V{}C{x:.0} {middle} {next:.0} {middle} {next:.0} {top}", top - LAYER_GAP);
-            x = next;
+            // A piece of no length would leave an arrowhead without a direction.
+            if y < top - LAYER_GAP {
+                _ = write!(path, "V{}", top - LAYER_GAP);
+            }
+            _ = write!(path, "C{x:.0} {middle} {next:.0} {middle} {next:.0} {top}");
+            (x, y) = (next, top);
         }
         write_edge(&mut content, edge, &path);
     }

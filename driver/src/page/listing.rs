@@ -25,20 +25,22 @@ pub fn note(message: impl AsRef<str>) -> String {
     format!("<p class=\"note\">{}</p>", encode_text(message.as_ref()))
 }
 
-/// In blocks that know their size, so that a browser need lay out only those in sight.
-pub fn render(Code { language, lines }: &Code) -> String {
-    let (shown, mut html) = (&lines[..lines.len().min(MAX_LINES)], String::new());
+pub fn render(code: &Code) -> String {
+    blocks(code).concat()
+}
+
+/// Each knows its size, so that a browser need lay out only those in sight.
+pub fn blocks(Code { language, lines }: &Code) -> Vec<String> {
+    let (shown, rest) = lines.split_at(lines.len().min(MAX_LINES));
     let columns = shown.iter().map(|line| line.text.len()).max().unwrap_or(0).min(MAX_LINE_CHARS);
-    for block in shown.chunks(BLOCK_LINES) {
-        let size = format!("--lines: {}; --columns: {columns}", block.len());
-        _ = write!(html, r#"<div class="code" data-language="{language}" style="{size}">"#);
-        block.iter().for_each(|line| write_line(&mut html, line));
-        html += "</div>";
-    }
-    if lines.len() > MAX_LINES {
-        html += &note(format!("{} more lines are left out.", lines.len() - MAX_LINES));
-    }
-    html
+    let block = |lines: &[Line]| {
+        let size = format!("--lines: {}; --columns: {columns}", lines.len());
+        let mut html = format!(r#"<div class="code" data-language="{language}" style="{size}">"#);
+        lines.iter().for_each(|line| write_line(&mut html, line));
+        html + "</div>"
+    };
+    let omission = (!rest.is_empty()).then(|| note(format!("{} more lines are left out.", rest.len())));
+    shown.chunks(BLOCK_LINES).map(block).chain(omission).collect()
 }
 
 fn write_line(html: &mut String, Line { text, source, folded, mark }: &Line) {

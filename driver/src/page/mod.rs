@@ -81,8 +81,22 @@ fn button(pane: &Pane) -> String {
     format!(r#"<button type="button" data-pane="{}">{}</button>"#, attribute(&pane.id), text(&pane.title))
 }
 
-pub fn section(pane: &Pane) -> String {
-    let (id, title, about) = (attribute(&pane.id), text(&pane.title), text(&pane.about));
+fn section(pane: &Pane) -> String {
+    framed(pane, &pieces(pane).concat())
+}
+
+/// The elements of a pane's body. They come apart so that the playground can keep those that have not changed.
+pub fn pieces(pane: &Pane) -> Vec<String> {
+    let about = format!("<p class=\"about\">{}</p>", text(&pane.about));
+    let pieces = pane.parts.iter().flat_map(|each| match each {
+        Part::Code(code) => listing::blocks(code),
+        other => vec![part(other)],
+    });
+    [about].into_iter().chain(pieces).collect()
+}
+
+pub fn framed(pane: &Pane, body: &str) -> String {
+    let (id, title) = (attribute(&pane.id), text(&pane.title));
     let label = attribute(&pane.title);
     let close = (pane.id != "source")
         .then(|| format!(r#"<button type="button" data-pane="{id}" aria-label="Close {label}">✕</button>"#));
@@ -95,7 +109,6 @@ pub fn section(pane: &Pane) -> String {
     if !steps.is_empty() {
         steps = format!(r#"<div class="steps" role="toolbar" aria-label="Passes">{steps}</div>"#);
     }
-    let body = format!("<p class=\"about\">{about}</p>") + &pane.parts.iter().map(part).collect::<String>();
     let body = format!(r#"<div class="body" tabindex="0" role="group" aria-label="{label}">{body}</div>"#);
     format!("<section id=\"pane-{id}\" hidden>{header}{steps}{body}</section>\n")
 }
