@@ -11,6 +11,9 @@ use serde_json::{Map, Value, json};
 /// Past this many, a text is most likely not in the language at all.
 const MAX_DIAGNOSTICS: usize = 100;
 
+/// These need the front end's `--lib`, which the playground lacks.
+const LIBRARY_KINDS: [&str; 2] = ["mjs", "types"];
+
 #[derive(Deserialize)]
 pub struct Request {
     /// Its suffix gives the language.
@@ -86,14 +89,15 @@ pub fn serve(Request { name, level, regs, quiet, action }: Request, file: &[u8])
     })
 }
 
-/// Those that can be made of `program` with no outside tool. Views have their panes, and a library needs other
-/// options of the front end.
+/// Those that can be made of `program` with no outside tool. Views have their panes instead.
 fn kinds(program: &Program, options: &Options) -> Result<Value> {
     let mut found = Vec::new();
     for name in registry::names() {
         let target = registry::find(&name)?;
         let kinds = target.description.emit.iter().filter(|kind| !views::KINDS.contains(&kind.as_str()));
-        let made = kinds.filter(|kind| *kind != "mjs" && target.emit(program.clone(), options, kind).is_ok());
+        let made = kinds.filter(|kind| {
+            !LIBRARY_KINDS.contains(&kind.as_str()) && target.emit(program.clone(), options, kind).is_ok()
+        });
         found.extend(made.map(|kind| json!({ "target": name, "kind": kind })));
     }
     Ok(found.into())

@@ -38,19 +38,15 @@ async function pack(work) {
 
 /** @param {string} packed */
 async function unpack(packed) {
-  let room = 4 * MAX_FILE_BYTES;
-  /** @type {TransformStream<Uint8Array, Uint8Array>} */
-  const limit = new TransformStream({
-    transform(bytes, stream) {
-      room -= bytes.length;
-      if (room < 0) stream.error(new Error("too large"));
-      else stream.enqueue(bytes);
-    },
-  });
   const bytes = new Blob([bytesOfBase64(packed.replaceAll("-", "+").replaceAll("_", "/"))]).stream();
-  return workOf(
-    await new Response(bytes.pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit)).text(),
-  );
+  const reader = bytes.pipeThrough(new DecompressionStream("deflate")).pipeThrough(new TextDecoderStream()).getReader();
+  let json = "";
+  for (let piece; !(piece = await reader.read()).done; ) {
+    json += piece.value;
+    // A short link can unpack to far more than any program.
+    if (json.length > 4 * MAX_FILE_BYTES) throw new Error("too large");
+  }
+  return workOf(json);
 }
 
 export class Keeper {

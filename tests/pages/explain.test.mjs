@@ -111,14 +111,14 @@ test("the keyboard chooses panes, lines and passes, and scrolls a pane", async (
   await tabTo(page, ".menu:has([data-pane=passes]) > summary");
   await page.keyboard.press("Enter");
   await tabTo(page, "[data-pane=passes]");
-  await page.keyboard.press("Space");
+  await page.keyboard.press(" ");
   await page.keyboard.press("Escape");
   await tabTo(page, "#pane-source .body");
   for (const [key, line] of [
     ["ArrowDown", "1"],
     ["ArrowDown", "2"],
     ["Enter", ""],
-    ["Space", "1"],
+    [" ", "1"],
     ["Escape", ""],
   ]) {
     await page.keyboard.press(key);

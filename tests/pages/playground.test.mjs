@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync, readdirSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import test, { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
@@ -140,7 +140,7 @@ test("a download is what `kbackend` writes", async (test) => {
   );
   for (const target of ["c", "lua", "js", "python", "go", "java", "wasm", "x64", "arm64"])
     assert.ok(kinds.some(([known]) => known === target));
-  for (const [target, kind] of kinds.filter(([target]) => target !== "arm64")) {
+  for (const [target, kind] of kinds) {
     await choose(page, "File", `[data-target="${target}"][data-kind="${kind}"]`);
     const saved = join(scratch, `mandelbrot.${{ asm: "s", obj: "o" }[kind] ?? kind}`);
     const expected = execFileSync(
@@ -151,6 +151,7 @@ test("a download is what `kbackend` writes", async (test) => {
     const isThere = () => existsSync(saved) && readFileSync(saved).equals(expected);
     for (let tries = 0; tries < 300 && !isThere(); tries++) await setTimeout(100);
     assert.ok(isThere(), `${saved} among ${readdirSync(scratch)}: ${await text(page, "#notice")}`);
+    rmSync(saved);
   }
 });
 
