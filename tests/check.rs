@@ -166,6 +166,16 @@ fn the_stated_output_binds_when_every_run_overflows() {
 }
 
 #[test]
+fn a_crash_after_the_stated_output_fails_unless_it_is_stated_too() {
+    let (index, out) = (("kal", "printd(4) : { var a[1]; a[getchard()] };"), ("out", "4.000000\n"));
+    let recursion = ("kal", "def f(n) n * f(n - 1); printd(4) + f(5);");
+    for (program, end) in [(index, "trap: index out of range"), (recursion, "trap: stack overflow")] {
+        both_say(&[program, out], "", "--targets interp", 1, "a case with no .end file has `exit 0`");
+        both_say(&[program, out, ("end", end)], "", "--targets interp", 0, "");
+    }
+}
+
+#[test]
 fn one_target_alone_cannot_go_on_where_the_reference_overflows() {
     let folder = Folder::new();
     folder.write("a.kal", ENDLESS);

@@ -197,7 +197,7 @@ fn the_count_is_of_the_kir_as_written_and_a_copy_is_free() {
         kir().args(["run", "--from", "kir", "--count", "--pass", pass]).write_stdin(program).ran()
     };
     let wanted = "total: 7\n  add: 2\n  getc: 1\n  itof: 1\n  mul: 1\n  putf: 1\n  return: 1\n\
-        copies, not in the total: 0\nlibrary, not in the total: 0\n";
+        copies, not in the total: 0\nlibrary, part of the total: 0\n";
     assert_eq!(count(SQUARE, "cat").stderr, wanted);
     let shared = count(SQUARE, SHARES_THE_SUM).stderr;
     assert!(
@@ -212,7 +212,7 @@ fn the_count_is_of_the_kir_as_written_and_a_copy_is_free() {
 }
 
 #[test]
-fn the_library_stands_apart_from_the_total() {
+fn the_library_is_part_of_the_total() {
     let folder = Folder::new();
     let [short, long] = ["1", "123456789.125"].map(|number| {
         within(&folder, "run --count-json counts")
@@ -220,7 +220,36 @@ fn the_library_stands_apart_from_the_total() {
             .succeeds();
         serde_json::from_slice::<Value>(&fs::read(folder.join("counts")).unwrap()).unwrap()
     });
-    assert!(short["total"] == long["total"] && short["library"] != long["library"], "{short} {long}");
+    let own = |counts: &Value| counts["total"].as_u64().unwrap() - counts["library"].as_u64().unwrap();
+    assert!(own(&short) == own(&long) && short["library"] != long["library"], "{short} {long}");
+}
+
+#[test]
+fn a_pass_that_inlines_the_library_scores_better() {
+    let folder = Folder::new();
+    folder.write("a.kal", "def square(x) x * x; for i = 1 to 20 do println(square(i) / 7);");
+    let pass = format!("'{}' opt --passes inline,cfg", env!("CARGO_BIN_EXE_kir"));
+    let counts = &as_json(check(&folder).args(["--pass", &pass])).1["summary"]["counts"];
+    assert!(
+        counts["after"]["total"].as_u64().unwrap() < counts["before"]["total"].as_u64().unwrap(),
+        "{counts}"
+    );
+}
+
+#[test]
+fn a_pass_that_makes_a_case_too_slow_to_count_fails_it() {
+    let folder = Folder::new();
+    let counting_to = |limit: u64| {
+        format!(
+            "kir 1\nentry @main\nfunc @main() {{\non:\n%n = add %n, 1\n%more = lt %n, {limit}\nbranch %more, on, done\ndone:\nreturn\n}}\n"
+        )
+    };
+    folder.write("a.kir", counting_to(2_000_000));
+    let report = as_json(check(&folder).args(["--pass", "sed s/2000000/190000000/", "--timeout=2"])).1;
+    assert_eq!(
+        (&report["cases"][0]["status"], &report["cases"][0]["reason"]),
+        (&"failed".into(), &"time-limit".into())
+    );
 }
 
 #[test]

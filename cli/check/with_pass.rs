@@ -9,7 +9,7 @@ use kir_backends::Description;
 use super::exam::{Exam, judged, runs_of};
 use super::prepare::Applied;
 use super::report::{RunReport, Status};
-use crate::crosscheck::{Case, Change, Examiner, Inspector, Pass, Run, Setting, Verdict, stand_in};
+use crate::crosscheck::{Case, Change, Examiner, Inspector, Pass, Run, Setting, stand_in};
 use crate::fuzz::{Specimen, Trial, Way, save_reduced};
 use crate::source;
 
@@ -43,25 +43,21 @@ impl Exam<'_> {
             None => Ok((passed.run(&model, machine, limits)?, None)),
         })?;
         let entries = self.entries(&made.facts);
-        let is_slow = model == reference && found.end.is_timeout() && !entries.is_empty();
         // Only where overflows are concerned can a run after the pass add to the standard.
         let standard_with = |mut runs: Vec<Run>| {
             runs.push((model.clone(), found.clone()));
             runs.retain(|(_, run)| run.end.is_overflow());
             examiner.standard(original.clone(), &runs)
         };
-        let verdict = match is_slow {
-            true => Verdict::TooSlow,
-            false => self.in_slot(&model, || {
-                standard_with(Vec::new())?.judge(Description::NATIVE_CALL_DEPTH, &found)
-            })?,
-        };
+        // Running out of time here fails the case, or a pass that slows a program down would drop it from the score.
+        let verdict = self
+            .in_slot(&model, || standard_with(Vec::new())?.judge(Description::NATIVE_CALL_DEPTH, &found))?;
         let second = RunReport {
             name: format!("{model} after the pass"),
             ..self.run_report(&model, &self.pass_options())
         };
         self.report.add_run(judged(second, verdict, &found));
-        self.report.counts = before.zip(after).map(|(before, after)| Change::new(before, after));
+        self.report.counts = before.zip(after).map(|(before, after)| Change { before, after });
 
         let is_wrong = self.report.status == Status::Failed;
         if self.report.counts.is_none() && !is_wrong {

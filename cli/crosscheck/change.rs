@@ -12,18 +12,6 @@ pub struct Change {
     pub after: Counts,
 }
 
-impl Change {
-    /// The library's routines are known by their names, so a pass could hide work under one. What it adds to them
-    /// therefore counts.
-    pub fn new(before: Counts, mut after: Counts) -> Self {
-        if after.library > before.library {
-            after.add("library", after.library - before.library);
-            after.library = before.library;
-        }
-        Self { before, after }
-    }
-}
-
 impl AddAssign<&Change> for Change {
     fn add_assign(&mut self, other: &Change) {
         self.before += &other.before;

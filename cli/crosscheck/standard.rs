@@ -134,6 +134,9 @@ impl<'a> Examiner<'a> {
         }
         if let Some(end) = &self.case.end {
             (expected.outcome.end, expected.end_from) = (end.clone(), file("end"));
+        } else if self.case.stdout.is_some() && matches!(expected.outcome.end, End::Trap(_)) {
+            // Whoever states an output does not mean a program that crashes after printing it.
+            (expected.outcome.end, expected.end_from) = (End::Exit(0), "a case with no .end file".into());
         }
         expected
     }
@@ -180,7 +183,7 @@ impl Standard<'_> {
             }
             end if end.is_overflow()
                 && is_prefix
-                && (self.outruns_reference || self.files_allow(reference)) =>
+                && (self.outruns_reference || self.files_allow(reference) && expected.end.is_overflow()) =>
             {
                 self.agreeing_overflow()
             }

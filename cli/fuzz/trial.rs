@@ -175,7 +175,7 @@ impl Trial<'_> {
         };
         let passed = Case { path: made.path.clone(), author: made.facts.author, ..case };
         let (found, counts) = passed.count(Some(&before), machine, limits)?;
-        let counts = counts.map(|after| Change::new(before, after));
+        let counts = counts.map(|after| Change { before, after });
         Ok(Passage::Made { after, outcomes: Some([expected, found]), counts })
     }
 

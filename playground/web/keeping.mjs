@@ -55,6 +55,8 @@ export class Keeper {
   /** Counts the calls of `keep` and `restore`, so that a slow one cannot undo a later one. */
   turn = 0;
   isChanged = false;
+  /** @type {Map<string | null, Work>} What was last in the editor at each place that Back or Forward has left. */
+  left = new Map();
 
   /**
    * @param {Address} address
@@ -95,8 +97,16 @@ export class Keeper {
     history.pushState(null, "");
   }
 
-  /** What was being edited, if the page has just been reloaded. It also brings the address up to date. */
+  /** @param {string} url Back or Forward has left it, perhaps before it had the last keys. */
+  leave(url) {
+    const program = new URLSearchParams(new URL(url).hash.slice(1)).get("program");
+    if (this.isChanged && program !== this.address.get("program")) this.left.set(program, this.current());
+  }
+
+  /** What was being edited here, if the page has been reloaded or come back to. It also brings the address up to date. */
   takeDraft() {
+    const left = this.left.get(this.address.get("program"));
+    if (this.left.delete(this.address.get("program"))) return left;
     const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
     try {
       const draft = sessionStorage.getItem(DRAFT);

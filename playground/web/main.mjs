@@ -111,6 +111,7 @@ async function explain() {
 
 /** @param {Work} work */
 function show(work) {
+  clearTimeout(timer);
   const [, start = "program", suffix = "kal"] = /^(.+)\.(kal|kir|eir|wat)$/.exec(work.name) ?? [];
   [stem, field("language").value] = [start, suffix];
   document.title = `${name()} · KIR playground`;
@@ -249,7 +250,10 @@ async function visit() {
   }
 }
 
-addEventListener("hashchange", visit);
+addEventListener("hashchange", ({ oldURL }) => {
+  keeper.leave(oldURL);
+  visit();
+});
 visit();
 // Without one, as on a plain `http:` host, the page still works offline until it is closed.
 module.then(() => navigator.serviceWorker?.register("offline.js")).catch(() => {});

@@ -226,6 +226,19 @@ test("a program too large for a link lasts through a reload, and a bad link says
   );
 });
 
+test("Back and then Forward keep the keys that the address did not have yet", async (test) => {
+  const page = await start(test);
+  await drop(page, "long.kal", `\n${"# A text this long is kept only after a pause.\n".repeat(2000)}`);
+  await choose(page, "File", "#share");
+  await waitForText(page, "#notice", "link");
+  await page.focus(".cm-content");
+  await page.keyboard.type("4321;");
+  await page.evaluate(() => history.back());
+  await page.waitForFunction(() => document.title.startsWith("mandelbrot"));
+  await page.evaluate(() => history.forward());
+  await waitForText(page, ".cm-line", "4321;");
+});
+
 test("it works with the server gone", async (test) => {
   const brief = await serve(SITE);
   const page = await visit(test, browser, brief.url);

@@ -99,6 +99,14 @@ test("what was printed before a silent loop or recursion shows", async (test) =>
   }
 });
 
+test("a line of stderr that looks like a last message shows while the program goes on", async (test) => {
+  const program = `kir 2\nentry @f\narray @m: [u8; 8] = "error: x"\nfunc @f() {\nhost write(2, @m[0], 8)\njump on\non:\njump on\n}\n`;
+  const page = await open(test, browser, urlFor(write("error.kir", program)));
+  await page.click("#run");
+  await waitForText(page, "#output", "error: x");
+  assert.equal(await text(page, "#status"), "Running…");
+});
+
 test("a flood on one line can be stopped, and is never laid out whole", async (test) => {
   const page = await pageOf(test, "for i = 0, 1 in putchard(48 + i % 10) : putchard(9);");
   await page.click("#run");
@@ -140,6 +148,7 @@ test("an image is shown, in each of Netpbm's formats and as SVG", async (test) =
   await show(`<svg xmlns="http://www.w3.org/2000/svg" width="7" height="5"><script>throw 1</script></svg>`);
   assert.equal(await (await page.waitForSelector("#picture img")).evaluate((image) => image.naturalWidth), 7);
   assert.match(await show("P3 99999 99999 255\n1 2 3 "), /^P3 99999/);
+  assert.match(await show("P1 10 7\nP2 20 7\n"), /^P1 10 7\nP2/);
 });
 
 test("it is usable", (test) => inEveryGuise(test, browser, urlFor("examples/mandelbrot.kal"), run));

@@ -1,8 +1,8 @@
 //! `--count`: the instructions that a run executed, as a score for a pass.
 //!
 //! Value numbering turns a recomputation into a `mov`, which a register allocator then removes. So copies
-//! stand apart from the total, or a correct pass would gain nothing. So do the library's routines, where
-//! printing one number can outweigh a small program.
+//! stand apart from the total, or a correct pass would gain nothing. The library's routines are in it, since
+//! a pass may move work into them or out of them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,6 +20,7 @@ pub struct Counts {
     pub total: u64,
     pub kinds: BTreeMap<String, u64>,
     pub copies: u64,
+    /// The part of the total that is in the library's routines.
     pub library: u64,
 }
 
@@ -29,22 +30,24 @@ impl Counts {
         for (at, count) in steps.filter(|&(_, count)| count > 0) {
             let function = &module.functions[at.function];
             match kind(&function.blocks[at.block], at.index) {
-                _ if function.name.strip_prefix(ADDED_PREFIX).is_some_and(Library::has) => {
-                    counts.library += count
-                }
                 "mov" => counts.copies += count,
-                kind => counts.add(kind, count),
+                kind => {
+                    counts.add(kind, count);
+                    if function.name.strip_prefix(ADDED_PREFIX).is_some_and(Library::has) {
+                        counts.library += count;
+                    }
+                }
             }
         }
         counts
     }
 
-    /// With those that the total leaves out.
+    /// With the copies, which the total leaves out.
     pub fn steps(&self) -> u64 {
-        self.total + self.copies + self.library
+        self.total + self.copies
     }
 
-    pub fn add(&mut self, kind: &str, count: u64) {
+    fn add(&mut self, kind: &str, count: u64) {
         self.total += count;
         *self.kinds.entry(kind.into()).or_default() += count;
     }
@@ -64,7 +67,7 @@ impl fmt::Display for Counts {
         writeln!(f, "total: {}", self.total)?;
         self.kinds.iter().try_for_each(|(kind, count)| writeln!(f, "  {kind}: {count}"))?;
         writeln!(f, "copies, not in the total: {}", self.copies)?;
-        writeln!(f, "library, not in the total: {}", self.library)
+        writeln!(f, "library, part of the total: {}", self.library)
     }
 }
 

@@ -76,10 +76,11 @@ function colourInSight(view) {
     const box = block.getBoundingClientRect();
     return box.bottom > top - MARGIN_PIXELS && box.top < bottom + MARGIN_PIXELS;
   };
-  const plain = [...view.querySelectorAll(".code[data-language]")].filter((block) => block.checkVisibility());
-  for (const block of plain.filter(isNear)) {
+  const unreached = [...view.querySelectorAll(":is(.code, .flow):not(.reached)")];
+  for (const block of unreached.filter((block) => block.checkVisibility() && isNear(block))) {
+    block.classList.add("reached");
+    if (!block.matches(".code")) continue;
     const pattern = tokenPattern(block.getAttribute("data-language") ?? "");
-    block.removeAttribute("data-language");
     for (const line of block.children) colourLine(line, pattern);
   }
 }

@@ -14,6 +14,7 @@ const MAX_PIXELS = 16_000_000;
  * @property {HTMLCanvasElement} canvas
  * @property {string} suffix
  * @property {(bytes: Uint8Array) => number} draw Takes all the bytes so far, and gives how many belong to it.
+ *   That is none until there is a pixel, since a text may start as a picture does.
  */
 
 /** @type {(bytes: Uint8Array) => string} */
@@ -92,7 +93,7 @@ function netpbmPicture(start) {
       while (drawn < count && at < bytes.length && (isPlain ? takeText(bytes) : takeBinary(bytes)));
       const rows = Math.ceil(drawn / channels / width) - firstRow;
       canvas.getContext("2d")?.putImageData(image, 0, 0, 0, firstRow, width, rows);
-      return at;
+      return drawn > 0 ? at : 0;
     },
   };
 }

@@ -89,15 +89,15 @@ class Output {
     this.frame = 0;
     let text = this.text;
     this.picture ??= this.stdout ? netpbmPicture(this.stdout) : undefined;
-    if (this.picture && this.stdout) {
+    const drawnBytes = (this.stdout && this.picture?.draw(this.stdout)) ?? 0;
+    if (this.picture && this.stdout && drawnBytes > 0) {
       this.suffix = this.picture.suffix;
       element("picture").replaceChildren(this.picture.canvas);
-      const rest = this.stdout.subarray(this.picture.draw(this.stdout));
-      text = new TextDecoder().decode(rest.subarray(-chars - 1)).trimStart();
+      text = new TextDecoder().decode(this.stdout.subarray(drawnBytes).subarray(-chars - 1)).trimStart();
     }
     const shown = text.slice(-chars).split("\n").slice(-lines).join("\n");
     element("output").replaceChildren(...piecesOf(shown));
     element("cut").hidden = shown.length === text.length && (!this.wasCut || text !== this.text);
-    if (!this.picture) element("screen").scrollTop = element("screen").scrollHeight;
+    if (drawnBytes === 0) element("screen").scrollTop = element("screen").scrollHeight;
   }
 }

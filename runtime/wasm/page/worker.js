@@ -76,6 +76,8 @@ function workInPage() {
       },
       // A module for a page sleeps for no time at each beat. Only a page that is served in a special way may block.
       sleep(milliseconds) {
+        // The program has gone on, so that was no last message.
+        if (error) append("");
         for (const end = performance.now() + milliseconds; ;) {
           if (Date.now() >= nextReport) report();
           if (performance.now() >= end) break;
