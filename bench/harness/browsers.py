@@ -42,7 +42,9 @@ def playground(setup: Setup) -> None:
         for name, pairs in found[browser]["typing"].items():
             rows.append([f"{browser}, {name}", *(" / ".join(map(ms, pair)) for pair in pairs)])
     rows.append(["Native `kbackend --target x64`", *map(ms, native)])
-    table("Recompiling / from the key to the painted panes, in ms", ["", *(path.stem for path in typed)], rows)
+    table(
+        "Recompiling / from the key to the painted panes, in ms", ["", *(path.stem for path in typed)], rows
+    )
 
     results = [
         race({"x64": Job(setup.kir("run", path))}, setup.rounds)
