@@ -209,7 +209,8 @@ fn a_check_can_fail_without_the_reference() {
             (vec![spin], "exit 0", "was compared with nothing"),
             (vec![spin], "echo $level", "differs from fake -O0"),
             (vec![spin, ("out", "a\n")], "echo b", "differs from a.out"),
-            (vec![spin, ("out", "")], OVERFLOW, "was compared with nothing"),
+            (vec![spin], OVERFLOW, "was compared with nothing"),
+            (vec![spin, ("out", "")], OVERFLOW, "overflows its stack"),
             (vec![spin, ("out", "")], "sleep 60", "timed out"),
         ] {
             scope.spawn(move || both_say(&files, script, "--targets fake --timeout 2", 1, words));

@@ -13,10 +13,10 @@ const SUBCOMMANDS: [&str; 9] =
 
 #[test]
 fn cargo_install_from_git_finds_one_package_with_executables() {
-    // As Cargo searches: through no link, hidden folder or build folder.
+    // As Cargo searches: through no link, hidden folder or build folder. A clone has none of npm's packages.
     let is_searched = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !(name.starts_with('.') || name == "target")
+        entry.depth() == 0 || !(name.starts_with('.') || name == "target" || name == "node_modules")
     };
     let entries = WalkDir::new(repo("")).into_iter().filter_entry(is_searched);
     let installable: Vec<_> = entries

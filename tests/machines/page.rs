@@ -16,7 +16,8 @@ fn pane(id: &str, target: &str) -> &'static str {
     let id = if target == OWN_MACHINE { id.into() } else { format!("{id}-{target}") };
     let (_, rest) =
         PAGE.split_once(&format!("<section id=\"pane-{id}\"")).unwrap_or_else(|| panic!("no {id} pane"));
-    rest.split_once("</header>").unwrap().1.split_once("</section>").unwrap().0
+    // The first paragraph says what the pane is.
+    rest.split_once("</p>").unwrap().1.split_once("</section>").unwrap().0
 }
 
 #[test]
