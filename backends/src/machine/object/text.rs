@@ -30,6 +30,7 @@ impl Text {
     pub(super) fn instruction(&mut self, code: &str, comment_sign: &str) {
         let text = match std::mem::take(&mut self.comment).as_str() {
             "" => format!("\t{code}"),
+            comment if code.is_empty() => format!("\t{comment_sign} {comment}"),
             comment => format!("\t{code:COMMENT_COLUMN$} {comment_sign} {comment}"),
         };
         self.sections[Section::Text as usize].push(ListedLine {
