@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::AddAssign;
 
-use kir::ir::{ADDED_PREFIX, Block, Callee, InstKind, Module, Terminator};
+use kir::ir::{ADDED_PREFIX, Block, Module, Terminator};
 use kir::library::Library;
 use serde::{Deserialize, Serialize};
 
@@ -84,21 +84,5 @@ fn kind(block: &Block, index: usize) -> &'static str {
             Terminator::Trap(_) => "trap",
         };
     };
-    match &inst.kind {
-        InstKind::Mov { .. } => "mov",
-        InstKind::Unary { op, .. } => op.name(),
-        InstKind::Binary { op, .. } => op.name(),
-        InstKind::Select(_) => "select",
-        InstKind::Load { .. } | InstKind::LoadBytes { .. } | InstKind::LoadGlobal { .. } => "load",
-        InstKind::Store { .. } | InstKind::StoreBytes(_) | InstKind::StoreGlobal { .. } => "store",
-        InstKind::Len { .. } => "len",
-        InstKind::Grow { .. } => "grow",
-        InstKind::Copy(_) => "copy",
-        InstKind::Fill(_) => "fill",
-        InstKind::Call(call) if matches!(call.callee, Callee::Host(_)) => "host",
-        InstKind::Call(_) => "call",
-        InstKind::GetC { .. } => "getc",
-        InstKind::PutC { .. } => "putc",
-        InstKind::PutF { .. } => "putf",
-    }
+    inst.kind.op_name()
 }

@@ -152,6 +152,27 @@ impl<R: Copy> InstKind<R> {
         if let Self::Call(call) = self { Some(call) } else { None }
     }
 
+    /// The word that it starts with in the text, without any `.T`.
+    pub fn op_name(&self) -> &'static str {
+        match self {
+            Self::Mov { .. } => "mov",
+            Self::Unary { op, .. } => op.name(),
+            Self::Binary { op, .. } => op.name(),
+            Self::Select(_) => "select",
+            Self::Load { .. } | Self::LoadBytes { .. } | Self::LoadGlobal { .. } => "load",
+            Self::Store { .. } | Self::StoreBytes(_) | Self::StoreGlobal { .. } => "store",
+            Self::Len { .. } => "len",
+            Self::Grow { .. } => "grow",
+            Self::Copy(_) => "copy",
+            Self::Fill(_) => "fill",
+            Self::Call(call) if matches!(call.callee, Callee::Host(_)) => "host",
+            Self::Call(_) => "call",
+            Self::GetC { .. } => "getc",
+            Self::PutC { .. } => "putc",
+            Self::PutF { .. } => "putf",
+        }
+    }
+
     /// The registers written. Only a call can have several.
     #[inline]
     pub fn dsts(&self) -> &[R] {

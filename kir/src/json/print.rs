@@ -154,24 +154,7 @@ impl Code<'_> {
             InstKind::Call(ref call) => self.name_callee(call, &mut out),
             _ => {}
         }
-        let op = match kind {
-            InstKind::Mov { .. } => "mov",
-            InstKind::Unary { op, .. } => op.name(),
-            InstKind::Binary { op, .. } => op.name(),
-            InstKind::Select(_) => "select",
-            InstKind::Load { .. } | InstKind::LoadBytes { .. } | InstKind::LoadGlobal { .. } => "load",
-            InstKind::Store { .. } | InstKind::StoreBytes(_) | InstKind::StoreGlobal { .. } => "store",
-            InstKind::Len { .. } => "len",
-            InstKind::Grow { .. } => "grow",
-            InstKind::Copy(_) => "copy",
-            InstKind::Fill(_) => "fill",
-            InstKind::Call(call) if matches!(call.callee, Callee::Host(_)) => "host",
-            InstKind::Call(_) => "call",
-            InstKind::GetC { .. } => "getc",
-            InstKind::PutC { .. } => "putc",
-            InstKind::PutF { .. } => "putf",
-        };
-        Instruction { op: op.into(), ..out }
+        Instruction { op: kind.op_name().into(), ..out }
     }
 
     fn name_callee(&self, call: &Call, out: &mut Instruction) {
