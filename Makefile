@@ -96,11 +96,12 @@ test-fuzz: build tools
 test-numbers: build tools
 	KIR_TEST_ALL_NUMBERS=1 cargo test $(CARGO_FLAGS) --workspace --test kaleidoscope numbers::
 
-# The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics.
+# The compiler itself as WebAssembly. It is not optimised, so that arithmetic which overflows 32 bits panics,
+# and so it needs a larger stack.
 test-wasm32: build tools
 	@scripts/need wasm32
 	cargo build $(WASM32_FLAGS)
-	node tests/wasm32/run.mjs $(WASM32)/debug/kir_playground.wasm $(BIN)/kbackend
+	node --stack-size=6000 tests/wasm32/run.mjs $(WASM32)/debug/kir_playground.wasm $(BIN)/kbackend
 
 # The toolchain itself as ARM64 code, without LLVM and under qemu. There `arm64` compiles into memory.
 ARM64 := aarch64-unknown-linux-gnu

@@ -2,7 +2,7 @@
 //! the playground shows.
 //!
 //! Whatever came from a source line carries `data-line`, which is all that `stages.js` needs to link the
-//! panes. Every text goes through [`listing`] or is escaped where it is written.
+//! panes. Every text goes through `listing` or is escaped where it is written.
 
 mod graph;
 mod layers;
