@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use kir::Program;
 use kir::eval::Trap;
-use kir::ir::{Callee, Function, HostCall};
 use kir_backends::host::Cut;
 use kir_runtime::{Ending, FAILURE_STATUS, TRAP_STATUS};
 use serde::{Deserialize, Serialize};
@@ -51,12 +50,7 @@ pub enum Author {
 
 impl Author {
     pub fn for_runs_of(program: &Program) -> Self {
-        let mut callees = program.functions.iter().flat_map(Function::callees);
-        if callees.any(|callee| callee == Callee::Host(HostCall::Write)) {
-            Self::Program
-        } else {
-            Self::Toolchain
-        }
+        if program.calls_write() { Self::Program } else { Self::Toolchain }
     }
 }
 

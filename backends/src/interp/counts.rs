@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::AddAssign;
 
-use kir::ir::{ADDED_PREFIX, Block, Module, Terminator};
+use kir::ir::{ADDED_PREFIX, Block, Module};
 use kir::library::Library;
 use serde::{Deserialize, Serialize};
 
@@ -73,16 +73,5 @@ impl fmt::Display for Counts {
 
 /// The `op` that the instruction has in JSON.
 fn kind(block: &Block, index: usize) -> &'static str {
-    let Some(inst) = block.insts.get(index) else {
-        return match block.terminator {
-            Terminator::Jump(_) => "jump",
-            Terminator::Branch { .. } => "branch",
-            Terminator::Switch(_) => "switch",
-            Terminator::Return(_) => "return",
-            Terminator::TailCall(_) => "tailcall",
-            Terminator::Exit(_) => "exit",
-            Terminator::Trap(_) => "trap",
-        };
-    };
-    inst.kind.op_name()
+    block.insts.get(index).map_or(block.terminator.op_name(), |inst| inst.kind.op_name())
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use kir::Program;
-use kir::ir::{Callee, Function, HostCall};
 use kir::legalise::Takes;
 use kir::opt::Pipeline;
 use kir_runtime::{Io, foreign};
@@ -103,9 +102,7 @@ impl Hosted for Observed {
         let counts = Counts::of(program, profile.counts());
         if self.count {
             // A program that writes to stderr may have left its line unfinished.
-            let mut callees = program.functions.iter().flat_map(Function::callees);
-            let writes = callees.any(|callee| callee == Callee::Host(HostCall::Write));
-            tell(format!("{}{counts}", if writes { "\n" } else { "" }));
+            tell(format!("{}{counts}", if program.calls_write() { "\n" } else { "" }));
         }
         if let Some(path) = &self.count_file {
             std::fs::write(path, serde_json::to_string(&counts)? + "\n")

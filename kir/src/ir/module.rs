@@ -5,6 +5,7 @@ use index_vec::{IndexVec, index_vec};
 use super::call::Callee;
 use super::data::{Array, Global};
 use super::function::Function;
+use super::host::HostCall;
 use super::ids::{ArrayId, ExternId, FuncId, GlobalId, Item};
 use super::interface::{Export, INITIALISER, Import};
 use super::mentions::Mentions;
@@ -89,6 +90,14 @@ impl Module {
             Item::Global(id) => &self.globals[id].name,
             Item::Array(id) => &self.arrays[id].name,
         }
+    }
+
+    /// Whether it calls the host's `write`, and so may write to stderr itself.
+    pub fn calls_write(&self) -> bool {
+        self.functions
+            .iter()
+            .flat_map(Function::callees)
+            .any(|callee| callee == Callee::Host(HostCall::Write))
     }
 
     /// What a call gives, unless it is indirect: then the call alone says so.

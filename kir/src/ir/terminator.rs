@@ -120,6 +120,19 @@ impl Terminator {
         self.operands().iter().filter_map(|operand| operand.as_reg()).for_each(visit);
     }
 
+    /// Its name in the JSON form and in instruction counts.
+    pub fn op_name(&self) -> &'static str {
+        match self {
+            Self::Jump(_) => "jump",
+            Self::Branch { .. } => "branch",
+            Self::Switch(_) => "switch",
+            Self::Return(_) => "return",
+            Self::TailCall(_) => "tailcall",
+            Self::Exit(_) => "exit",
+            Self::Trap(_) => "trap",
+        }
+    }
+
     pub fn as_tail_call(&self) -> Option<&Call> {
         if let Self::TailCall(call) = self { Some(call) } else { None }
     }

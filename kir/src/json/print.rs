@@ -174,25 +174,18 @@ impl Code<'_> {
             loc: from_loc(*terminator_loc),
             ..Instruction::default()
         };
-        let op = match terminator {
-            Terminator::Jump(_) => "jump",
-            Terminator::Branch { .. } => "branch",
+        match terminator {
             Terminator::Switch(switch) => {
                 out.keys = Some(switch.cases.iter().map(|(key, _)| Literal(key.to_string())).collect());
-                "switch"
             }
-            Terminator::Return(_) => "return",
-            Terminator::TailCall(call) => {
-                self.name_callee(call, &mut out);
-                "tailcall"
-            }
-            Terminator::Exit(_) => "exit",
+            Terminator::TailCall(call) => self.name_callee(call, &mut out),
             Terminator::Trap(trap) => {
                 out.reason = Some(trap.reason.clone());
                 out.names = trap.names.iter().map(|name| name.to_string()).collect();
-                "trap"
             }
-        };
-        Instruction { op: op.into(), ..out }
+            Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Return(_) | Terminator::Exit(_) => {
+            }
+        }
+        Instruction { op: terminator.op_name().into(), ..out }
     }
 }
